@@ -1,0 +1,1 @@
+"""HFPN Studio: draw, simulate and fit hybrid functional Petri nets."""

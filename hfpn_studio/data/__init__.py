@@ -1,0 +1,1 @@
+"""Measurements: tables, and the matching of their series to entities."""

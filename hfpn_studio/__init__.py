@@ -1,1 +1,40 @@
-"""HFPN Studio: draw, simulate and fit hybrid functional Petri nets."""
+"""HFPN Studio: draw, simulate and fit hybrid functional Petri nets.
+
+Each public name loads its module on first use, so importing the package loads neither Numba nor Qt.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from hfpn_studio.version import __version__
+
+_HOMES = {
+    "errors": ("HfpnError", "HfpnWarning"),
+    "priors": ("LogNormal", "LogUniform", "PositiveNormal", "Uniform"),
+    "model": ("LightDark", "Net", "Pulse", "Tabulated"),
+    "data": ("Table", "read_table"),
+    "simulation.simulate": ("simulate",),
+    "simulation.trajectory": ("Trajectory",),
+    "analysis.rhythms": ("settled_period",),
+    "estimation.experiment": ("Experiment",),
+    "estimation.problem": ("Problem",),
+    "estimation.fitting": ("fit",),
+    "estimation.result": ("Fit",),
+    "project": ("Project",),
+    "formats": ("load", "save"),
+    "figures": ("plot",),
+}
+_MODULES = {name: module for module, names in _HOMES.items() for name in names}
+
+__all__ = ["__version__", *_MODULES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = found = getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    return found
+
+
+def __dir__() -> list[str]:
+    return __all__

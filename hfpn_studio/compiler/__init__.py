@@ -1,0 +1,1 @@
+"""From a net to equations, from equations to programs, and from programs to native kernels."""

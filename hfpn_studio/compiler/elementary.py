@@ -1,0 +1,70 @@
+"""exp, log and powers in plain arithmetic, so that they run on all lanes at once as the C library cannot.
+
+exp and log are within a few units in the last place. Three operations on bits serve them:
+`two_to(k)` is 2^k, and a positive x equals `mantissa(x)` · 2^`exponent(x)` with the mantissa in [1, 2).
+"""
+
+import math
+from collections.abc import Sequence
+
+from hfpn_studio.compiler.program import fma, greater, lesser
+from hfpn_studio.expressions.tree import ONE, Expr, node, number, select
+
+# log 2 in two parts, the first short enough that its product with an exponent is exact.
+_LOG2_HIGH = math.ldexp(round(math.ldexp(math.log(2), 32)), -32)
+_LOG2_LOW = (math.log(2) - _LOG2_HIGH) + 2.3190468138462996e-17
+
+
+def _polynomial(x: Expr, coefficients: Sequence[float]) -> Expr:
+    """Estrin's scheme, whose chain of dependent steps is logarithmic in the degree."""
+    terms = [number(coefficient) for coefficient in coefficients]
+    while len(terms) > 1:
+        pairs = [terms[i : i + 2] for i in range(0, len(terms), 2)]
+        terms = [fma(pair[1], x, pair[0]) if len(pair) == 2 else pair[0] for pair in pairs]
+        x = x * x
+    return terms[0]
+
+
+def exp(x: Expr) -> Expr:
+    x = lesser(number(710), greater(number(-746), x))
+    k = node("floor", fma(x, 1 / math.log(2), 0.5))
+    rest = fma(k, -_LOG2_LOW, fma(k, -_LOG2_HIGH, x))
+    series = fma(rest, _polynomial(rest, [1 / math.factorial(n) for n in range(1, 14)]), 1)
+    half = node("floor", k * 0.5)  # 2^k alone would overflow at the ends of the range
+    return series * node("two_to", half) * node("two_to", k - half)
+
+
+def log(x: Expr) -> Expr:
+    tiny = x < 2.0**-1000
+    normal = select(tiny, x * 2.0**100, x)
+    mantissa, exponent = node("mantissa", normal), node("exponent", normal) - select(tiny, 100, 0)
+    high = mantissa > math.sqrt(2)
+    mantissa, exponent = select(high, mantissa * 0.5, mantissa), select(high, exponent + 1, exponent)
+    s = (mantissa - 1) / (mantissa + 1)  # log m = 2 artanh s
+    series = s * _polynomial(s * s, [2 / (2 * n + 1) for n in range(11)])
+    finite = fma(exponent, _LOG2_HIGH, fma(exponent, _LOG2_LOW, series))
+    return select(x > 0, select(x < math.inf, finite, x), select(node("==", x, 0), -math.inf, math.nan))
+
+
+def _is_whole(x: Expr) -> Expr:
+    return node("==", node("floor", x), x)
+
+
+def power(x: Expr, y: Expr) -> Expr:
+    size = exp(y * log(node("abs", x)))
+    # 2^3 must be 8 exactly, or comparisons and counts made from it go wrong.
+    size = select(_is_whole(x) & _is_whole(y) & (y > 0) & (size < 2.0**50), node("floor", size + 0.5), size)
+    negative = select(_is_whole(y), select(_is_whole(y * 0.5), size, -size), math.nan)
+    return select(node("==", y, 0), 1, select(x < 0, negative, size))
+
+
+def plain_power(x: Expr, y: float) -> Expr | None:
+    """x^y by multiplying and square roots, or None if y does not allow that."""
+    if (2 * y) % 1 or abs(y) > 64:
+        return None
+    result, whole = node("sqrt", x) if y % 1 else ONE, int(abs(y))
+    while whole:
+        if whole % 2:
+            result = result * x
+        x, whole = x * x, whole // 2
+    return result if y >= 0 else 1 / result

@@ -1,0 +1,249 @@
+"""Programs to LLVM's text form, at any vector width.
+
+Each program becomes `void name(double *workspace, int64 repeats)`. A small one is a single function
+that keeps its temporaries in registers. A large one is cut into short functions that talk through the
+workspace, since LLVM's time grows faster than the length of a function.
+"""
+
+import struct
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from hfpn_studio.compiler import elementary
+from hfpn_studio.compiler.program import Assign, Program, Rows, Statement, When, expressions_in
+from hfpn_studio.expressions.tree import Expr, fold, postorder, symbol
+
+SMALL_PROGRAM = 1500  # distinct nodes
+PART_LENGTH = 250  # instructions
+
+_ARITHMETIC = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
+_COMPARISONS = {">": "ogt", ">=": "oge", "<": "olt", "<=": "ole", "==": "oeq", "!=": "une"}
+_INTRINSICS = {"abs": "fabs", "min": "minimum", "max": "maximum", "fma": "fmuladd"}
+_ELEMENTARY = {
+    "exp": elementary.exp(symbol("a0")),
+    "log": elementary.log(symbol("a0")),
+    "^": elementary.power(symbol("a0"), symbol("a1")),
+}
+_MAGIC = 2.0**52  # adding it puts a small whole number in a double's lowest bits
+
+
+class _Value(NamedTuple):
+    name: str
+    is_mask: bool = False
+
+
+def emit(programs: Mapping[str, Program], rows: Rows, lanes: int) -> str:
+    """The module for these programs. Large programs add rows for their temporaries to `rows`."""
+    module = _Module(rows, lanes)
+    for name, program in programs.items():
+        module.kernel(name, program)
+    return "\n".join([*module.shared.values(), *module.functions, '!0 = !{!"branch_weights", i32 1, i32 30}'])
+
+
+def _is_small(statements: Sequence[Statement], most: int) -> bool:
+    return next(islice(postorder(*expressions_in(statements)), most, None), None) is None
+
+
+class _Module:
+    def __init__(self, rows: Rows, lanes: int) -> None:
+        self.rows = rows
+        self.lanes = lanes
+        self.real, self.whole, self.mask = (f"<{lanes} x {kind}>" for kind in ("double", "i64", "i1"))
+        self.shared: dict[str, str] = {}
+        self.functions: list[str] = []
+
+    def kernel(self, name: str, program: Program) -> None:
+        small = _is_small(program.statements, SMALL_PROGRAM)
+        function = _Function(self, small)
+        carried = program.carried if small else ()
+        for variable in carried:
+            function.store(function.local(variable), function.load(function.row(variable)))
+        function.lines += ["br label %loop", "loop:", "%left = phi i64 [%repeats, %entry], [%next, %again]"]
+        if small:
+            function.statements(program.statements)
+        else:
+            function.outline(program.statements)
+        function.lines += ["br label %again", "again:", "%next = sub i64 %left, 1"]
+        function.lines += ["%more = icmp sgt i64 %next, 0", "br i1 %more, label %loop, label %exit", "exit:"]
+        for variable in carried:
+            function.store(function.row(variable), function.load(function.local(variable)))
+        self.functions.append(function.text(f"void @{name}(ptr noalias %w, i64 %repeats)", "void"))
+
+    def function_for(self, op: str, count: int, inline: bool) -> str:
+        """The name of the function that does `op`, declared or defined on first use."""
+        if op not in _ELEMENTARY:
+            name = f"@llvm.{_INTRINSICS.get(op, op)}.v{self.lanes}f64"
+            self.shared[name] = f"declare {self.real} {name}({', '.join([self.real] * count)})"
+            return name
+        name = f'@"{op}.{inline}"'
+        if name not in self.shared:
+            function = _Function(self, small=True)
+            function.memo = {symbol(f"a{i}"): _Value(f"%a{i}") for i in range(count)}
+            result = function.real(function.value(_ELEMENTARY[op]))
+            arguments = ", ".join(f"{self.real} %a{i}" for i in range(count))
+            header = f"internal {self.real} {name}({arguments}) {'alwaysinline' if inline else 'noinline'}"
+            self.shared[name] = function.text(header, f"{self.real} {result}")
+        return name
+
+
+class _Function:
+    def __init__(self, module: _Module, small: bool) -> None:
+        self.module = module
+        self.small = small
+        self.lines: list[str] = []
+        self.memo: dict[Expr, _Value] = {}  # what has been computed since a variable in it last changed
+        self.locals: dict[Expr, str] = {}
+
+    def text(self, header: str, result: str) -> str:
+        allocations = (f"{name} = alloca {self.module.real}" for name in self.locals.values())
+        return "\n".join(
+            [f"define {header} nounwind {{", "entry:", *allocations, *self.lines, f"ret {result}", "}"]
+        )
+
+    def instruction(self, text: str) -> str:
+        name = f"%v{len(self.lines)}"
+        self.lines.append(f"{name} = {text}")
+        return name
+
+    # Variables
+
+    def local(self, variable: Expr) -> str:
+        return self.locals.setdefault(variable, f"%local{len(self.locals)}")
+
+    def row(self, variable: Expr) -> str:
+        rows = self.module.rows
+        if variable not in rows.index:
+            rows.add([variable])
+        return self.instruction(
+            f"getelementptr double, ptr %w, i64 {rows.index[variable] * self.module.lanes}"
+        )
+
+    def address(self, variable: Expr) -> str:
+        temporary = self.small and variable not in self.module.rows.index
+        return self.local(variable) if temporary or variable in self.locals else self.row(variable)
+
+    def load(self, address: str) -> str:
+        return self.instruction(f"load {self.module.real}, ptr {address}, align 8")
+
+    def store(self, address: str, value: str) -> None:
+        self.lines.append(f"store {self.module.real} {value}, ptr {address}, align 8")
+
+    # Statements
+
+    def statements(self, statements: Sequence[Statement]) -> None:
+        for statement in statements:
+            if isinstance(statement, Assign):
+                self.store(self.address(statement.target), self.real(self.value(statement.value)))
+                if statement.target in self.memo:
+                    self.memo.clear()
+            else:
+                after = self.branch(statement)
+                self.statements(statement.body)
+                self.join(after)
+
+    def outline(self, statements: Sequence[Statement]) -> None:
+        """Emit the statements as calls to short functions."""
+        part = _Function(self.module, small=False)
+        for statement in statements:
+            if isinstance(statement, When) and not _is_small(statement.body, PART_LENGTH):
+                part = self.call(part)
+                after = self.branch(statement)
+                self.outline(statement.body)
+                self.join(after)
+            else:
+                part.statements([statement])
+                if len(part.lines) > PART_LENGTH:
+                    part = self.call(part)
+        self.call(part)
+
+    def call(self, part: "_Function") -> "_Function":
+        """Finish a part, call it, and return a new one."""
+        if part.lines:
+            name = f"@part{len(self.module.functions)}"
+            self.module.functions.append(part.text(f"internal void {name}(ptr noalias %w) noinline", "void"))
+            self.lines.append(f"call void {name}(ptr %w)")
+        return _Function(self.module, small=False)
+
+    def branch(self, when: When) -> str:
+        lanes = self.module.lanes
+        bits = self.instruction(
+            f"bitcast {self.module.mask} {self.mask(self.value(when.condition))} to i{lanes}"
+        )
+        taken = self.instruction(f"icmp ne i{lanes} {bits}, 0")
+        body, after = f"body{len(self.lines)}", f"after{len(self.lines)}"
+        self.lines += [f"br i1 {taken}, label %{body}, label %{after}" + ", !prof !0" * when.rare, f"{body}:"]
+        self.memo.clear()
+        return after
+
+    def join(self, after: str) -> None:
+        self.lines += [f"br label %{after}", f"{after}:"]
+        self.memo.clear()
+
+    # Expressions
+
+    def value(self, tree: Expr) -> _Value:
+        return fold(tree, self.operation, self.memo)
+
+    def constant(self, value: float) -> str:
+        return f"splat (double 0x{struct.pack('>d', value).hex()})"
+
+    def real(self, value: _Value) -> str:
+        if not value.is_mask:
+            return value.name
+        real = self.module.real
+        return self.instruction(
+            f"select {self.module.mask} {value.name}, {real} {self.constant(1)}, {real} zeroinitializer"
+        )
+
+    def mask(self, value: _Value) -> str:
+        if value.is_mask:
+            return value.name
+        return self.instruction(f"fcmp une {self.module.real} {value.name}, zeroinitializer")
+
+    def operation(self, part: Expr, args: list[_Value]) -> _Value:
+        op, real, mask = part.op, self.module.real, self.module.mask
+        match op:
+            case "number":
+                return _Value(self.constant(part.value))
+            case "symbol":
+                return _Value(self.load(self.address(part)))
+            case "and" | "or":
+                return _Value(
+                    self.instruction(f"{op} {mask} {self.mask(args[0])}, {self.mask(args[1])}"), True
+                )
+            case "not":
+                return _Value(self.instruction(f"xor {mask} {self.mask(args[0])}, splat (i1 true)"), True)
+            case "if":
+                condition, a, b = self.mask(args[0]), self.real(args[1]), self.real(args[2])
+                return _Value(self.instruction(f"select {mask} {condition}, {real} {a}, {real} {b}"))
+            case "^" if part.args[1].op == "number":
+                if (plain := elementary.plain_power(part.args[0], part.args[1].value)) is not None:
+                    return self.value(plain)
+        names = [self.real(arg) for arg in args]
+        if op in _COMPARISONS:
+            return _Value(self.instruction(f"fcmp {_COMPARISONS[op]} {real} {', '.join(names)}"), True)
+        if op in _ARITHMETIC or op == "neg":
+            return _Value(self.instruction(f"{_ARITHMETIC.get(op, 'fneg')} {real} {', '.join(names)}"))
+        if op in ("two_to", "exponent", "mantissa"):
+            return _Value(self.on_bits(op, names[0]))
+        function = self.module.function_for(op, len(names), inline=self.small)
+        return _Value(
+            self.instruction(f"call {real} {function}({', '.join(f'{real} {name}' for name in names)})")
+        )
+
+    def on_bits(self, op: str, value: str) -> str:
+        real, whole = self.module.real, self.module.whole
+        steps = {
+            "two_to": [("shl", 52)],
+            "exponent": [("lshr", 52), ("or", (1023 + 52) << 52)],
+            "mantissa": [("and", (1 << 52) - 1), ("or", 1023 << 52)],
+        }
+        bias = self.constant(_MAGIC + 1023)
+        if op == "two_to":
+            value = self.instruction(f"fadd {real} {value}, {bias}")
+        value = self.instruction(f"bitcast {real} {value} to {whole}")
+        for step, operand in steps[op]:
+            value = self.instruction(f"{step} {whole} {value}, splat (i64 {operand})")
+        value = self.instruction(f"bitcast {whole} {value} to {real}")
+        return self.instruction(f"fsub {real} {value}, {bias}") if op == "exponent" else value

@@ -1,0 +1,44 @@
+"""Machine code for programs."""
+
+from collections.abc import Mapping
+
+import llvmlite.binding as llvm
+from numba.core import config
+from numba.core.codegen import get_host_cpu_features
+from numba.core.compiler_lock import global_compiler_lock
+
+from hfpn_studio.compiler.emitter import emit
+from hfpn_studio.compiler.program import Program, Rows
+
+
+class Kernels:
+    """Compiled programs. Their `addresses` hold while this object lives; a workspace needs `rows` rows."""
+
+    compiled = 0  # how many sets this process has compiled
+
+    def __init__(self, programs: Mapping[str, Program], rows: Rows, lanes: int) -> None:
+        text = emit(programs, rows, lanes)
+        self.rows = len(rows)
+        with global_compiler_lock:
+            machine = _target_machine()
+            module = llvm.parse_assembly(text, llvm.create_context())
+            module.triple, module.data_layout = machine.triple, str(machine.target_data)
+            # The emitter has already shared and hoisted terms, so these two passes are all that pay.
+            passes = llvm.create_new_module_pass_manager()
+            passes.add_always_inliner_pass()
+            passes.add_sroa_pass()
+            passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(1)))
+            self._code = llvm.create_mcjit_compiler(module, machine)
+            self._code.finalize_object()
+            self.addresses = {name: self._code.get_function_address(name) for name in programs}
+            Kernels.compiled += 1
+
+
+def _target_machine() -> llvm.TargetMachine:
+    """This processor, or the one that NUMBA_CPU_NAME and NUMBA_CPU_FEATURES describe."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    cpu = config.CPU_NAME or llvm.get_host_cpu_name()
+    features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(cpu, features, opt=2, codemodel="jitdefault", jit=True)

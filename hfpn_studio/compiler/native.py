@@ -1,0 +1,92 @@
+"""What Numba code needs in order to drive kernels."""
+
+import hashlib
+import platform
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from hfpn_studio.arrays import Floats
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+LANES = 8  # doubles in a 512-bit register; narrower processors split each operation
+
+# Without reference counts, passing arrays between functions costs nothing. Python allocates them all.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def native(function: F) -> F:
+    """Compile a function that Python calls, and keep its code on disk."""
+    compiled = numba.njit(cache=True, **_OPTIONS)(function)
+    # Numba checks only the function's own file, and would reuse code built from an outdated callee.
+    compiled._cache._cache_file._source_stamp = _digest_of_native_sources()
+    return compiled
+
+
+def inner(function: F) -> F:
+    """Compile a function that only native code calls."""
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def inlined(function: F) -> F:
+    """As `inner`, for a short function in a hot loop."""
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+
+
+@cache
+def _digest_of_native_sources() -> bytes:
+    package = Path(__file__).parent.parent
+    folders = package / "compiler", package / "simulation", package / "estimation"
+    sources = (path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py")))
+    return hashlib.sha256(b"".join(text for text in sources if b"compiler.native import" in text)).digest()
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = int(np.prod(shape))
+    padded = np.zeros(size + 8)
+    skip = -padded.ctypes.data % 64 // 8
+    return padded[skip : skip + size].reshape(shape)
+
+
+@intrinsic
+def call(typing: Any, address: Any, workspace: Any, repeats: Any) -> Any:
+    """Run the kernel at `address` on `workspace`, `repeats` times and at least once."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(workspace)(context, builder, args[1]).data
+        kernel = ir.FunctionType(ir.VoidType(), [data.type, ir.IntType(64)])
+        builder.call(builder.inttoptr(args[0], kernel.as_pointer()), [data, args[2]])
+
+    return types.void(types.int64, workspace, types.int64), generate
+
+
+@intrinsic
+def swap_float_mode(typing: Any, mode: Any) -> Any:
+    """Set the x86 floating-point mode and return the old one. Other processors need no such care."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if platform.machine().lower() not in ("x86_64", "amd64"):
+            return args[0]
+        cell = cgutils.alloca_once(builder, ir.IntType(32))
+        access = ir.FunctionType(ir.VoidType(), [cell.type])
+        builder.call(cgutils.get_or_insert_function(builder.module, access, "llvm.x86.sse.stmxcsr"), [cell])
+        old = builder.load(cell)
+        builder.store(args[0], cell)
+        builder.call(cgutils.get_or_insert_function(builder.module, access, "llvm.x86.sse.ldmxcsr"), [cell])
+        return old
+
+    return types.int32(types.int32), generate
+
+
+# The default mode, but with numbers below 1e-308 taken as zero: arithmetic on them is many times slower.
+NO_DENORMALS = 0x1F80 | 0x8040

@@ -1,0 +1,254 @@
+"""A hybrid functional Petri net."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from numbers import Real
+from typing import Any, TypeVar
+
+from msgspec.structs import asdict, replace
+
+from hfpn_studio.errors import HfpnError, did_you_mean
+from hfpn_studio.expressions import identifier, parse
+from hfpn_studio.model.elements import (
+    Compartment,
+    Derived,
+    Element,
+    Entity,
+    EntityKind,
+    Formula,
+    Function,
+    Note,
+    Parameter,
+    Process,
+    ProcessKind,
+    Quantity,
+    Signal,
+)
+from hfpn_studio.model.waveforms import Waveform
+from hfpn_studio.priors import Prior
+from hfpn_studio.records import build
+
+E = TypeVar("E", bound=Element)
+
+Arcs = Mapping[str, Formula]
+
+
+class Net:
+    """Named elements, in the order they were added. `step`, if set, is part of the model.
+
+    Elements may refer to names that are added later; the net is checked as a whole before it runs.
+    """
+
+    def __init__(
+        self, name: str = "net", *, step: float | None = None, time_unit: str = "", description: str = ""
+    ) -> None:
+        self.name = name
+        self.step = step
+        self.time_unit = time_unit
+        self.description = description
+        self._elements: dict[str, Element] = {}  # by identifier
+        self.revision = 0  # counts every edit of an element
+        self.structure_revision = 0  # counts those that did more than replace one value by another
+
+    def add_entity(
+        self,
+        name: str,
+        value: Formula = 0.0,
+        *,
+        kind: EntityKind = "continuous",
+        prior: Prior | None = None,
+        **fields: Any,
+    ) -> Entity:
+        """Add an entity with an initial value. `fields` are the other fields of `Entity`."""
+        if kind == "generic":
+            fields.setdefault("minimum", None)
+        if isinstance(fields.get("genes"), str):
+            fields["genes"] = [fields["genes"]]
+        return self._add(Entity, name, value=_formula(value), kind=kind, prior=prior, **fields)
+
+    def add_parameter(
+        self, name: str, value: Formula, *, prior: Prior | None = None, **fields: Any
+    ) -> Parameter:
+        """Add a parameter. A prior marks its value as unknown."""
+        return self._add(Parameter, name, value=_formula(value), prior=prior, **fields)
+
+    def add_compartment(self, name: str, size: Formula = 1.0, **fields: Any) -> Compartment:
+        return self._add(Compartment, name, value=size, **fields)
+
+    def add_derived(self, name: str, formula: Formula, **fields: Any) -> Derived:
+        return self._add(Derived, name, formula=formula, **fields)
+
+    def add_function(self, name: str, arguments: Sequence[str], formula: Formula) -> Function:
+        return self._add(Function, name, arguments=arguments, formula=formula)
+
+    def add_signal(self, name: str, waveform: Waveform, **fields: Any) -> Signal:
+        return self._add(Signal, name, waveform=waveform, **fields)
+
+    def add_note(self, name: str, text: str) -> Note:
+        return self._add(Note, name, text=text)
+
+    def add_process(
+        self,
+        name: str,
+        *,
+        kind: ProcessKind = "continuous",
+        rate: Formula | None = None,
+        inputs: Arcs | None = None,
+        outputs: Arcs | None = None,
+        activators: Arcs | None = None,
+        inhibitors: Arcs | None = None,
+        **fields: Any,
+    ) -> Process:
+        """Add a process. `inputs` and `outputs` map entities to weights, the other two to thresholds.
+
+        A continuous or stochastic process takes `rate`, a discrete one `delay` and `priority`, and a
+        generic one `condition`, `assignments` and the other fields of `Process`.
+        """
+        arcs = []
+        given = {"input": inputs, "output": outputs, "activator": activators, "inhibitor": inhibitors}
+        for arc_kind, entities in given.items():
+            if not isinstance(entities, Mapping | None):
+                raise HfpnError(f"Process {name!r}: give {arc_kind}s as a dictionary, such as {{'mRNA': 1}}.")
+            arcs += [{"kind": arc_kind, "entity": e, "value": value} for e, value in (entities or {}).items()]
+        if isinstance(fields.get("assignments"), Mapping):
+            fields["assignments"] = {
+                target: _formula(value) for target, value in fields["assignments"].items()
+            }
+        return self._add(Process, name, kind=kind, rate=rate, arcs=arcs, **fields)
+
+    def _add(self, element_type: type[E], name: str, /, **fields: Any) -> E:
+        element = _checked(element_type, name=name, **fields)
+        if name in self:
+            raise HfpnError(f"{element.title}: the net already has {self[name].title}. Choose another name.")
+        self.put(element)
+        return element
+
+    def put(self, element: Element) -> None:
+        """Add an element, or replace the one of the same name, without reading its formulas."""
+        key = identifier(element.name)
+        if not element.name.strip() or key == "time":
+            raise HfpnError(f"{element.title}: a name cannot be blank or 'time'. Choose another name.")
+        old = self._elements.get(key)
+        if old is not None and old.name != element.name:
+            raise HfpnError(f"{element.title}: formulas spell it {key}, as they do {old.title}. Rename one.")
+        self._elements[key] = element
+        self.revision += 1
+        self.structure_revision += not _same_but_for_value(old, element)
+
+    def edit(self, name: str, /, **changes: Any) -> None:
+        """Change fields of an element: `net.edit("k", value=2.0, prior=None)`."""
+        if "name" in changes:
+            raise HfpnError(f"{self[name].title}: edit cannot rename. Set label= to change what is drawn.")
+        self.put(_checked(type(self[name]), **asdict(self[name]) | changes))
+
+    def remove(self, name: str) -> None:
+        """Remove an element. What still refers to it is a fault when the net is checked."""
+        del self._elements[identifier(self[name].name)]
+        self.revision += 1
+        self.structure_revision += 1
+
+    def set_values(self, values: Mapping[str, float]) -> None:
+        """Set parameters, compartment sizes and initial values. If one is refused, none is set."""
+        for name, value in values.items():
+            if not isinstance(value, Real) or not math.isfinite(value):
+                raise HfpnError(f"{self.quantity(name).title}: {value!r} is not a finite number. Give one.")
+        for element in [replace(self.quantity(name), value=float(value)) for name, value in values.items()]:
+            self.put(element)
+
+    def quantity(self, name: str) -> Quantity:
+        element = self[name]
+        if not isinstance(element, Quantity):
+            raise HfpnError(f"{element.title} has no value to set. Name a parameter, entity or compartment.")
+        return element
+
+    def find(self, name: str) -> Element | None:
+        """The element with this name or identifier."""
+        if not isinstance(name, str):
+            return None
+        element = self._elements.get(name)
+        if element is None:
+            element = self._elements.get(identifier(name))
+            return element if element is not None and element.name == name else None
+        return element
+
+    def __getitem__(self, name: str) -> Element:
+        element = self.find(name)
+        if element is None:
+            hint = did_you_mean(name, (element.name for element in self)) or " Check the spelling."
+            raise HfpnError(f"Net {self.name!r} has nothing named {name!r}.{hint}")
+        return element
+
+    def __contains__(self, name: str) -> bool:
+        return self.find(name) is not None
+
+    def __iter__(self) -> Iterator[Element]:
+        return iter(self._elements.values())
+
+    def all(self, element_type: type[E]) -> dict[str, E]:
+        """The elements of one type, by name."""
+        return {element.name: element for element in self if isinstance(element, element_type)}
+
+    @property
+    def entities(self) -> dict[str, Entity]:
+        return self.all(Entity)
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        return self.all(Parameter)
+
+    @property
+    def processes(self) -> dict[str, Process]:
+        return self.all(Process)
+
+    @property
+    def quantities(self) -> dict[str, Quantity]:
+        """Entities, parameters and compartments: all that can be set or estimated."""
+        return {element.name: element for element in self if isinstance(element, Quantity)}
+
+    def copy(self, name: str | None = None) -> Net:
+        """An independent net with the same elements."""
+        twin = Net(name or self.name, step=self.step, time_unit=self.time_unit, description=self.description)
+        twin._elements = dict(self._elements)
+        return twin
+
+    def __repr__(self) -> str:
+        counts = len(self.entities), len(self.processes), len(self.parameters)
+        return "<Net {!r}: {} entities, {} processes, {} parameters>".format(self.name, *counts)
+
+
+def _formula(value: Formula) -> Formula:
+    return float(value) if isinstance(value, bool) else value
+
+
+def formulas_of(element: Element) -> list[tuple[str, Formula]]:
+    """Each formula of an element, with the words that a message uses for it."""
+    if isinstance(element, Process):
+        return element.formulas()
+    fields = ((field, getattr(element, field, None)) for field in ("value", "rate", "formula"))
+    return [(field, formula) for field, formula in fields if formula is not None]
+
+
+def _checked(element_type: type[E], /, **fields: Any) -> E:
+    """An element whose fields have the right types and whose formulas can be read."""
+    for bound, unbounded in (("minimum", -math.inf), ("maximum", math.inf)):
+        if fields.get(bound) == unbounded:
+            fields[bound] = None
+    element = build(element_type, f"{element_type.__name__} {fields['name']!r}", **fields)
+    for field, formula in formulas_of(element):
+        try:
+            if isinstance(formula, str):
+                parse(formula)
+            elif not math.isfinite(formula):
+                raise HfpnError(f"{formula} is not a finite number. Give one.")
+        except HfpnError as error:
+            raise HfpnError(f"{element.title}, {field}: {error}") from None
+    return element
+
+
+def _same_but_for_value(old: Element | None, new: Element) -> bool:
+    if not (isinstance(old, Quantity) and isinstance(new, Quantity)):
+        return False
+    numeric = isinstance(old.value, float) and isinstance(new.value, float)
+    return numeric and replace(old, value=new.value) == new

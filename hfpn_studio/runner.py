@@ -1,0 +1,85 @@
+"""Threads, progress, cancelling and time limits for every long job."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from numbers import Integral
+from threading import Event
+from typing import NamedTuple
+
+import numpy as np
+
+from hfpn_studio.errors import HfpnError
+
+POLL_SECONDS = 0.05
+
+Task = Iterable[float]  # does its work as it is iterated, and yields the fraction of it that is done
+
+
+class Progress(NamedTuple):
+    stage: str
+    fraction: float  # of the whole job
+
+
+def thread_count(workers: int | None) -> int:
+    if workers is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if not isinstance(workers, Integral) or workers < 1:
+        raise HfpnError(f"workers={workers!r} is not allowed. Give a whole number from 1, or leave it out.")
+    return int(workers)
+
+
+class Runner:
+    """Runs the tasks of one job. A task keeps its own state, so a stopped job still has its partial results.
+
+    The calling thread only watches: it reports `progress`, and stops the tasks when `cancel` is set,
+    after `time_limit` seconds, or on Ctrl-C, which it passes on once they have stopped.
+    """
+
+    def __init__(
+        self,
+        workers: int | None = None,
+        progress: Callable[[Progress], object] | None = None,
+        cancel: Event | None = None,
+        time_limit: float | None = None,
+    ) -> None:
+        self.workers = thread_count(workers)
+        self.flag = np.zeros(1, np.int64)  # native loops read this between kernel calls
+        self._progress = progress
+        self._cancel = cancel
+        self._deadline = None if time_limit is None else time.monotonic() + time_limit
+
+    @property
+    def stopped(self) -> bool:
+        cancelled = self._cancel is not None and self._cancel.is_set()
+        if cancelled or (self._deadline is not None and time.monotonic() > self._deadline):
+            self.flag[0] = 1
+        return bool(self.flag[0])
+
+    def run(self, tasks: Sequence[Task], stage: str = "", share: tuple[float, float] = (0.0, 1.0)) -> None:
+        """Work through the tasks, which make up the `share` (from, to) of the job."""
+        done = [0.0] * len(tasks)
+
+        def work(index: int) -> None:
+            steps = iter(tasks[index])
+            while not self.stopped:
+                fraction = next(steps, None)
+                done[index] = 1.0 if fraction is None else fraction
+                if fraction is None:
+                    return
+
+        with ThreadPoolExecutor(self.workers, "hfpn") as pool:
+            try:
+                waiting = {pool.submit(work, index) for index in range(len(tasks))}
+                while waiting:
+                    finished, waiting = wait(waiting, POLL_SECONDS, FIRST_EXCEPTION)
+                    for future in finished:
+                        future.result()
+                    if not self.stopped and self._progress is not None:
+                        self._progress(
+                            Progress(stage, share[0] + (share[1] - share[0]) * sum(done) / len(done))
+                        )
+            except BaseException:
+                self.flag[0] = 1
+                raise

@@ -1,0 +1,164 @@
+"""Runs ensembles of one net's equations: picks the kernels, and shares the members among threads."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from hfpn_studio.arrays import Floats, Ints
+from hfpn_studio.compiler.equations import Equations
+from hfpn_studio.compiler.native import LANES, aligned_zeros
+from hfpn_studio.runner import Runner
+from hfpn_studio.simulation.adaptive import run_adaptively
+from hfpn_studio.simulation.grid import run_on_grid
+from hfpn_studio.simulation.jumps import MAX_PENDING_EVENTS
+from hfpn_studio.simulation.programs import CompiledNet, compile_net
+from hfpn_studio.simulation.workspace import BAD_INPUT, BAD_START
+
+_GO_ON = np.zeros(1, np.int64)
+_NO_STREAMS = np.zeros(0, np.uint64)
+_TASK_WORK = 4e7  # entities times steps in one task: some tens of milliseconds
+_ADAPTIVE_WORK = 1e9  # entities times steps, after which a run with no step gives up
+
+
+class Batch(NamedTuple):
+    """What to run. `columns` (row, member) replaces the inputs numbered in `rows`; the states follow the inputs."""
+
+    times: Floats
+    step: float | None
+    rows: Ints
+    columns: Floats
+    recorded: Ints
+    seed: int = 0
+    begin: float = 0.0
+    most_steps: int = 0  # for a run with no step, in place of the engine's own limit
+
+
+class Outcome(NamedTuple):
+    markings: Floats  # (member, time, recorded state); NaN once a member has failed
+    faults: Ints  # (member,)
+    coarse: Ints  # (flow,): in how many members the step was too coarse for it
+    steps: int  # with no step, the most that a member took
+    clean: bool  # no faults, and no step too coarse
+
+
+class Engine:
+    """Safe to share among threads."""
+
+    def __init__(self, equations: Equations) -> None:
+        self.equations = equations
+        self.every_state = np.arange(len(equations.state_names))
+        structure = equations.structure
+        self._flows = len(structure.flows)
+        self._size = 4 + len(structure.states) + len(structure.jumps) + self._flows // 2
+        self._signed = bool((equations.defaults < 0).any())
+        self._queue_shape = None
+        if structure.jumps:
+            widest = max((len(event.changes) for event in structure.events), default=0)
+            self._queue_shape = (1 + MAX_PENDING_EVENTS * bool(structure.events), 2 + widest)
+        self._compiled: dict[tuple[bool, bool, int], CompiledNet] = {}
+
+    @property
+    def most_steps(self) -> int:
+        return int(_ADAPTIVE_WORK / self._size)
+
+    def compiled(self, batch: Batch, lanes: int) -> CompiledNet:
+        signed = self._signed or (len(batch.rows) > 0 and bool(np.fmin.reduce(batch.columns, axis=None) < 0))
+        key = (batch.step is None, signed, lanes)
+        if key not in self._compiled:
+            self._compiled[key] = compile_net(self.equations.structure, *key)
+        return self._compiled[key]
+
+    def is_brief(self, batch: Batch) -> bool:
+        """Whether the batch will be over too soon to be worth a thread."""
+        if batch.step is None or self._queue_shape is not None:
+            return False
+        return self._work(batch) * batch.columns.shape[1] < _TASK_WORK
+
+    def _work(self, batch: Batch) -> float:
+        steps = 1e4 if batch.step is None else (batch.times.item(-1) - batch.begin) / batch.step
+        return self._size * (steps + 8 * len(batch.times))
+
+    def run(
+        self, batch: Batch, runner: Runner | None = None, *, lanes: int = LANES, stop: Ints = _GO_ON
+    ) -> Outcome:
+        """Run on the runner's threads, or with no runner on this one until `stop` is set."""
+        members = batch.columns.shape[1]
+        compiled = self.compiled(batch, lanes)
+        markings = np.empty((members, len(batch.times), len(batch.recorded)))
+        faults = np.zeros(members, np.int64)
+        if runner is None:
+            coarse = np.zeros(self._flows, np.int64)
+            report = self.call(
+                compiled, self.workspace(compiled), batch, (0, members), markings, faults, coarse, stop
+            )
+        else:
+            size = (
+                max(1, min(int(_TASK_WORK / self._work(batch)), members // (4 * runner.workers)) // lanes)
+                * lanes
+            )
+            spans = [(first, min(first + size, members)) for first in range(0, members, size)]
+            counts, reports = np.zeros((len(spans), self._flows), np.int64), []
+
+            def task(span: tuple[int, int], coarse: Ints) -> Iterator[float]:
+                w = self.workspace(compiled)
+                reports.append(self.call(compiled, w, batch, span, markings, faults, coarse, runner.flag))
+                yield 1.0
+
+            runner.run(list(map(task, spans, counts)), "simulating")
+            coarse, report = counts.sum(axis=0), max(reports, default=0)
+        clean = report == 0 if batch.step is not None else not faults.any()
+        if not clean:
+            _blank_failed(markings, faults)
+        return Outcome(markings, faults, coarse, report if batch.step is None else 0, clean)
+
+    def workspace(self, compiled: CompiledNet) -> Floats:
+        rows = compiled.kernels.rows
+        return np.zeros((rows, 1)) if compiled.lanes == 1 else aligned_zeros(rows, compiled.lanes)
+
+    def call(
+        self,
+        compiled: CompiledNet,
+        w: Floats,
+        batch: Batch,
+        members: tuple[int, int],
+        markings: Floats,
+        faults: Ints,
+        coarse: Ints,
+        stop: Ints = _GO_ON,
+        careful: bool = False,
+    ) -> int:
+        times, step, rows, columns, recorded, seed, begin, most_steps = batch
+        queue, streams = None, _NO_STREAMS
+        if self._queue_shape is not None:
+            queue, streams = (
+                np.empty((compiled.lanes, *self._queue_shape)),
+                np.empty(compiled.lanes, np.uint64),
+            )
+        shared = (
+            compiled.plan,
+            compiled.table,
+            w,
+            queue,
+            streams,
+            self.equations.defaults,
+            rows,
+            columns,
+            members,
+            seed,
+            begin,
+        )
+        if step is None:
+            return run_adaptively(
+                *shared, most_steps or self.most_steps, times, recorded, markings, faults, stop
+            )
+        return run_on_grid(*shared, step, times, recorded, markings, faults, coarse, stop, careful)
+
+
+def _blank_failed(markings: Floats, faults: Ints) -> None:
+    failed = np.flatnonzero(faults)
+    broken = np.logical_or.accumulate(~np.isfinite(markings[failed]).all(axis=2), axis=1)
+    broken |= np.isin(faults[failed], (BAD_START, BAD_INPUT))[:, None]
+    markings[failed] = np.where(broken[:, :, None], np.nan, markings[failed])

@@ -1,0 +1,60 @@
+"""Random numbers for native loops: one SplitMix64 stream a lane, keyed by the seed and the member's index."""
+
+import math
+
+import numpy as np
+
+from hfpn_studio.compiler.native import inlined, inner
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+@inlined
+def _mix(z: np.uint64) -> np.uint64:
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31))
+
+
+@inlined
+def seed_lane(streams: np.ndarray, lane: int, seed: int, member: int) -> None:
+    streams[lane] = _mix(_mix(np.uint64(seed) + _GOLDEN) + _GOLDEN * np.uint64(member))
+
+
+@inlined
+def uniform(streams: np.ndarray, lane: int) -> float:
+    """Strictly between 0 and 1."""
+    streams[lane] += _GOLDEN
+    return (np.int64(_mix(streams[lane]) >> np.uint64(12)) + 0.5) * 2.0**-52
+
+
+@inlined
+def exponential(streams: np.ndarray, lane: int) -> float:
+    return -math.log(uniform(streams, lane))
+
+
+@inner
+def poisson(streams: np.ndarray, lane: int, mean: float) -> float:
+    """By inversion for small means, and otherwise by Hörmann's (1993) transformed rejection with squeeze."""
+    if mean < 10:
+        count, chance, left = 0.0, math.exp(-mean), uniform(streams, lane)
+        while left > chance > 0:
+            left -= chance
+            count += 1
+            chance *= mean / count
+        return count
+    if mean > 1e10:  # the test below would be lost in rounding, and the distribution is normal
+        normal = math.sqrt(2 * exponential(streams, lane)) * math.cos(2 * math.pi * uniform(streams, lane))
+        return np.floor(mean + math.sqrt(mean) * normal + 0.5)
+    b = 0.931 + 2.53 * math.sqrt(mean)
+    a = -0.059 + 0.02483 * b
+    while True:
+        u, v = uniform(streams, lane) - 0.5, uniform(streams, lane)
+        edge = 0.5 - abs(u)
+        count = np.floor((2 * a / edge + b) * u + mean + 0.43)
+        if edge >= 0.07 and v <= 0.9277 - 3.6224 / (b - 2):
+            return count
+        if count >= 0 and (edge >= 0.013 or v <= edge):
+            height = v * (1.1239 + 1.1328 / (b - 3.4)) / (a / edge**2 + b)
+            if math.log(height) <= count * math.log(mean) - mean - math.lgamma(count + 1):
+                return count

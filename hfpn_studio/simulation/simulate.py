@@ -1,0 +1,233 @@
+"""`simulate`: from a user's arguments to a trajectory."""
+
+import math
+import random
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Integral, Real
+from threading import Event
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hfpn_studio.arrays import Floats, Ints
+from hfpn_studio.compiler.equations import Equations
+from hfpn_studio.compiler.native import LANES, native
+from hfpn_studio.errors import HfpnError, HfpnWarning
+from hfpn_studio.model import Net
+from hfpn_studio.model.knockouts import without
+from hfpn_studio.runner import Progress, Runner, thread_count
+from hfpn_studio.simulation.engine import Batch, Engine
+from hfpn_studio.simulation.trajectory import Trajectory
+
+MAX_STEPS = 10**10
+MAX_RESULT_BYTES = 16 * 2**30
+DEFAULT_INTERVALS = 1000  # between the outputs of a run with `until` and no step
+
+_NO_ROWS, _NO_COLUMNS = np.zeros(0, np.int64), np.zeros((0, 1))
+_engines: WeakKeyDictionary[Net, tuple[int, int, Engine]] = WeakKeyDictionary()
+
+
+def simulate(
+    net: Net,
+    *,
+    until: float | None = None,
+    times: ArrayLike | None = None,
+    step: float | None = None,
+    values: Mapping[str, ArrayLike] | None = None,
+    stop: Sequence[str] = (),
+    runs: int | None = None,
+    seed: int | None = None,
+    method: str | None = None,
+    record: Sequence[str] | None = None,
+    workers: int | None = None,
+    progress: Callable[[Progress], object] | None = None,
+    cancel: Event | None = None,
+) -> Trajectory:
+    """Run a net from time 0, `until` a time or with outputs at `times`.
+
+    With a `step`, given here or stored in the net, this runs the difference equations. With none, or with
+    `method="adaptive"`, error control finds their limit for a vanishing step. `values` replaces parameters
+    and initial values; arrays there make an ensemble with one member for each element, as does `runs` for
+    a random net. `stop` names processes to leave out, and `record` the only entities to keep.
+    """
+    if not isinstance(net, Net):
+        raise HfpnError(f"simulate needs a Net, not a {type(net).__name__}. For a project, pass project.net.")
+    engine = engine_for(without(net, stop) if stop else net)
+    step = _step(net, step, method)
+    outputs = _output_times(until, times, step)
+    rows, columns, is_ensemble = _members(engine, values, runs)
+    recorded = engine.every_state if record is None else _recorded(engine, record)
+    members = columns.shape[1]
+    _require_room(members * len(outputs) * len(recorded))
+
+    batch = Batch(outputs, step, rows, columns, recorded, checked_seed(seed))
+    if workers is not None:
+        thread_count(workers)
+    watched = progress is not None or cancel is not None
+    runner = Runner(workers, progress, cancel) if watched or not engine.is_brief(batch) else None
+    outcome = engine.run(batch, runner, lanes=LANES if members > 1 else 1)
+    if runner is not None and runner.stopped:
+        raise HfpnError("The simulation was cancelled.")
+    trajectory = Trajectory(engine, batch, outcome, is_ensemble)
+    if not outcome.clean:
+        if not is_ensemble and outcome.faults[0]:
+            raise HfpnError(trajectory.failure(0))
+        for message in trajectory.warnings:
+            warnings.warn(message, HfpnWarning, stacklevel=2)
+    return trajectory
+
+
+def engine_for(net: Net) -> Engine:
+    """The engine of the net as it is now. Counters tell what changed, since comparing costs more than a run."""
+    known = _engines.get(net)
+    if known is not None and known[0] == net.revision:
+        return known[2]
+    same_structure = known is not None and known[1] == net.structure_revision
+    engine = Engine(known[2].equations.with_values_of(net) if known and same_structure else Equations(net))
+    _engines[net] = net.revision, net.structure_revision, engine
+    return engine
+
+
+def checked_seed(seed: int | None) -> int:
+    if seed is None:
+        return _seeds.getrandbits(31)
+    if not (type(seed) is int or isinstance(seed, Integral)) or not 0 <= seed < 2**63:
+        raise HfpnError(f"seed={seed!r} is not allowed. Give a whole number from 0 to 2⁶³ − 1.")
+    return int(seed)
+
+
+_seeds = random.Random()
+
+
+def positive(name: str, value: object) -> float:
+    """A user's argument as a finite number above 0."""
+    if (type(value) is float or type(value) is int or isinstance(value, Real)) and 0 < float(
+        value
+    ) < math.inf:
+        return float(value)
+    raise HfpnError(f"{name}={value!r} is not allowed. Give a finite number above 0.")
+
+
+def _step(net: Net, step: float | None, method: str | None) -> float | None:
+    if method == "adaptive":
+        if step is not None:
+            raise HfpnError("method='adaptive' chooses its own steps. Leave out step= or method=.")
+        return None
+    if method is not None and method != "difference":
+        raise HfpnError(f"There is no simulation method {method!r}. Use 'difference' or 'adaptive'.")
+    step = net.step if step is None else step
+    return None if step is None else positive("step", step)
+
+
+def _output_times(until: float | None, times: ArrayLike | None, step: float | None) -> Floats:
+    if (until is None) == (times is None):
+        raise HfpnError("Say how long to run: give either until= or times=, and not both.")
+    if times is None:
+        end = positive("until", until)
+        if step is None:
+            return np.linspace(0, end, DEFAULT_INTERVALS + 1)
+        _require_few_steps(end, step)
+        count = max(1, math.ceil(end / step * (1 - 1e-12))) + 1
+        _require_room(8 * count)
+        outputs = np.empty(count)
+        _fill_grid(outputs, step, end)
+        return outputs
+    try:
+        outputs = np.array(times, np.float64, ndmin=1)
+    except (TypeError, ValueError):
+        raise HfpnError(f"times={times!r:.60} is not allowed. Give a list of numbers.") from None
+    if outputs.ndim != 1 or not _is_rising(outputs):
+        raise HfpnError(
+            "times= must be a list of one or more finite times from 0 on, in rising order. Sort them."
+        )
+    if step is not None:
+        _require_few_steps(outputs.item(-1), step)
+    return outputs
+
+
+@native
+def _fill_grid(times: Floats, step: float, end: float) -> None:
+    for index in range(len(times)):
+        times[index] = index * step
+    times[-1] = end
+
+
+@native
+def _is_rising(times: Floats) -> bool:
+    rising = len(times) > 0 and times[0] >= 0 and times[-1] < math.inf
+    for index in range(1, len(times)):
+        rising &= times[index] >= times[index - 1]
+    return rising
+
+
+def _require_few_steps(end: float, step: float) -> None:
+    if end / step > MAX_STEPS:
+        raise HfpnError(
+            f"A run to {end:g} with step {step:g} is over the limit of {MAX_STEPS:.0e} steps. "
+            "Use a larger step or a shorter run."
+        )
+
+
+def _require_room(numbers: int) -> None:
+    if 8 * numbers > MAX_RESULT_BYTES:
+        raise HfpnError(
+            f"The result would take {8 * numbers / 2**30:,.0f} GB, and the limit is {MAX_RESULT_BYTES // 2**30}. "
+            "Ask for fewer outputs with times=, fewer entities with record=, or fewer members."
+        )
+
+
+def _members(
+    engine: Engine, values: Mapping[str, ArrayLike] | None, runs: int | None
+) -> tuple[Ints, Floats, bool]:
+    """The inputs that `values` replaces, their values (input, member), and whether that is an ensemble."""
+    if values is None and runs is None:
+        return _NO_ROWS, _NO_COLUMNS, False
+    if runs is not None and (not isinstance(runs, Integral) or runs < 1):
+        raise HfpnError(f"runs={runs!r} is not allowed. Give a whole number from 1.")
+    if not isinstance(values, Mapping | None):
+        raise HfpnError("Give values= as a dictionary, such as {'k': 2.0}.")
+    equations = engine.equations
+    given: dict[int, Floats] = {}
+    members, sized_by = runs, "runs"
+    for name, value in (values or {}).items():
+        if name not in equations.input_index:
+            if (
+                isinstance(name, str)
+                and name not in equations.net
+                and name.rpartition("@")[0] in equations.net
+            ):
+                continue  # a fit's estimate of one experiment's own start
+            name = equations.net.quantity(name).name
+        try:
+            array = np.asarray(value, np.float64)
+        except (TypeError, ValueError):
+            array = np.zeros(0)
+        if array.ndim > 1 or array.size == 0:
+            raise HfpnError(
+                f"The value of {name!r} is {value!r:.60}. Give a number, or a list with one for each member."
+            )
+        if array.ndim == 1:
+            if members not in (None, len(array)):
+                raise HfpnError(
+                    f"{name!r} has {len(array)} values but {sized_by} has {members}. Give them equally many."
+                )
+            members, sized_by = len(array), repr(name)
+        given[equations.input_index[name]] = array
+    _require_room((len(given) + 1) * (members or 1))
+    columns = np.empty((len(given), members or 1))
+    for column, array in zip(columns, given.values(), strict=True):
+        column[:] = array
+    return np.array(list(given), np.int64), columns, members is not None
+
+
+def _recorded(engine: Engine, names: Sequence[str]) -> Ints:
+    equations = engine.equations
+    elements = [equations.net[name] for name in ([names] if isinstance(names, str) else names)]
+    for element in elements:
+        if element.name not in equations.state_index:
+            raise HfpnError(
+                f"{element.title} is worked out when it is read. In record=, name the entities it uses."
+            )
+    return np.array([equations.state_index[element.name] for element in elements], np.int64)

@@ -1,0 +1,131 @@
+"""The result of a simulation."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hfpn_studio.arrays import Floats, Mask
+from hfpn_studio.errors import HfpnError
+from hfpn_studio.expressions import evaluate, identifier
+from hfpn_studio.model import Formula
+from hfpn_studio.simulation.engine import Batch, Engine, Outcome
+from hfpn_studio.simulation.failures import explain
+from hfpn_studio.simulation.programs import TOLERANCE
+
+
+class Trajectory:
+    """Values over time: of shape (time,) for one run, and (member, time) for an ensemble.
+
+    Index it by the name of an entity, parameter, compartment, derived quantity, signal or process (for its
+    rate), or by `"[S]"` for a concentration. It keeps a snapshot of the net, so later edits do not reach it.
+    """
+
+    __slots__ = ("_batch", "_engine", "_outcome", "is_ensemble", "times")
+
+    def __init__(self, engine: Engine, batch: Batch, outcome: Outcome, is_ensemble: bool) -> None:
+        self._engine = engine
+        self._batch = batch
+        self._outcome = outcome
+        self.is_ensemble = is_ensemble
+        self.times = batch.times
+
+    @property
+    def names(self) -> list[str]:
+        """What was recorded: the entities, and whatever else changes."""
+        return [self._engine.equations.state_names[state] for state in self._batch.recorded]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._engine.equations.net
+
+    def __getitem__(self, name: str) -> Floats:
+        equations = self._engine.equations
+        if self._batch.recorded is self._engine.every_state and name in equations.state_index:
+            values = self._outcome.markings[:, :, equations.state_index[name]]
+            return values if self.is_ensemble else values[0]
+        if isinstance(name, str) and name not in equations.net and name[:1] + name[-1:] == "[]":
+            return self.evaluate(f"[{identifier(equations.net[name[1:-1]].name)}]")
+        return self.evaluate(name if name == "time" else identifier(equations.net[name].name))
+
+    def evaluate(self, formula: Formula) -> Floats:
+        """The values of any formula over the net's names."""
+        tree = self._engine.equations.reader.resolve(formula, f"Reading {formula!r} from a run")
+        shape = self._outcome.markings.shape[:2]
+        values = np.broadcast_to(
+            evaluate(tree, lambda name: look_up(self._engine, self._batch, self._outcome, name)), shape
+        )
+        return values if self.is_ensemble else values[0]
+
+    @property
+    def step(self) -> float | None:
+        """The step of the difference equations, or None if error control chose the steps."""
+        return self._batch.step
+
+    @property
+    def method(self) -> str:
+        """How the run was made, in words."""
+        if self.step is not None:
+            return f"difference equations with step {self.step:g}"
+        return f"error control (third order, tolerance {TOLERANCE:g}, {self._outcome.steps:,} steps)"
+
+    @property
+    def seed(self) -> int:
+        """Pass this to `simulate` to repeat a random run."""
+        return self._batch.seed
+
+    @property
+    def failed(self) -> Mask:
+        """For each member, whether it failed. Its values are NaN from then on."""
+        return self._outcome.faults != 0
+
+    def failure(self, member: int) -> str | None:
+        """Why a member failed, naming the process, entity and time; None if it did not."""
+        member = range(len(self.failed))[member]
+        return explain(self._engine, self._batch, member) if self.failed[member] else None
+
+    @property
+    def coarse(self) -> list[str]:
+        """The processes for which the step was too coarse: they would have drained more than there was."""
+        return [self._engine.equations.flow_names[flow] for flow in np.flatnonzero(self._outcome.coarse)]
+
+    @property
+    def warnings(self) -> list[str]:
+        found = []
+        if coarse := self.coarse:
+            listed = ", ".join(map(repr, coarse[:12])) + (
+                f" and {len(coarse) - 12} more" if coarse[12:] else ""
+            )
+            found.append(
+                f"The step {self.step:g} is too coarse for {listed}: the flow had to be cut to what its input "
+                "held. Use a smaller step, or none."
+            )
+        if (failed := np.flatnonzero(self.failed)).size:
+            found.append(
+                f"{len(failed):,} of {len(self.failed):,} members failed and are NaN from then on. "
+                f"The first is member {failed[0]}. {self.failure(failed[0])}"
+            )
+        return found
+
+    def __repr__(self) -> str:
+        members = f"{len(self.failed):,} members, " if self.is_ensemble else ""
+        size = f"{members}{len(self.times):,} times to {self.times[-1]:g}"
+        remarks = "".join(f". {warning}" for warning in self.warnings)
+        return f"<Trajectory of {self._engine.equations.net.name!r}: {size}, by {self.method}{remarks}>"
+
+
+def look_up(engine: Engine, batch: Batch, outcome: Outcome, name: str) -> Floats:
+    """The values of one symbol of the equations, in a shape that broadcasts to (member, time)."""
+    if name == "time":
+        return batch.times
+    index = int(name[1:])
+    if name[0] == "u":
+        given = np.flatnonzero(batch.rows == index)
+        return batch.columns[given[0], :, None] if given.size else engine.equations.defaults[index]
+    column = np.flatnonzero(batch.recorded == index)
+    if not column.size:
+        raise HfpnError(
+            f"{engine.equations.state_names[index]!r} was not recorded in this run. Add it to record=."
+        )
+    return outcome.markings[:, :, column[0]]

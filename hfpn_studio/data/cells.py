@@ -1,0 +1,183 @@
+"""A file as grids of cells, one for each sheet."""
+
+import csv
+import datetime
+import gzip
+import io
+import itertools
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hfpn_studio.data.messages import listing
+from hfpn_studio.data.numerals import is_number
+from hfpn_studio.errors import HfpnError
+
+MAX_BYTES = 250_000_000
+MAX_CELLS = 25_000_000
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how zipped and old binary workbooks begin
+_SAVE_AS = "Save the table as CSV, TSV or an Excel workbook."
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Cells where a spreadsheet would show them. Each is text or, in a workbook, may be a float."""
+
+    cells: NDArray[np.object_]  # (row, column)
+    source: str
+    sheet: str = ""
+    separator: str = ""
+
+    @property
+    def title(self) -> str:
+        return f"{self.source}, sheet {self.sheet!r}" if self.sheet else self.source
+
+    def row(self, row: int) -> list[str]:
+        return texts(self.cells[row])
+
+    def column(self, column: int, rows: Iterable[int]) -> list[str]:
+        return texts(self.cells[list(rows), column])
+
+    def error(self, row: int, column: int, message: str) -> HfpnError:
+        return HfpnError(f"{self.title}, cell {column_letters(column)}{row + 1}: {message}")
+
+
+def texts(cells: NDArray[np.object_]) -> list[str]:
+    return [cell.strip() if type(cell) is str else f"{cell:.15g}" for cell in cells.tolist()]
+
+
+def column_letters(column: int) -> str:
+    return (column_letters(column // 26 - 1) if column >= 26 else "") + chr(ord("A") + column % 26)
+
+
+def check_size(title: str, height: int, width: int) -> None:
+    if height * width > MAX_CELLS:
+        raise HfpnError(
+            f"{title} needs {height:,} by {width:,} cells, and the limit is {MAX_CELLS:,}. "
+            "Save the genes and samples that you need in a smaller file."
+        )
+
+
+def read_grids(path: Path, sheet: str | int | None) -> list[Grid]:
+    """The grid of a text file, or those of a workbook: the chosen sheet, or else every visible one."""
+    content = _content(path)
+    if content.startswith(_WORKBOOKS):
+        return _sheets(content, path.name, sheet)
+    if sheet is not None:
+        raise HfpnError(f"{path.name} is a text file and has no sheet {sheet!r}. Leave the sheet out.")
+    return [_delimited(content, path.name)]
+
+
+def _content(path: Path) -> bytes:
+    try:
+        if path.stat().st_size <= MAX_BYTES:
+            with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+                content = stream.read(MAX_BYTES + 1)
+            if len(content) <= MAX_BYTES:
+                return content
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise HfpnError(f"Cannot read {path}: {reason}. Check the name and the file.") from None
+    raise HfpnError(
+        f"{path.name} is larger than the limit of {MAX_BYTES // 10**6} MB. "
+        "Save the genes and samples that you need in a smaller file."
+    )
+
+
+def _delimited(content: bytes, source: str) -> Grid:
+    import chardet
+
+    encodings = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
+    encoding = chardet.detect(content, include_encodings=encodings)["encoding"]
+    if encoding is None:
+        raise HfpnError(f"{source} is neither text nor a workbook. {_SAVE_AS}")
+    lines = io.StringIO(content.decode(encoding, errors="replace"), newline=None).readlines()
+    separator = _separator(lines)
+    if separator == " ":
+        lines = [line.strip() for line in lines]
+    check_size(source, len(lines), 1 + (lines[len(lines) // 2].count(separator) if lines else 0))
+    rows: list[list[Any]] = []
+    try:
+        rows.extend(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        raise _open_quote(source, len(rows)) from None
+    if len(rows) < len(lines):
+        for index, row in enumerate(rows):
+            if any(separator in cell.partition("\n")[2] and len(row) < len(rows[index - 1]) for cell in row):
+                raise _open_quote(source, index)
+    return Grid(_rectangle(rows, source), source, separator=separator)
+
+
+def _separator(lines: list[str]) -> str:
+    """The separator that sets the most numbers apart. Regularity cannot tell, as 1,5;2,5 shows."""
+    sample = [line[:2000] for line in lines[:: len(lines) // 60 + 1]]
+    numbers = {
+        separator: sum(is_number(cell.strip(' "\n')) for line in sample for cell in line.split(separator))
+        for separator in "\t;,|"
+        if any(separator in line for line in sample)
+    }
+    best = max(numbers, key=numbers.__getitem__, default=" ")
+    spaced = sum(all(map(is_number, line.split()[1:] or [""])) for line in sample)
+    return best if numbers.get(best) or spaced <= len(sample) // 4 else " "
+
+
+def _open_quote(source: str, row: int) -> HfpnError:
+    return HfpnError(f"{source}, row {row + 1}: a quotation mark is never closed. Close or remove it.")
+
+
+def _rectangle(rows: list[list[Any]], title: str) -> NDArray[np.object_]:
+    width = max(map(len, rows), default=0)
+    check_size(title, len(rows), width)
+    for row in rows:
+        if len(row) < width:
+            row.extend([""] * (width - len(row)))
+    cells = np.fromiter(itertools.chain.from_iterable(rows), dtype=object, count=len(rows) * width)
+    return cells.reshape(len(rows), width)
+
+
+def _sheets(content: bytes, source: str, wanted: str | int | None) -> list[Grid]:
+    import python_calamine as calamine
+
+    grids = []
+    try:
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        visible = [
+            sheet.name
+            for sheet in book.sheets_metadata
+            if sheet.visible == calamine.SheetVisibleEnum.Visible
+            and sheet.typ == calamine.SheetTypeEnum.WorkSheet
+        ]
+        for name in visible if wanted is None else [_sheet_name(book.sheet_names, wanted, source)]:
+            sheet = book.get_sheet_by_name(name)
+            last_row, last_column = sheet.end or (0, 0)
+            check_size(source, last_row + 1, last_column + 1)
+            rows = [
+                [cell if type(cell) in (float, str) else _plain(cell) for cell in row]
+                for row in sheet.to_python(skip_empty_area=False)
+            ]
+            grids.append(Grid(_rectangle(rows, source), source, name))
+    except calamine.CalamineError as error:
+        raise HfpnError(f"{source} cannot be opened as a workbook ({error}). {_SAVE_AS}") from None
+    return grids
+
+
+def _sheet_name(names: list[str], wanted: str | int, source: str) -> str:
+    known = {str(number): name for number, name in enumerate(names, 1)}
+    if isinstance(wanted, str):
+        known |= {name.strip().casefold(): name for name in names}
+    if (key := str(wanted).strip().casefold()) not in known:
+        raise HfpnError(f"{source} has no sheet {wanted!r}. Its sheets are {listing(names, 20)}.")
+    return known[key]
+
+
+def _plain(cell: object) -> float | str:
+    if isinstance(cell, datetime.timedelta):
+        minutes, seconds = divmod(round(cell.total_seconds()), 60)
+        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return float(cell) if type(cell) is int else str(cell)

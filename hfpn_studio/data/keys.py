@@ -1,0 +1,108 @@
+"""What each row or column of values stands for: its series, time, replicate and condition."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from hfpn_studio.data.cells import Grid, column_letters
+from hfpn_studio.data.headers import Role, role_of
+from hfpn_studio.data.labels import replicates_and_conditions, time_label
+from hfpn_studio.data.numerals import is_gap
+
+
+@dataclass(frozen=True)
+class Keys:
+    """One axis of a block of values. A list is empty if the axis does not tell."""
+
+    axis: str  # "row" or "column"
+    positions: list[int]  # in the grid
+    series: list[str] = field(default_factory=list)
+    aliases: list[str] = field(default_factory=list)
+    times: list[float] = field(default_factory=list)
+    replicates: list[str] = field(default_factory=list)
+    conditions: list[str] = field(default_factory=list)
+
+    def place(self, index: int) -> str:
+        position = self.positions[index]
+        return f"row {position + 1}" if self.axis == "row" else f"column {column_letters(position)}"
+
+    def take(self, kept: Sequence[int]) -> "Keys":
+        lists = {name: own for name, own in vars(self).items() if isinstance(own, list) and own}
+        return replace(self, **{name: [own[index] for index in kept] for name, own in lists.items()})  # type: ignore[arg-type]
+
+    def described_by(self, fields: Sequence[tuple[str, list[str]]]) -> "Keys":
+        """These keys with the replicates and conditions that further (header, cells) reveal."""
+        places: Sequence[object] = self.times or self.series
+        replicates, conditions = [], [self.conditions] if self.conditions else []
+        hinted = [self.replicates] if any(self.replicates) else []
+        for header, cells in fields:
+            role = role_of(header)
+            if role is Role.NOTE or not any(cells):
+                continue
+            cells = unmerged(cells)
+            if role is Role.CONDITION:
+                conditions.append(cells)
+                continue
+            if role is Role.REPLICATE:
+                replicates.append(["" if is_gap(cell) else cell for cell in cells])
+                groups = [found[1] if (found := _GROUPED.fullmatch(cell)) else "" for cell in cells]
+            else:
+                rests = [
+                    label.rest if (label := time_label(cell)) and not label.bare else cell for cell in cells
+                ]
+                counted, groups = replicates_and_conditions(rests, places)
+                if all(counted) and len(set(counted)) < len(counted) and role is not Role.OTHER:
+                    hinted.append(counted)
+            if _splits(groups, places):
+                conditions.append(groups)
+        if not replicates and hinted and not _repeats(hinted[0], places, self.series, _joined(conditions)):
+            replicates = hinted[:1]
+        elif not replicates and any(self.replicates):
+            replicates = [self.replicates]
+        return replace(self, replicates=_joined(replicates), conditions=_joined(conditions))
+
+
+@dataclass(frozen=True)
+class Block:
+    """The cells that hold values, and what their rows and columns mean."""
+
+    grid: Grid
+    rows: Keys
+    columns: Keys
+    time_unit: str
+    decimal_mark: str
+
+
+_GROUPED = re.compile(r"([^\W\d_]{2,})[ _-]?\d+")  # the animals WT1 and KO1
+
+
+def filled_forward(cells: list[str]) -> list[str]:
+    filled = list(cells)
+    for index in range(1, len(filled)):
+        filled[index] = filled[index] or filled[index - 1]
+    return filled
+
+
+def unmerged(cells: list[str]) -> list[str]:
+    """A merged cell leaves its text in its first cell only. Text that recurs was not merged."""
+    written = [cell for cell in cells if cell]
+    return filled_forward(cells) if len(set(written)) == len(written) else cells
+
+
+def _joined(fields: list[list[str]]) -> list[str]:
+    return [" ".join(filter(None, parts)) for parts in zip(*fields, strict=True)]
+
+
+def _repeats(*fields: Sequence[object]) -> bool:
+    keys = list(zip(*filter(None, fields), strict=True))
+    return len(set(keys)) < len(keys)
+
+
+def _splits(groups: list[str], places: Sequence[object]) -> bool:
+    """Whether `groups` divides the samples as conditions do: into courses that run side by side."""
+    courses: dict[str, set[object]] = {}
+    for group, place in zip(groups, places, strict=True):
+        courses.setdefault(group.casefold(), set()).add(place)
+    total = len(set(places))
+    long = [course for course in courses.values() if len(course) >= min(total, max(2, total // 2))]
+    return sum(map(len, long)) > len(set().union(*long))

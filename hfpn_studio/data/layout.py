@@ -1,0 +1,201 @@
+"""Where in a grid the table begins, and which way round it lies."""
+
+from dataclasses import dataclass
+
+from hfpn_studio.data.cells import Grid, column_letters
+from hfpn_studio.data.headers import Role, is_time, role_of
+from hfpn_studio.data.labels import time_label
+from hfpn_studio.data.messages import listing, option
+from hfpn_studio.data.numerals import is_gap, is_number, to_float
+from hfpn_studio.data.options import Options
+from hfpn_studio.data.units import known_unit
+from hfpn_studio.errors import HfpnError
+
+MAX_PREAMBLE = 500  # filled rows above the header
+_LOOKAHEAD = 24  # rows that decide what lies under a header
+_NAMING = (Role.GENE, Role.PROBE, Role.NAME)
+
+
+@dataclass(frozen=True)
+class Layout:
+    genes_in: str  # "rows", or "columns", which includes the long form
+    row: int  # of the header
+    header: list[str]
+    time_columns: list[int]  # headed by a time if genes are in rows, else those that may hold the times
+    above: list[int]  # the filled rows on either side of the header
+    below: list[int]
+
+
+def find_layout(grid: Grid, options: Options) -> Layout:
+    filled = [row for row, cells in enumerate(grid.cells) if any(str(cell).strip() for cell in cells)]
+    if not filled:
+        raise HfpnError(f"{grid.title} is empty. Save or export the table again.")
+    rows = [grid.row(row) for row in filled[:_LOOKAHEAD]]
+    best: tuple[int, Layout] | None = None
+    for index, row in enumerate(filled[:MAX_PREAMBLE]):
+        if index + _LOOKAHEAD < len(filled):
+            rows.append(grid.row(filled[index + _LOOKAHEAD]))
+        if best and _holds_data(rows[index], best[1]):
+            break
+        under = [cells for cells in rows[index + 1 :] if _width(cells) > 1 and not cells[0].startswith("# ")]
+        header = _aligned([rows[index][0].lstrip("# "), *rows[index][1:]], under)
+        if _width(header) < 2 or not under:
+            continue
+        across, down = _times_across(header, under, options), _times_down(header, under, options)
+        if across and down:
+            across, down = _settle(grid, row, header, across, down)
+        if across or down:
+            # Titles can look like headers, so the fullest one above the data wins, and the last of equals.
+            score = len(across) or 1 + sum(map(bool, header)) + len(header) * _names_time(header, down)
+            if not best or score >= best[0]:
+                genes_in = "rows" if across else "columns"
+                best = score, Layout(genes_in, row, header, across or down, filled[:index], [])
+    if not best:
+        raise _no_times(grid, rows)
+    best[1].below.extend(filled[len(best[1].above) + 1 :])
+    return best[1]
+
+
+def find_column(grid: Grid, header: list[str], wanted: str) -> int:
+    """The column that a user means by its header or by its spreadsheet letter."""
+    if (column := _column(header, wanted)) is None:
+        raise HfpnError(f"{grid.title} has no column {wanted!r}. It has {listing(filter(None, header), 12)}.")
+    return column
+
+
+def is_row_count(cells: list[str]) -> bool:
+    return any(cells == [str(start + step) for step in range(len(cells))] for start in (0, 1))
+
+
+def _column(header: list[str], wanted: str) -> int | None:
+    for names in (header, [cell.casefold() for cell in header], map(column_letters, range(len(header)))):
+        for column, name in enumerate(names):
+            if name in (wanted, wanted.casefold()):
+                return column
+    return None
+
+
+def _width(cells: list[str]) -> int:
+    return next((len(cells) - back for back, cell in enumerate(reversed(cells)) if cell), 0)
+
+
+def _mostly(flags: list[bool]) -> bool:
+    return 2 * sum(flags) > len(flags)
+
+
+def _names_time(header: list[str], columns: list[int]) -> bool:
+    return any(is_time(header[column]) and not known_unit(header[column]) for column in columns) or any(
+        role_of(header[column]) is Role.UNIT and header[column].upper() in ("ZT", "CT") for column in columns
+    )
+
+
+def _holds_data(cells: list[str], layout: Layout) -> bool:
+    if layout.genes_in == "columns":
+        return any(time_label(cells[column]) for column in layout.time_columns) and any(map(is_number, cells))
+    named = role_of(cells[0]) in (*_NAMING, Role.TIME)
+    return not named and _mostly([is_number(cells[column]) for column in layout.time_columns])
+
+
+def _aligned(header: list[str], under: list[list[str]]) -> list[str]:
+    """R writes no header cell above its row names, which leaves the header one cell short."""
+    width = _width(header)
+    if not all(header[:width]) or not _mostly([_width(cells) == width + 1 for cells in under]):
+        return header
+    first = [cells[0] for cells in under]
+    if is_row_count(first) or time_label(header[0]):
+        return ["", *header[:-1]]
+    numeric = [_mostly([is_number(cells[column]) for cells in under]) for column in (0, 1, width)]
+    heads_names = role_of(header[0]) in (*_NAMING, Role.SAMPLE) and numeric[1]
+    return header if numeric[0] or heads_names or not numeric[2] else ["", *header[:-1]]
+
+
+def _times_across(header: list[str], under: list[list[str]], options: Options) -> list[int]:
+    """The columns that are headed by a time."""
+    if options.genes_in == "columns" or options.time_column:
+        return []
+    labels = {column: label for column, cell in enumerate(header) if (label := time_label(cell))}
+    columns = [
+        column
+        for column in labels
+        if any(is_number(cells[column]) for cells in under) or all(is_gap(cells[column]) for cells in under)
+    ]
+    if len(columns) < 2 or len(columns) == len(header):
+        return []
+    if options.genes_in or sum(not labels[column].bare for column in columns) > 1:
+        return list(labels)
+    # Bare numbers could as well be a gene's values, unless the cell before them or their course says not.
+    corner = [cell for cell in header[: columns[0]] if cell]
+    if any(is_time(cell) or is_time(cell.replace("\\", "/").split("/")[-1]) for cell in corner):
+        return list(labels)
+    times = [to_float(labels[column].number.replace(",", "."), ".") for column in columns]
+    rising = times == sorted(times) and times[0] < times[-1]
+    if any(role_of(cell) in _NAMING for cell in corner) or (rising and not corner and columns[0] > 0):
+        return list(labels)
+    named = not any(char.isdigit() for cell in corner for char in cell) and columns[0] > 0
+    return list(labels) if named and rising and times[0] == 0 and len(set(times)) > 2 else []
+
+
+def _times_down(header: list[str], under: list[list[str]], options: Options) -> list[int]:
+    """The columns that may hold the times."""
+    if options.genes_in == "rows" or (not options.genes_in and not _has_names(header, under)):
+        return []
+
+    def timed(column: int, bare: bool) -> bool:
+        labels = [
+            time_label(cells[column]) for cells in under if cells[column] and any(map(is_number, cells))
+        ]
+        return _mostly([label is not None and (bare or not label.bare) for label in labels])
+
+    if options.time_column:
+        column = _column(header, options.time_column)
+        return (
+            [column] if column is not None and not is_number(header[column]) and timed(column, True) else []
+        )
+    if named := [column for column, cell in enumerate(header) if is_time(cell) and timed(column, True)]:
+        return named
+    if any(map(is_number, header)) and not options.genes_in:
+        return []
+    for column, cell in enumerate(header[:50]):
+        unlikely = role_of(cell) in (Role.GENE, Role.PROBE, Role.NOTE) or time_label(cell)
+        if not unlikely and timed(column, False):
+            return [column]
+    first = [cells[0] for cells in under]
+    if options.genes_in and not is_number(header[0]) and timed(0, True):
+        return [0]
+    if not header[0] and all(map(is_number, first)) and not is_row_count(first):
+        times = [to_float(cell.replace(",", "."), ".") for cell in first]
+        return [0] if times == sorted(times) and (times[0] == 0 or len(set(times)) < len(times)) else []
+    return []
+
+
+def _has_names(header: list[str], under: list[list[str]]) -> bool:
+    """Whether the row can be a header, unlike a row of data or a lone `Time, 10:32` above the table."""
+    return sum(bool(cell) for cell in header) > 1 or not header[0] or _width(under[0]) > 2
+
+
+def _settle(
+    grid: Grid, row: int, header: list[str], across: list[int], down: list[int]
+) -> tuple[list[int], list[int]]:
+    """Choose between times in the header and times in a column."""
+    if role_of(header[down[0]]) in (Role.GENE, Role.PROBE):
+        return across, []
+    if is_time(header[down[0]]) and not any(is_number(header[column]) for column in across):
+        return [], down  # series named T1 or X2
+    raise grid.error(
+        row,
+        down[0],
+        "both this row and this column look like times. Say where the genes are with "
+        f"{option('genes_in', 'rows')} or {option('genes_in', 'columns')}.",
+    )
+
+
+def _no_times(grid: Grid, rows: list[list[str]]) -> HfpnError:
+    header = max(rows[:_LOOKAHEAD], key=_width)
+    start = listing(cell[:30] for cell in header if cell)
+    if not any(is_number(cell) for cells in rows if cells is not header for cell in cells):
+        return HfpnError(f"{grid.title} has no numbers under {start}. Save or export the whole table again.")
+    return HfpnError(
+        f"{grid.title} has no times: the table begins with {start}. Head a column of times with 'time', or "
+        "head each sample with its time, such as ZT4, 2h or 30min. If the times are there as plain numbers, "
+        f"use {option('time_column', 'NAME')} for a column or {option('genes_in', 'rows')} for the top row."
+    )

@@ -1,0 +1,135 @@
+"""From the names that people type, and the genes of entities, to the series of a table."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Protocol
+
+from hfpn_studio.data.messages import listing
+from hfpn_studio.errors import HfpnError, did_you_mean
+
+# Affymetrix, Agilent, Illumina, RefSeq, Ensembl and its kin, Arabidopsis loci, bare Entrez or probe numbers.
+_PROBE = (
+    r"(?:\d+(?:_[a-z])?_[as]t|A_\d+_P\d+|(?:ILMN|[NX][MRP])_\d+|(?:ENS[A-Z]*|FB[a-z]{2}|WBGene)\d{5,}"
+    r"|AT[1-5CM]G\d{5}|probe_?\d+|\d{4,})(?:\.\d+)?"
+)
+_MEASURE = r"(?:mRNA|mean|avg|expr|expression|level|[rf]pkm|tpm|cpm|counts?)"
+PROBE = re.compile(_PROBE, re.I)
+_SUFFIXED = re.compile(rf"(.+?)(?:[_ :]+({_PROBE})|[_ .]{_MEASURE})", re.I)
+_PREFIXED = re.compile(rf"({_PROBE})[_ :]+(.+)", re.I)
+_BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]")
+_SPREAD = re.compile(r"sd|se|sem|std|stdev|cv|ci|err|error", re.I)
+_LIST = re.compile(r"\s*(?:\||//+|;)\s*")
+_SEPARATOR = re.compile(r"[_ :(\[|/;]")
+
+
+class Named(Protocol):
+    """What matching needs of a table."""
+
+    @property
+    def names(self) -> tuple[str, ...]: ...
+    @property
+    def source(self) -> str: ...
+
+
+def spellings(name: str) -> set[str]:
+    """A series' name, and the gene names and probe ids that it is made of."""
+    found = {name}
+    if not _SEPARATOR.search(name):
+        return found
+    parts: Sequence[str | None] = ()
+    if bracketed := _BRACKETED.fullmatch(name):
+        outer, inner = bracketed.groups()
+        if not _SPREAD.fullmatch(inner):
+            # Beside a gene's name, brackets hold a unit or a remark more often than another name.
+            parts = (outer, inner) if PROBE.fullmatch(outer) or PROBE.fullmatch(inner) else (outer,)
+    elif _LIST.search(name):
+        parts = _LIST.split(name)
+    elif not PROBE.fullmatch(name) and (joined := _SUFFIXED.fullmatch(name) or _PREFIXED.fullmatch(name)):
+        parts = joined.groups()
+    return found.union(*(spellings(part) for part in parts if part))
+
+
+class NameIndex:
+    """Finds series by what a user types. `aliases` holds a second name, such as a probe id, for each."""
+
+    def __init__(self, names: Sequence[str], source: str = "", aliases: Sequence[str] = ()) -> None:
+        self.names = names
+        self.aliases = aliases
+        self.source = source or "the table"
+
+    @cached_property
+    def _folded(self) -> list[str]:
+        return [name.casefold() for name in self.names]
+
+    def candidates(self, typed: str) -> Iterator[tuple[int, bool]]:
+        """The position of each series that `typed` may mean, and whether the case agrees too."""
+        folded = typed.casefold()
+        # The substring test spares nearly all of a genome's names from being taken apart.
+        for index in [index for index, name in enumerate(self._folded) if folded in name]:
+            own = spellings(self.names[index])
+            if folded in map(str.casefold, own):
+                yield index, typed in own
+
+    def find(self, name: str) -> int:
+        if name in self.names:
+            return self.names.index(name)
+        typed = str(name).strip()
+        found = [index for index, _ in self.candidates(typed)]
+        found = found or [index for index, alias in enumerate(self.aliases) if typed and alias == typed]
+        if len(found) > 1:
+            raise HfpnError(
+                f"{name!r} fits several series in {self.source}: "
+                f"{listing((self.names[index] for index in found), 20)}. Give the full name of one."
+            )
+        if not found:
+            raise HfpnError(f"There is no series {name!r} in {self.source}.{self._advice(typed)}")
+        return found[0]
+
+    def find_all(self, names: Iterable[str]) -> list[int]:
+        return list(dict.fromkeys(map(self.find, [names] if isinstance(names, str) else names)))
+
+    def _advice(self, typed: str) -> str:
+        start = typed[:2].casefold()
+        near = [name for name, folded in zip(self.names, self._folded, strict=True) if start in folded]
+        return did_you_mean(typed, near) or f" It has {listing(self.names)}."
+
+
+def find_series(table: Named, name: str) -> str:
+    """The table's own name for `name`: the exact one, or else the only one apart from case and probe id."""
+    return table.names[NameIndex(table.names, table.source).find(name)]
+
+
+def match_series(
+    table: Named, genes: Mapping[str, Sequence[str]], names: Mapping[str, Sequence[str]]
+) -> dict[str, str]:
+    """Series -> entity, given each entity's gene names and its own names.
+
+    A gene name outranks an entity's own name, and the same case outranks another.
+    """
+    index = NameIndex(table.names, table.source)
+    ranked: dict[int, dict[tuple[int, bool], dict[str, None]]] = {}
+    for kind, known in enumerate((genes, names)):
+        for entity, aliases in known.items():
+            for alias in filter(None, aliases):
+                for position, same_case in index.candidates(alias):
+                    ranked.setdefault(position, {}).setdefault((kind, not same_case), {})[entity] = None
+    choose = "Choose with observe={SERIES: ENTITY} (--observe SERIES=ENTITY)."
+    if not ranked:
+        entities = dict.fromkeys([*(gene for aliases in genes.values() for gene in aliases), *names])
+        raise HfpnError(
+            f"No series in {index.source} is named after an entity or its gene. The table has "
+            f"{listing(table.names)}; the net has {listing(entities)}. {choose}"
+        )
+    series_of: dict[str, list[str]] = {}
+    for position, ranks in sorted(ranked.items()):
+        series, best = table.names[position], list(ranks[min(ranks)])
+        if len(best) > 1:
+            raise HfpnError(
+                f"Series {series!r} in {index.source} fits several entities: {listing(best, 20)}. {choose}"
+            )
+        series_of.setdefault(best[0], []).append(series)
+    crowded = [f"{entity!r} by {listing(own, 20)}" for entity, own in series_of.items() if len(own) > 1]
+    if crowded:
+        raise HfpnError(f"Several series in {index.source} fit one entity: {'; '.join(crowded)}. {choose}")
+    return {own[0]: entity for entity, own in series_of.items()}

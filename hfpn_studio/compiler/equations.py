@@ -7,12 +7,14 @@ names nor such numbers, so nets that differ only in those share their kernels.
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable, Mapping
 from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from hfpn_studio.expressions import evaluate
 from hfpn_studio.expressions.tree import ONE, TIME, ZERO, Expr, node, select, substitute, symbol
 from hfpn_studio.model import Entity, Formula, Net, Process, Quantity, Scope, require_valid
 from hfpn_studio.model.scope import starting_order
@@ -115,6 +117,13 @@ class Equations:
         twin.net, twin.defaults = net.copy(), self.defaults.copy()
         twin.defaults[: len(self.input_index)] = _values_of(net)
         return twin
+
+    def starting_values(self, given: Mapping[str, float], names: Iterable[str]) -> dict[str, float]:
+        """The named quantities at time 0, when the `given` values replace the net's own."""
+        inputs = self.defaults.copy()
+        for name in given.keys() & self.input_index.keys():
+            inputs[self.input_index[name]] = given[name]
+        return {name: float(evaluate(self._starts[name], lambda u: inputs[int(u[1:])])) for name in names}
 
     @cached_property
     def reader(self) -> Scope:

@@ -17,7 +17,7 @@ from hfpn_studio.simulation.jumps import MAX_PENDING_EVENTS
 from hfpn_studio.simulation.programs import CompiledNet, compile_net
 from hfpn_studio.simulation.workspace import BAD_INPUT, BAD_START
 
-_GO_ON = np.zeros(1, np.int64)
+GO_ON = np.zeros(1, np.int64)
 _NO_STREAMS = np.zeros(0, np.uint64)
 _TASK_WORK = 4e7  # entities times steps in one task: some tens of milliseconds
 _ADAPTIVE_WORK = 1e9  # entities times steps, after which a run with no step gives up
@@ -51,6 +51,7 @@ class Engine:
         self.equations = equations
         self.every_state = np.arange(len(equations.state_names))
         structure = equations.structure
+        self.flowing = np.isin(self.every_state, [c.state for flow in structure.flows for c in flow.changes])
         self._flows = len(structure.flows)
         self._size = 4 + len(structure.states) + len(structure.jumps) + self._flows // 2
         self._signed = bool((equations.defaults < 0).any())
@@ -82,7 +83,7 @@ class Engine:
         return self._size * (steps + 8 * len(batch.times))
 
     def run(
-        self, batch: Batch, runner: Runner | None = None, *, lanes: int = LANES, stop: Ints = _GO_ON
+        self, batch: Batch, runner: Runner | None = None, *, lanes: int = LANES, stop: Ints = GO_ON
     ) -> Outcome:
         """Run on the runner's threads, or with no runner on this one until `stop` is set."""
         members = batch.columns.shape[1]
@@ -127,7 +128,7 @@ class Engine:
         markings: Floats,
         faults: Ints,
         coarse: Ints,
-        stop: Ints = _GO_ON,
+        stop: Ints = GO_ON,
         careful: bool = False,
     ) -> int:
         times, step, rows, columns, recorded, seed, begin, most_steps = batch

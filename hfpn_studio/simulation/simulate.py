@@ -128,7 +128,7 @@ def _output_times(until: float | None, times: ArrayLike | None, step: float | No
         end = positive("until", until)
         if step is None:
             return np.linspace(0, end, DEFAULT_INTERVALS + 1)
-        _require_few_steps(end, step)
+        require_few_steps(end, step)
         count = max(1, math.ceil(end / step * (1 - 1e-12))) + 1
         _require_room(8 * count)
         outputs = np.empty(count)
@@ -143,7 +143,7 @@ def _output_times(until: float | None, times: ArrayLike | None, step: float | No
             "times= must be a list of one or more finite times from 0 on, in rising order. Sort them."
         )
     if step is not None:
-        _require_few_steps(outputs.item(-1), step)
+        require_few_steps(outputs.item(-1), step)
     return outputs
 
 
@@ -162,7 +162,7 @@ def _is_rising(times: Floats) -> bool:
     return rising
 
 
-def _require_few_steps(end: float, step: float) -> None:
+def require_few_steps(end: float, step: float) -> None:
     if end / step > MAX_STEPS:
         raise HfpnError(
             f"A run to {end:g} with step {step:g} is over the limit of {MAX_STEPS:.0e} steps. "

@@ -1,0 +1,1 @@
+"""Problems, their likelihood, and the methods that estimate their unknowns."""

@@ -1,0 +1,69 @@
+"""What was done, what was measured, and how the measurements relate to the net."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from hfpn_studio.data import Table
+from hfpn_studio.errors import HfpnError
+from hfpn_studio.model import Formula
+from hfpn_studio.records import Record, build
+
+Start = Literal["initial", "estimated", "settled"]
+NoiseModel = Literal["normal", "lognormal", "laplace"]
+
+
+class Conditions(Record, frozen=True):
+    """How an experiment departs from the net as drawn."""
+
+    name: str = ""
+    values: dict[str, float] = {}  # noqa: RUF012 (msgspec copies an empty default)
+    stop: tuple[str, ...] = ()
+    start: Start = "initial"
+
+
+class Experiment:
+    """A table, and the conditions under which it was measured.
+
+    `values` replaces parameters and initial values, and `stop` names the processes that a knockout removes.
+    The run starts from the net's `"initial"` values, from `"estimated"` values of its own, or `"settled"`:
+    from the steady state, or from the limit cycle at the phase that fits best.
+    """
+
+    def __init__(
+        self,
+        data: Table,
+        values: Mapping[str, float] | None = None,
+        stop: Sequence[str] = (),
+        start: Start = "initial",
+        name: str = "",
+    ) -> None:
+        if not isinstance(data, Table):
+            raise HfpnError(
+                f"The data must be a Table, not a {type(data).__name__}. "
+                "Use hs.read_table(path), or hs.Table.from_arrays(times, {series: values})."
+            )
+        stop = [stop] if isinstance(stop, str) else stop
+        self.data = data
+        self.conditions = build(
+            Conditions, "Experiment", name=name, values=values or {}, stop=stop, start=start
+        )
+
+    def __repr__(self) -> str:
+        return f"<Experiment {self.data!r} under {self.conditions!r}>"
+
+
+class Settings(Record, frozen=True):
+    """The options of a `Problem`, which documents them."""
+
+    observe: dict[str, Formula] | None = None
+    step: float | None = None
+    noise: Formula | dict[str, Formula] | None = None
+    relative: bool = False
+    noise_model: NoiseModel = "normal"
+    origin: float = 0.0
+    period: float | None = None
+
+    def updated(self, **changes: Any) -> "Settings":
+        return build(
+            Settings, "Problem", **{name: getattr(self, name) for name in self.__struct_fields__} | changes
+        )

@@ -1,0 +1,167 @@
+"""The free-running simulation of every experiment, for whole ensembles of values at once."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from hfpn_studio.arrays import Floats, Ints
+from hfpn_studio.compiler.equations import Equations
+from hfpn_studio.compiler.native import LANES
+from hfpn_studio.estimation.experiment import Conditions, Settings
+from hfpn_studio.estimation.likelihood import Likelihood, Prediction, noise_of_each
+from hfpn_studio.estimation.measurements import Measurements
+from hfpn_studio.estimation.settling import Settler
+from hfpn_studio.estimation.unknowns import Unknowns
+from hfpn_studio.expressions import Expr, evaluate, names_in
+from hfpn_studio.model import Net
+from hfpn_studio.model.knockouts import switch_of, with_switches
+from hfpn_studio.simulation.engine import GO_ON, Batch, Engine, Outcome
+from hfpn_studio.simulation.trajectory import look_up
+
+
+class Values(NamedTuple):
+    """Named values for an ensemble."""
+
+    names: Sequence[str]
+    columns: Floats  # (name, member)
+
+
+class Pace(NamedTuple):
+    """How runs are made: on a grid, or with no `step` by error control; and until `stop` is set."""
+
+    step: float | None
+    stop: Ints = GO_ON
+    most_steps: int = 0
+
+
+def mean_field(net: Net) -> Net:
+    """The net with each stochastic process as a flow at its mean rate, and what those move as amounts."""
+    smooth = net.copy()
+    for process in net.processes.values():
+        if process.kind == "stochastic":
+            smooth.put(replace(process, kind="continuous"))
+            for arc in process.arcs:
+                if arc.kind in ("input", "output"):
+                    smooth.edit(arc.entity, kind="continuous")
+    return smooth
+
+
+class FreeRun:
+    """A snapshot of a problem, compiled. `observed` and `noise` are each series' trees."""
+
+    def __init__(
+        self, net: Net, data: Measurements, experiments: Sequence[Conditions], settings: Settings
+    ) -> None:
+        self.data, self.experiments = data, experiments
+        self.averaged = any(process.kind == "stochastic" for process in net.processes.values())
+        net = mean_field(net)
+        level = 1.0 if settings.relative else float(np.abs(data.means).mean()) or 1.0
+        self.unknowns = Unknowns(net, experiments, level)
+        self.likelihood = Likelihood(data, settings, len(self.unknowns))
+
+        observed = {
+            f"What series {name!r} observes": f for name, f in zip(data.series, data.formulas, strict=True)
+        }
+        noise = {
+            f"The noise of series {name!r}": level if isinstance(level, str) else 1.0
+            for name, level in zip(data.series, noise_of_each(data.series, settings.noise), strict=True)
+        }
+        stopped = [name for conditions in experiments for name in conditions.stop]
+        self.equations = Equations(with_switches(net, stopped), observed | noise)
+        self.engine = Engine(self.equations)
+        self.observed = [self.equations.extras[place] for place in observed]
+        self.noise = (
+            [self.equations.extras[place] for place in noise] if self.likelihood.by_formula.any() else None
+        )
+        read = names_in(*self.equations.extras.values())
+        self._recorded = np.array([int(name[1:]) for name in read if name[0] == "x"], np.int64)
+        self._cells = [np.flatnonzero(data.experiment == index) for index in range(len(experiments))]
+        self._moments = [
+            np.searchsorted(t, data.time[cells]) for t, cells in zip(data.times, self._cells, strict=True)
+        ]
+        self.settler = Settler(self.engine, data.span)
+
+    def fixed_in(self, experiment: int) -> dict[str, float]:
+        conditions = self.experiments[experiment]
+        return conditions.values | {switch_of(name): 0.0 for name in conditions.stop}
+
+    def sources(self, experiment: int, names: Sequence[str]) -> dict[str, int]:
+        """For each quantity that takes one of the named values in this experiment, that name's position."""
+        fixed, aliases = self.fixed_in(experiment), self.unknowns.aliases[experiment]
+        position = {name: index for index, name in enumerate(names)}
+        own = {quantity: position[alias] for quantity, alias in aliases.items() if alias in position}
+        shared = {
+            name: at
+            for name, at in position.items()
+            if name in self.equations.input_index and name not in fixed
+        }
+        return shared | own
+
+    def batch(self, experiment: int, values: Values, pace: Pace, *, settle: bool = True) -> Batch:
+        """The runs of one experiment, with outputs at its measured times."""
+        sources, fixed = self.sources(experiment, values.names), self.fixed_in(experiment)
+        columns = np.empty((len(sources) + len(fixed), values.columns.shape[1]))
+        columns[: len(sources)] = values.columns[list(sources.values())]
+        columns[len(sources) :] = np.array(list(fixed.values()))[:, None]
+        rows = np.array([self.equations.input_index[name] for name in (*sources, *fixed)], np.int64)
+        batch = Batch(
+            self.data.times[experiment], pace.step, rows, columns, self._recorded, most_steps=pace.most_steps
+        )
+        if settle and self.experiments[experiment].start == "settled":
+            return self.settler.settled(
+                batch, pace.stop, lambda trial: self._mismatch(experiment, trial, pace)
+            )
+        return batch
+
+    def run(self, batch: Batch, pace: Pace) -> Outcome:
+        return self.engine.run(batch, lanes=LANES, stop=pace.stop)
+
+    def read(self, trees: Sequence[Expr], batch: Batch, outcome: Outcome) -> Floats:
+        """(member, tree, time); NaN throughout for a member that failed."""
+        values = np.empty((len(outcome.faults), len(trees), len(batch.times)))
+        for index, tree in enumerate(trees):
+            values[:, index] = evaluate(tree, lambda name: look_up(self.engine, batch, outcome, name))
+        values[outcome.faults != 0] = np.nan
+        return values
+
+    def _at_cells(self, experiment: int, trees: Sequence[Expr], batch: Batch, outcome: Outcome) -> Floats:
+        return self.read(trees, batch, outcome)[
+            :, self.data.series_of[self._cells[experiment]], self._moments[experiment]
+        ]
+
+    def predict(self, values: Values, pace: Pace) -> Prediction:
+        return self.predict_from(
+            [self.batch(index, values, pace) for index in range(len(self.experiments))], pace
+        )
+
+    def predict_from(self, batches: Sequence[Batch], pace: Pace) -> Prediction:
+        predicted = np.empty((batches[0].columns.shape[1], len(self.data.means)))
+        noise = None if self.noise is None else np.empty_like(predicted)
+        for experiment, (batch, cells) in enumerate(zip(batches, self._cells, strict=True)):
+            outcome = self.run(batch, pace)
+            predicted[:, cells] = self._at_cells(experiment, self.observed, batch, outcome)
+            if noise is not None and self.noise is not None:
+                noise[:, cells] = self._at_cells(experiment, self.noise, batch, outcome)
+        return Prediction(predicted, noise)
+
+    def _mismatch(self, experiment: int, batch: Batch, pace: Pace) -> Floats:
+        """How badly each member matches this experiment alone, in squares relative to each series' spread."""
+        cells, likelihood = self._cells[experiment], self.likelihood
+        predicted = self._at_cells(experiment, self.observed, batch, self.run(batch, pace))
+        series, means = self.data.series_of[cells], likelihood.means[cells]
+        own = (series[:, None] == series).astype(float)
+        with np.errstate(all="ignore"):
+            if likelihood.model == "lognormal":
+                gaps = np.log(predicted) - means
+                gaps -= likelihood.relative * (gaps @ own) / own.sum(axis=0)
+            else:
+                scales = (
+                    (predicted * means) @ own / (predicted**2 @ own + 1e-300) if likelihood.relative else 1.0
+                )
+                gaps = predicted * scales - means
+            noise = np.where(np.isnan(likelihood.fixed_noise), likelihood.spread, likelihood.fixed_noise)
+            return np.nan_to_num(
+                np.square(gaps / noise[series]) @ likelihood.weights[cells], nan=1e300, posinf=1e300
+            )

@@ -1,0 +1,177 @@
+"""The observation model: from the net's predictions to the likelihood of the measurements.
+
+Scales and unknown noise levels are not searched for. They follow from the predictions in closed form.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hfpn_studio.arrays import Floats
+from hfpn_studio.errors import HfpnError
+from hfpn_studio.estimation.experiment import Settings
+from hfpn_studio.estimation.measurements import Measurements
+from hfpn_studio.model import Formula
+
+_FEWEST_REPEATS = 3  # degrees of freedom, for replicates to give the noise
+
+
+class Prediction(NamedTuple):
+    values: Floats  # (member, cell), in the net's units; NaN where a run failed
+    noise: Floats | None  # likewise, for the series whose noise is a formula
+
+
+class Score(NamedTuple):
+    log_likelihood: Floats  # (member,)
+    fitted: Floats  # (member, cell): scaled, and on the scale where the noise adds
+    noise: Floats  # (member, cell)
+    scales: Floats  # (member, series)
+
+
+def noise_of_each(series: list[str], noise: Formula | dict[str, Formula] | None) -> list[Formula | None]:
+    """Each series' noise: a number, a formula, or None where it is estimated."""
+    if isinstance(noise, dict):
+        for name in noise:
+            if name not in series:
+                raise HfpnError(
+                    f"noise= names {name!r}, which is not an observed series. Use {', '.join(series)}."
+                )
+    each = [noise.get(name) if isinstance(noise, dict) else noise for name in series]
+    for level in each:
+        if isinstance(level, float) and not 0 < level < math.inf:
+            raise HfpnError(
+                f"noise={level:g} is not allowed. Give a standard deviation above 0, or leave it out."
+            )
+    return each
+
+
+class Likelihood:
+    def __init__(self, data: Measurements, settings: Settings, unknowns: int) -> None:
+        self.data, self.relative, self.model = data, settings.relative, settings.noise_model
+        self.points = np.log(data.values) if self.model == "lognormal" else data.values
+        self.means = np.bincount(data.cell, self.points) / data.replicates
+        self.weights = data.weight * data.replicates  # of each cell
+        self._of_series = (data.series_of[:, None] == np.arange(len(data.series))).astype(float)
+        self._counts = self.weights @ self._of_series
+        self._scatter = data.weight * np.bincount(data.cell, np.square(self.points - self.means[data.cell]))
+        self._constant = -data.weight * self.points.sum() if self.model == "lognormal" else 0.0
+
+        centres = (self.weights * self.means) @ self._of_series / self._counts
+        squares = self._scatter + self.weights * np.square(self.means - centres[data.series_of])
+        flat = 0.01 if self.model == "lognormal" else 0.01 * np.where(centres != 0, np.abs(centres), 1.0)
+        self.spread = np.maximum(np.sqrt(squares @ self._of_series / self._counts), flat)  # of each series
+        # With as many unknowns as measurements a series can be matched exactly, and its noise would go to 0.
+        crowding = min(1.0, unknowns / (data.weight * len(data.means)))
+        self._floor = self.spread * (1e-3 + 0.1 * crowding**2)
+
+        given = noise_of_each(data.series, settings.noise)
+        self.by_formula = np.array([isinstance(level, str) for level in given])
+        self.estimated = np.array([level is None for level in given])
+        repeats = (self.weights - data.weight) @ self._of_series
+        replicated = np.sqrt(self._scatter @ self._of_series / np.maximum(repeats, 1))
+        self.from_replicates = (
+            self.estimated & (repeats >= _FEWEST_REPEATS) & (replicated > 1e-9 * self.spread)
+        )
+        self.from_residuals = self.estimated & ~self.from_replicates
+        numbers = np.array([level if isinstance(level, float) else math.nan for level in given])
+        self.fixed_noise = np.where(self.from_replicates, np.maximum(replicated, self._floor), numbers)
+
+    def score(self, prediction: Prediction) -> Score:
+        """A member whose run failed, or that cannot explain the data, has a log-likelihood of −∞."""
+        series = self.data.series_of
+        with np.errstate(all="ignore"):
+            noise = np.broadcast_to(self.fixed_noise[series], prediction.values.shape)
+            if prediction.noise is not None:
+                noise = np.where(self.by_formula[series], prediction.noise, noise)
+            scales = self._scales(prediction.values, np.where(self.by_formula[series], noise, 1.0))
+            fitted = prediction.values * scales[:, series]
+            if self.model == "lognormal":
+                fitted = np.log(fitted)
+            elif self.relative and prediction.noise is not None:
+                noise = np.where(self.by_formula[series], noise * scales[:, series], noise)
+            misfit = self._misfit(fitted)
+            if self.from_residuals.any():
+                typical = misfit @ self._of_series / self._counts
+                levels = np.maximum(typical if self.model == "laplace" else np.sqrt(typical), self._floor)
+                noise = np.where(self.from_residuals[series], levels[:, series], noise)
+            if self.model == "laplace":
+                terms = misfit / noise + self.weights * np.log(math.sqrt(2) * noise)
+            else:
+                terms = misfit / (2 * noise**2) + self.weights * np.log(math.sqrt(2 * math.pi) * noise)
+            total = self._constant - terms.sum(axis=1)
+        return Score(np.where(np.isfinite(total), total, -np.inf), fitted, noise, scales)
+
+    def _misfit(self, fitted: Floats) -> Floats:
+        """For each cell, the weighted sum over its points of r², or for Laplace noise of √2 |r|."""
+        if self.model != "laplace":
+            return self._scatter + self.weights * np.square(fitted - self.means)
+        distances = np.abs(fitted[:, self.data.cell] - self.points)
+        return math.sqrt(2) * self.data.weight * self._sum_by_cell(distances)
+
+    def _sum_by_cell(self, terms: Floats) -> Floats:
+        return np.add.reduceat(terms, np.cumsum(self.data.replicates) - self.data.replicates, axis=1)
+
+    def _scales(self, predicted: Floats, noise: Floats) -> Floats:
+        if not self.relative:
+            return np.ones((len(predicted), len(self._counts)))
+        weights = self.weights / noise**2
+        if self.model == "lognormal":
+            return np.exp(
+                (weights * (self.means - np.log(predicted))) @ self._of_series / (weights @ self._of_series)
+            )
+        if self.model == "normal":
+            scales = (
+                (weights * predicted * self.means)
+                @ self._of_series
+                / ((weights * predicted**2) @ self._of_series)
+            )
+        else:
+            own = self.data.series_of[self.data.cell] == np.arange(len(self._counts))[:, None]
+            ratios, pulls = (
+                self.points / predicted[:, self.data.cell],
+                np.abs(predicted / noise)[:, self.data.cell],
+            )
+            scales = np.stack([_weighted_median(ratios[:, mask], pulls[:, mask]) for mask in own], axis=1)
+        return np.where(np.isfinite(scales), np.maximum(scales, 0.0), 1.0)
+
+    def pulls(self, score: Score) -> tuple[Floats, Floats]:
+        """The slope of −log-likelihood by each fitted cell, and the curvature of a parabola that bounds it."""
+        if self.model != "laplace":
+            curvature = self.weights / score.noise**2
+            return curvature * (score.fitted - self.means), curvature
+        distance, noise = score.fitted[:, self.data.cell] - self.points, score.noise[:, self.data.cell]
+        curvature = math.sqrt(2) * self.data.weight / (noise * np.maximum(np.abs(distance), 0.01 * noise))
+        return self._sum_by_cell(curvature * distance), self._sum_by_cell(curvature)
+
+    def noise_pulls(self, score: Score) -> tuple[Floats, Floats]:
+        """As `pulls`, by the logarithm of each cell's noise, for the cells whose noise is a formula."""
+        power = 1 if self.model == "laplace" else 2
+        own = self.by_formula[self.data.series_of]
+        return own * (
+            self.weights - self._misfit(score.fitted) / score.noise**power
+        ), own * power * self.weights
+
+    def information(self, score: Score) -> Floats:
+        """The Fisher information that each cell holds about its fitted value."""
+        return (2 if self.model == "laplace" else 1) * self.weights / score.noise**2
+
+    def r_squared(self, scaled: Floats) -> tuple[float, Floats]:
+        """Overall and for each series, of one member's scaled predictions against the replicate means."""
+        means, cells = self.data.means, self._of_series.sum(axis=0)
+        centres = means @ self._of_series / cells
+        left = np.square(scaled - means) @ self._of_series
+        about_mean = np.square(means - centres[self.data.series_of]) @ self._of_series
+        weights = 1 / np.where(centres != 0, centres, 1.0) ** 2 if self.relative else np.ones(len(centres))
+        with np.errstate(all="ignore"):
+            each = np.where(about_mean > 0, 1 - left / about_mean, math.nan)
+            return float(
+                1 - (weights @ left) / (weights @ about_mean)
+            ) if about_mean.any() else math.nan, each
+
+
+def _weighted_median(values: Floats, weights: Floats) -> Floats:
+    order = np.argsort(values, axis=1)
+    running = np.cumsum(np.take_along_axis(weights, order, axis=1), axis=1)
+    middle = np.argmax(running >= running[:, -1:] / 2, axis=1)
+    return np.take_along_axis(values, order, axis=1)[np.arange(len(values)), middle]

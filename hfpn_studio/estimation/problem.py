@@ -1,0 +1,181 @@
+"""`Problem`: a net, its experiments and the observation model, which every method of estimation consumes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from numbers import Real
+
+import numpy as np
+from msgspec.structs import asdict, replace
+
+from hfpn_studio.data import Table
+from hfpn_studio.errors import HfpnError
+from hfpn_studio.estimation.assessment import Assessment
+from hfpn_studio.estimation.experiment import Conditions, Experiment, NoiseModel, Settings
+from hfpn_studio.estimation.free_run import FreeRun, Pace, Values
+from hfpn_studio.estimation.measurements import Measurements
+from hfpn_studio.model import Formula, Net, require_valid
+from hfpn_studio.simulation.simulate import positive, require_few_steps
+
+_GRID_TOLERANCE = 2e-3  # of each series' largest value
+_GRID_SIZES = [2**power for power in range(8, 18)]
+
+
+class Problem:
+    """What is to be estimated, and from what. A prior on a value in the net marks it as unknown.
+
+    `data` is a table, or a list of `Experiment`s that are fitted jointly. `observe` maps series to entities
+    or formulas; left out, series are matched to entities by gene name. `noise` is a standard deviation: a
+    number, a formula, or a dictionary of those by series; it is estimated where left out. With `relative`,
+    each series is in arbitrary units and gets a scale. The table's time `origin` is the simulation's time 0.
+    With `period`, the table is one cycle of a rhythm, fitted over two with each measurement counted once.
+
+    The problem follows later edits of `net`. A fit keeps a snapshot.
+    """
+
+    def __init__(
+        self,
+        net: Net,
+        data: Table | Experiment | Sequence[Table | Experiment],
+        observe: Mapping[str, Formula] | None = None,
+        *,
+        step: float | None = None,
+        noise: Formula | Mapping[str, Formula] | None = None,
+        relative: bool = False,
+        noise_model: NoiseModel = "normal",
+        origin: float = 0.0,
+        period: float | None = None,
+    ) -> None:
+        if not isinstance(net, Net):
+            raise HfpnError(
+                f"A Problem needs a Net, not a {type(net).__name__}. For a project, call project.problem()."
+            )
+        given = data if isinstance(data, list | tuple) else [data]
+        if not given:
+            raise HfpnError("A Problem needs data. Give it a table, or a list of experiments.")
+        self.net = net
+        self.experiments = [item if isinstance(item, Experiment) else Experiment(item) for item in given]
+        self.settings = Settings().updated(
+            observe=observe,
+            step=None if step is None else positive("step", step),
+            noise=noise,
+            relative=relative,
+            noise_model=noise_model,
+            origin=origin,
+            period=None if period is None else positive("period", period),
+        )
+        if not math.isfinite(self.settings.origin):
+            raise HfpnError(
+                f"origin={origin} is not allowed. Give the table's time at which the simulation starts."
+            )
+        self._compiled: tuple[object, FreeRun] | None = None
+        self._grid: tuple[FreeRun, float] | None = None
+        self.free_run  # noqa: B018 (bad input is refused now, and not at first use)
+
+    @property
+    def free_run(self) -> FreeRun:
+        """The problem as compiled for the net as it is now."""
+        net = self.net
+        state = net, net.revision, net.time_unit, net.step
+        if self._compiled is None or self._compiled[0] != state:
+            require_valid(net)
+            data = Measurements(net, [experiment.data for experiment in self.experiments], self.settings)
+            if self.model_step is not None:
+                require_few_steps(data.span, self.model_step)
+            self._compiled = state, FreeRun(net, data, self._conditions(), self.settings)
+        return self._compiled[1]
+
+    def _conditions(self) -> list[Conditions]:
+        """Each experiment's conditions, with a name of its own and the net's own names for its elements."""
+        resolved: dict[str, Conditions] = {}
+        for number, experiment in enumerate(self.experiments, 1):
+            conditions = experiment.conditions
+            name = conditions.name or str(number)
+            if name in resolved:
+                raise HfpnError(f"Two experiments are named {name!r}. Give each its own name.")
+            try:
+                values, stop = (
+                    self._checked(conditions.values),
+                    tuple(self.net[p].name for p in conditions.stop),
+                )
+            except HfpnError as error:
+                raise HfpnError(f"Experiment {name!r}: {error}") from None
+            resolved[name] = replace(conditions, name=name, values=values, stop=stop)
+        return list(resolved.values())
+
+    def _checked(self, values: Mapping[str, float], own_starts: Sequence[str] = ()) -> dict[str, float]:
+        if not isinstance(values, Mapping):
+            raise HfpnError("Give the values as a dictionary, such as {'k': 2.0}.")
+        for name, value in values.items():
+            if not isinstance(value, Real) or not math.isfinite(value):
+                raise HfpnError(f"The value of {name!r} is {value!r:.60}. Give one finite number.")
+        return {
+            n if n in own_starts else self.net.quantity(n).name: float(value) for n, value in values.items()
+        }
+
+    @property
+    def observe(self) -> dict[str, Formula]:
+        """What each series observes, as given or as matched by name."""
+        return dict(self.free_run.data.observe)
+
+    @property
+    def unknowns(self) -> list[str]:
+        """The names of what is estimated. `x@name` is the initial value of `x` in one experiment alone."""
+        return list(self.free_run.unknowns.names)
+
+    @property
+    def model_step(self) -> float | None:
+        """The step that is part of the model, if the problem or the net has one."""
+        return self.net.step if self.settings.step is None else self.settings.step
+
+    @property
+    def step(self) -> float:
+        """The model's step or, if it has none, a grid accurate enough to search on.
+
+        With no step of its own the model is the limit of a vanishing step, and every figure that is
+        reported comes from error control and not from this grid.
+        """
+        if self.model_step is not None:
+            return self.model_step
+        free_run = self.free_run
+        if self._grid is None or self._grid[0] is not free_run:
+            self._grid = free_run, accurate_step(free_run, free_run.unknowns.middle)
+        return self._grid[1]
+
+    def assess(self, values: Mapping[str, float] | None = None) -> Assessment:
+        """Simulate at the net's current values, with any of `values` in their place, and compare with the data."""
+        free_run = self.free_run
+        checked = self._checked({} if values is None else values, free_run.unknowns.names)
+        return Assessment(free_run, checked, self.model_step, self.settings.origin)
+
+    def log_likelihood(self, values: Mapping[str, float] | None = None) -> float:
+        """At the net's current values, with any of `values` in their place. Scales and noise are estimated."""
+        return self.assess(values).log_likelihood
+
+    def snapshot(self) -> Problem:
+        """The same problem on a copy of the net, which later edits do not reach."""
+        return Problem(self.net.copy(), self.experiments, **asdict(self.settings))
+
+    def __repr__(self) -> str:
+        data = self.free_run.data
+        grid = f"step {self.step:g}" + " (chosen for accuracy)" * (self.model_step is None)
+        return (
+            f"<Problem {self.net.name!r}: {len(self.unknowns)} unknowns, {data.count} measurements of "
+            f"{len(data.series)} series in {len(self.experiments)} experiment(s), {grid}>"
+        )
+
+
+def accurate_step(free_run: FreeRun, z: np.ndarray) -> float:
+    """The coarsest grid on which the predictions at `z` agree with those of error control."""
+    values, data = Values(free_run.unknowns.names, np.exp(z)[:, None]), free_run.data
+    exact = free_run.predict(values, Pace(None, most_steps=10**6)).values[0]
+    if not np.isfinite(exact).all():
+        return data.span / _GRID_SIZES[4]
+    largest = np.zeros(len(data.series))
+    np.maximum.at(largest, data.series_of, np.abs(exact))
+    for size in _GRID_SIZES:
+        found = free_run.predict(values, Pace(data.span / size)).values[0]
+        if (np.abs(found - exact) <= _GRID_TOLERANCE * largest[data.series_of]).all():
+            break
+    return data.span / size

@@ -1,0 +1,26 @@
+"""What a method of estimation hands back, and a project saves."""
+
+from hfpn_studio.estimation.options import FitOptions
+from hfpn_studio.records import Record
+
+
+class Estimate(Record, frozen=True):
+    """An estimated value. `error` is its standard error from the curvature at the estimate, prior included.
+
+    It is `determined` if the data at least halve the prior's spread.
+    """
+
+    value: float
+    error: float
+    determined: bool = False
+
+
+class Search(Record, frozen=True):
+    """What a search found. All other figures of a fit follow from this and its problem."""
+
+    options: FitOptions
+    estimates: dict[str, Estimate]
+    objectives: tuple[float, ...]  # −2 log posterior where each start ended, best first; failed ones left out
+    seconds: float
+    stopped: bool = False
+    notes: tuple[str, ...] = ()

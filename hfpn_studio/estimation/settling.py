@@ -1,0 +1,131 @@
+"""Settled starts: the steady state of a net, or the point on its limit cycle that fits an experiment best.
+
+The net runs through negative times up to 0, so a light/dark cycle entrains it and a later pulse has not begun.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from hfpn_studio.analysis.rhythms import is_sustained, mean_period
+from hfpn_studio.arrays import Floats, Ints, Mask
+from hfpn_studio.expressions import evaluate
+from hfpn_studio.expressions.tree import TIME, postorder
+from hfpn_studio.simulation.engine import Batch, Engine
+
+_LENGTHS = (16, 64, 256, 1024)  # in spans of the data, tried in turn until a member has settled
+_WINDOW = 6  # spans in which that is judged
+_SAMPLES = 1024
+_STEADY = 1e-6
+_PHASES = 16
+_MOST_NUMBERS = 2**24  # in the windows held at once
+
+
+class Settler:
+    def __init__(self, engine: Engine, span: float) -> None:
+        self._engine, self._span = engine, span
+        self._times = np.linspace(-_WINDOW * span, 0, _SAMPLES)
+        self._state_rows = len(engine.equations.defaults) + engine.every_state
+        self._driven = self._is_driven()
+
+    def _is_driven(self) -> bool:
+        """Whether some input varies before time 0. It then sets the phase, which is not estimated."""
+        equations = self._engine.equations
+        structure = equations.structure
+        trees = [flow.rate for flow in structure.flows] + [jump.active for jump in structure.jumps]
+        moving, timed, inputs = {state.symbol for state in structure.states}, {TIME}, set(trees)
+        for part in postorder(*trees):
+            for group in (moving, timed):
+                if not group.isdisjoint(part.args):
+                    group.add(part)
+            if part in moving:
+                inputs.update(part.args)
+
+        def lookup(name: str) -> Floats:
+            return self._times[:-1] if name == "time" else equations.defaults[int(name[1:])]
+
+        return any(np.ptp(evaluate(tree, lookup)) > 0 for tree in (inputs & timed) - moving)
+
+    def settled(self, batch: Batch, stop: Ints, mismatch: Callable[[Batch], Floats]) -> Batch:
+        """The batch, started from where each member settles. `mismatch` judges trial phases."""
+        members = batch.columns.shape[1]
+        size = max(1, _MOST_NUMBERS // (_SAMPLES * max(1, len(self._state_rows))))
+        markings = []
+        for first in range(0, members, size):
+            part = batch._replace(columns=np.ascontiguousarray(batch.columns[:, first : first + size]))
+            window, periods, _ = self.approach(part, stop)
+            marking, cycling = window[:, -1].copy(), np.flatnonzero(np.isfinite(periods))
+            if cycling.size and not self._driven:
+                rhythmic = part._replace(columns=part.columns[:, cycling])
+                marking[cycling] = self._best_phase(rhythmic, window[cycling], periods[cycling], mismatch)
+            markings.append(marking)
+        return self._started(batch, np.concatenate(markings))
+
+    def approach(self, batch: Batch, stop: Ints) -> tuple[Floats, Floats, Mask]:
+        """The markings (member, time, state) just before time 0, their periods, and which members never settled."""
+        members = batch.columns.shape[1]
+        window, periods = np.empty((members, _SAMPLES, len(self._state_rows))), np.full(members, np.nan)
+        moving = np.ones(members, bool)
+        for length in _LENGTHS:
+            columns = np.ascontiguousarray(batch.columns[:, moving])
+            run = batch._replace(
+                times=self._times,
+                columns=columns,
+                recorded=self._engine.every_state,
+                begin=-length * self._span,
+            )
+            window[moving] = found = self._engine.run(run, stop=stop).markings
+            with np.errstate(all="ignore"):
+                level = np.abs(found).max(axis=1)
+                swing = np.ptp(found, axis=1) / (level + 1e-6 * level.max(axis=1, keepdims=True) + 1e-300)
+                widest = found[np.arange(len(found)), :, swing.argmax(axis=1)]
+                period = mean_period(self._times, widest)
+                cycling = is_sustained(widest, 0.01) & np.isfinite(period)
+            periods[moving] = np.where(cycling, period, np.nan)
+            moving[moving] = ~cycling & (swing.max(axis=1) > _STEADY)
+            if not moving.any() or stop[0]:
+                break
+        return window, periods, moving
+
+    def lead_in(self, batch: Batch) -> Batch:
+        """The batch as one run from the earliest time that settling starts at."""
+        return batch._replace(begin=-_LENGTHS[-1] * self._span)
+
+    def _started(self, batch: Batch, markings: Floats) -> Batch:
+        return batch._replace(
+            rows=np.append(batch.rows, self._state_rows), columns=np.vstack([batch.columns, markings.T])
+        )
+
+    def _at(self, window: Floats, moments: Floats) -> Floats:
+        """The markings (member, trial, state) at `moments` (member, trial), by cubic interpolation."""
+        position = np.clip(
+            (moments - self._times[0]) / (self._times[1] - self._times[0]), 1, _SAMPLES - 2.000001
+        )
+        index, members = position.astype(np.int64), np.arange(len(window))[:, None]
+        s = (position - index)[:, :, None]
+        a, b, c, d = (window[members, index + shift] for shift in (-1, 0, 1, 2))
+        cubic = b + s * (c - a / 3 - b / 2 - d / 6 + s * ((a + c) / 2 - b + s * ((b - c) / 2 + (d - a) / 6)))
+        smooth = np.clip(cubic, window.min(axis=1, keepdims=True), window.max(axis=1, keepdims=True))
+        return np.where(self._engine.flowing, smooth, b)
+
+    def _best_phase(
+        self, batch: Batch, window: Floats, periods: Floats, mismatch: Callable[[Batch], Floats]
+    ) -> Floats:
+        """Scan one cycle, and then close in on the best phase with parabolas."""
+        members = np.arange(len(window))
+
+        def judge(moments: Floats) -> Floats:
+            trials = batch._replace(columns=np.repeat(batch.columns, moments.shape[1], axis=1))
+            markings = self._at(window, moments).reshape(moments.size, -1)
+            return mismatch(self._started(trials, markings)).reshape(moments.shape)
+
+        moments = -periods[:, None] * (0.25 + np.arange(_PHASES) / _PHASES)
+        best, gap = moments[members, judge(moments).argmin(axis=1)], periods / _PHASES / 2
+        for _ in range(3):
+            before, at, after = judge(best[:, None] + gap[:, None] * np.array([-1, 0, 1])).T
+            bend = before + after - 2 * at
+            shift = np.where(
+                bend > 0, (before - after) / (2 * np.where(bend > 0, bend, 1)), np.sign(before - after)
+            )
+            best, gap = best + gap * np.clip(shift, -1.5, 1.5), gap / 4
+        return self._at(window, best[:, None])[:, 0]

@@ -1,0 +1,86 @@
+"""A fit in plain words."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hfpn_studio.estimation.result import Fit
+
+GOOD, FAIR = 0.85, 0.6  # R²
+POOR_SERIES = 0.5
+
+
+def verdict(fit: Fit) -> str:
+    overall, worst = fit.r_squared, fit.worst_series
+    lowest, several = fit.r_squared_by_series[worst], len(fit.r_squared_by_series) > 1
+    opening = "The search was stopped early; this is the best it had found. " if fit.stopped else ""
+    if math.isnan(overall):
+        return opening + "The data do not vary, so there is no R² to judge the fit by."
+    named = f" The worst series is {worst} (R² = {lowest:.3f})."
+    if overall < FAIR:
+        return f"{opening}The fit is poor (R² = {overall:.3f}): the net does not explain these data.{named}"
+    quality = "good" if overall >= GOOD else "only fair"
+    if lowest < POOR_SERIES:
+        return f"{opening}The fit is {quality} overall (R² = {overall:.3f}), but poor for a series.{named}"
+    return f"{opening}The fit is {quality} (R² = {overall:.3f}).{named if several else ''}"
+
+
+def remarks(fit: Fit) -> list[str]:
+    """What a reader should know before trusting the estimates."""
+    problem, search = fit.problem, fit.search
+    data, tried = problem.free_run.data, len(search.objectives) if fit.stopped else fit.options.starts
+    found = [f"{fit.agreed} of {tried} starts agreed on the best fit."]
+    if fit.agreed == 1:
+        found[0] += " A better one may exist: try more starts."
+    if fit.period is not None:
+        imposed = ", which period= imposed rather than the data showed" if problem.settings.period else ""
+        found.append(
+            f"Left to run, the net settles to a period of {fit.period:.4g} {problem.net.time_unit}".rstrip()
+            + f"{imposed}."
+        )
+    elif problem.settings.period:
+        found.append("Left to run, the net loses its rhythm: it fits the two cycles with a dying swing.")
+    determined = sum(estimate.determined for estimate in fit.estimates.values())
+    if determined < len(fit.estimates):
+        found.append(
+            f"The data determine {determined} of the {len(fit.estimates)} unknowns. "
+            "The others owe much to their priors, and other values would fit as well."
+        )
+    if fit.assessment.unsettled:
+        found.append(
+            f"The net never settled in experiment {', '.join(fit.assessment.unsettled)}; it was still drifting."
+        )
+    if problem.free_run.averaged:
+        found.append("Stochastic processes were fitted as flows at their mean rates.")
+    if any(experiment.data.synthetic for experiment in problem.experiments):
+        found.append("The data are synthetic.")
+    found += dict.fromkeys(warning for run in fit.trajectories for warning in run.warnings)
+    method = "error control" if problem.model_step is None else f"step {problem.model_step:g}"
+    return [
+        *found,
+        *search.notes,
+        f"Log-likelihood {fit.log_likelihood:.6g} from {data.count} measurements; simulated with {method}. "
+        f"Solver {fit.options.solver}, seed {fit.options.seed}, {search.seconds:.1f} s.",
+    ]
+
+
+def summarise(fit: Fit) -> str:
+    relative, observe = fit.problem.settings.relative, fit.problem.observe
+    series = [["Series", "Observes", "R²", "Noise"] + ["Scale"] * relative]
+    for name, r_squared in fit.r_squared_by_series.items():
+        figures = [f"{r_squared:.3f}", f"{fit.noise[name]:.3g}"] + [f"{fit.scales[name]:.3g}"] * relative
+        series.append([name, str(observe[name]), *figures])
+    unknowns = [["Unknown", "Estimate", "Error", "Determined"]]
+    for name, estimate in fit.estimates.items():
+        unknowns.append(
+            [name, f"{estimate.value:.4g}", f"{estimate.error:.2g}", "yes" if estimate.determined else "no"]
+        )
+    return "\n\n".join([fit.verdict, _aligned(series), "\n".join(remarks(fit)), _aligned(unknowns)])
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,0 +1,108 @@
+"""The values that a problem estimates, in the coordinates that searches use: z = log θ."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from hfpn_studio.arrays import Floats
+from hfpn_studio.errors import HfpnError
+from hfpn_studio.estimation.experiment import Conditions
+from hfpn_studio.model import Entity, Net, Quantity
+from hfpn_studio.priors import PositiveNormal, Prior
+
+_REACH = 25.0  # how far z may go from the prior's median where nothing else bounds it
+
+
+def own_start(entity: str, experiment: str) -> str:
+    return f"{entity}@{experiment}"
+
+
+class Unknowns:
+    """Each quantity with a prior, and the initial values of the experiments that estimate their own.
+
+    `aliases[e]` maps a quantity to the name under which experiment `e` takes its value, where that differs.
+    `level` is a typical amount, for an own initial value that has no prior.
+    """
+
+    def __init__(self, net: Net, experiments: Sequence[Conditions], level: float) -> None:
+        found: dict[str, tuple[Quantity, Prior]] = {}
+        for name, quantity in net.quantities.items():
+            if quantity.prior is not None and any(
+                name not in conditions.values for conditions in experiments
+            ):
+                found[name] = quantity, quantity.prior
+        self.aliases: list[dict[str, str]] = [{} for _ in experiments]
+        shared = any(conditions.start != "estimated" for conditions in experiments)
+        for conditions, aliases in zip(experiments, self.aliases, strict=True):
+            if conditions.start != "estimated":
+                continue
+            for name, entity in net.entities.items():
+                if entity.kind == "continuous" and not entity.boundary and name not in conditions.values:
+                    if shared:
+                        aliases[name] = own_start(name, conditions.name)
+                    centre = max(entity.value, 0.0) if isinstance(entity.value, float) else 0.0
+                    prior = entity.prior or PositiveNormal(centre, 3 * max(centre, level))
+                    found[aliases.get(name, name)] = entity, prior
+            shared = True  # the first to estimate its start had the plain names, if they were free
+
+        self.names = list(found)
+        self.priors = [prior for _, prior in found.values()]
+        penalties = [prior.penalty() for prior in self.priors]
+        self._on_log_scale = np.array([penalty.on_log_scale for penalty in penalties], bool)
+        self._centre = np.array([penalty.centre for penalty in penalties])
+        self._width = np.array([penalty.width for penalty in penalties])
+        middle = self._quantiles(np.full((1, len(found)), 0.5))[0]
+        bounds = np.array(
+            [_bounds(*pair, z) for pair, z in zip(found.values(), middle, strict=True)]
+        ).reshape(-1, 2)
+        self.lower, self.upper = bounds.T
+        self.middle = self.clip(middle)
+        tails = self._quantiles(np.array([[0.16], [0.84]]).repeat(len(found), axis=1))
+        self.spread = (tails[1] - tails[0]) / 2  # of z under the prior
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def _quantiles(self, probabilities: Floats) -> Floats:
+        columns = [prior.quantile(column) for prior, column in zip(self.priors, probabilities.T, strict=True)]
+        return np.log(np.array(columns).reshape(len(self), len(probabilities)).T)
+
+    def clip(self, z: Floats) -> Floats:
+        return np.clip(z, self.lower, self.upper)
+
+    def draw(self, seed: int, members: Sequence[int]) -> Floats:
+        """(member, unknown) from the priors. A member's draw depends on the seed and its index alone."""
+        uniforms = [
+            np.random.default_rng([seed, member]).uniform(1e-9, 1 - 1e-9, len(self)) for member in members
+        ]
+        return self.clip(self._quantiles(np.array(uniforms)))
+
+    def residuals(self, z: Floats) -> tuple[Floats, Floats]:
+        """The terms whose squares sum to −2 log prior, up to a constant, and their slopes in z."""
+        theta = np.exp(z)
+        value, slope = np.where(self._on_log_scale, z, theta), np.where(self._on_log_scale, 1.0, theta)
+        return (value - self._centre) / self._width, slope / self._width
+
+    def penalty(self, z: Floats) -> Floats:
+        return np.square(self.residuals(z)[0]).sum(axis=-1)
+
+
+def _bounds(quantity: Quantity, prior: Prior, middle: float) -> tuple[float, float]:
+    penalty = prior.penalty()
+    lower, upper = penalty.lower, penalty.upper
+    if isinstance(quantity, Entity):
+        if quantity.kind == "discrete":
+            raise HfpnError(
+                f"{quantity.title} holds whole tokens, so its initial value cannot be estimated. "
+                "Remove its prior, or make it continuous."
+            )
+        lower = max(lower, quantity.minimum or 0.0)
+        upper = upper if quantity.maximum is None else min(upper, quantity.maximum)
+        if lower >= upper:
+            raise HfpnError(
+                f"{quantity.title}: its prior lies outside its minimum and maximum. Change one of them."
+            )
+    # A hair inside, so that exp(log(bound)) cannot round to the wrong side.
+    top = math.log(upper) - 1e-13 if upper < math.inf else max(middle, math.log(lower or 1e-300)) + _REACH
+    return math.log(lower) + 1e-13 if lower > 0 else min(middle, top) - _REACH, top

@@ -1,0 +1,45 @@
+"""Reading and writing projects. The suffix of a path picks its format."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from hfpn_studio.errors import HfpnError
+from hfpn_studio.files import read_bytes, write_atomically
+from hfpn_studio.formats import hfpn
+from hfpn_studio.model import Net
+from hfpn_studio.project import Project
+
+if TYPE_CHECKING:
+    from hfpn_studio.estimation.problem import Problem
+    from hfpn_studio.estimation.result import Fit
+
+FORMATS = {".hfpn": hfpn}  # each has read(bytes) -> Project and write(Project) -> bytes
+
+
+def format_of(path: Path) -> ModuleType:
+    if path.suffix.lower() not in FORMATS:
+        raise HfpnError(
+            f"{path}: the suffix {path.suffix!r} is not that of a project. Use {', '.join(FORMATS)}."
+        )
+    return FORMATS[path.suffix.lower()]
+
+
+def load(path: str | os.PathLike[str]) -> Project:
+    """Open a project. A net with faults opens too, so that it can be mended; it is checked when it runs."""
+    path = Path(path)
+    content = read_bytes(path)
+    reader = format_of(path)
+    try:
+        return reader.read(content)
+    except HfpnError as error:
+        raise HfpnError(f"{path}: {error}") from None
+
+
+def save(thing: Project | Net | Problem | Fit, path: str | os.PathLike[str]) -> None:
+    """Write a project, or one made of a net, problem or fit. The old file stays whole if this fails."""
+    path = Path(path)
+    write_atomically(path, format_of(path).write(Project.of(thing)))

@@ -1,0 +1,253 @@
+"""The `.hfpn` format: JSON with one element to a line. `docs/file-format.md` describes it."""
+
+import json
+import math
+import re
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+from msgspec.structs import asdict
+
+from hfpn_studio.data import Table
+from hfpn_studio.errors import HfpnError
+from hfpn_studio.estimation.experiment import Conditions, Experiment, Settings
+from hfpn_studio.estimation.options import FitOptions
+from hfpn_studio.model import Compartment, Derived, Entity, Function, Net, Note, Parameter, Process, Signal
+from hfpn_studio.project import Layout, Project, SavedFit
+from hfpn_studio.records import Record
+
+VERSION = 1
+
+_SECTIONS = {
+    "compartments": Compartment,
+    "parameters": Parameter,
+    "entities": Entity,
+    "signals": Signal,
+    "functions": Function,
+    "derived": Derived,
+    "processes": Process,
+    "notes": Note,
+}
+# Each member of these gets a line, and nothing in it is broken further.
+_LISTINGS = {*_SECTIONS, "positions", "series", "estimates"}
+
+
+class _Net(Record, frozen=True):
+    name: str
+    description: str = ""
+    time_unit: str = ""
+    step: float | None = None
+    compartments: tuple[Compartment, ...] = ()
+    parameters: tuple[Parameter, ...] = ()
+    entities: tuple[Entity, ...] = ()
+    signals: tuple[Signal, ...] = ()
+    functions: tuple[Function, ...] = ()
+    derived: tuple[Derived, ...] = ()
+    processes: tuple[Process, ...] = ()
+    notes: tuple[Note, ...] = ()
+    layout: Layout | None = None
+
+
+class _Table(Record, frozen=True, kw_only=True):
+    source: str = ""
+    synthetic: bool = False
+    time_unit: str = ""
+    times: list[float]
+    replicates: list[int]
+    series: dict[str, list[float | None]]
+
+
+class _Experiment(Record, frozen=True, kw_only=True):
+    conditions: Conditions | None = None
+    data: _Table
+
+
+class _File(Record, frozen=True, kw_only=True):
+    format: str
+    version: int
+    current: Annotated[int, msgspec.Meta(ge=0)] = 0
+    until: float | None = None
+    nets: Annotated[list[_Net], msgspec.Meta(min_length=1)]
+    experiments: tuple[_Experiment, ...] = ()
+    settings: Settings | None = None
+    fit_options: FitOptions | None = None
+    fits: tuple[SavedFit, ...] = ()
+
+
+def write(project: Project) -> bytes:
+    _require_distinct([net.name for net in project.nets], "nets")
+    file = _File(
+        format="hfpn",
+        version=VERSION,
+        current=project.current,
+        until=None if project.until is None else float(project.until),
+        nets=[_net_record(net, project.layouts.get(net.name)) for net in project.nets],
+        experiments=tuple(map(_experiment_record, project.experiments)),
+        settings=_unless_default(project.settings),
+        fit_options=_unless_default(project.fit_options),
+        fits=tuple(project.fits),
+    )
+    try:
+        content = {key: value for key, value in msgspec.to_builtins(file).items() if value != ()}
+        msgspec.convert(content, _File)
+        return (_format(content) + "\n").encode()
+    except (ValueError, TypeError) as error:
+        raise HfpnError(
+            f"The project holds a value that cannot be saved ({error}). Correct it first."
+        ) from None
+
+
+def _unless_default(record: Any) -> Any:
+    return None if record == type(record)() else record
+
+
+def _net_record(net: Net, layout: Layout | None) -> _Net:
+    sections: dict[str, Any] = {name: tuple(net.all(kind).values()) for name, kind in _SECTIONS.items()}
+    step = None if net.step is None else float(net.step)
+    return _Net(net.name, net.description, net.time_unit, step, **sections, layout=layout)
+
+
+def _experiment_record(experiment: Experiment) -> _Experiment:
+    table = experiment.data
+    rows = ([None if math.isnan(value) else value for value in row] for row in table.values.tolist())
+    data = _Table(
+        source=table.source,
+        synthetic=table.synthetic,
+        time_unit=table.time_unit,
+        times=table.times.tolist(),
+        replicates=table.replicates.tolist(),
+        series=dict(zip(table.names, rows, strict=True)),
+    )
+    return _Experiment(conditions=_unless_default(experiment.conditions), data=data)
+
+
+def _line(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False)
+
+
+def _format(value: Any, indent: str = "", listing: bool = False) -> str:
+    keyed = isinstance(value, dict)
+    if not (keyed or isinstance(value, list | tuple)) or not value:
+        return _line(value)
+    if not keyed and not isinstance(value[0], dict):
+        return _line(value)
+    inner, lines = indent + "  ", []
+    for key, member in value.items() if keyed else enumerate(value):
+        text = _line(member) if listing else _format(member, inner, key in _LISTINGS)
+        lines.append(f"{inner}{_line(key)}: {text}" if keyed else inner + text)
+    return "{["[not keyed] + "\n" + ",\n".join(lines) + "\n" + indent + "}]"[not keyed]
+
+
+def read(content: bytes) -> Project:
+    file = _validated(_parsed(content))
+    _require_distinct([net.name for net in file.nets], "nets")
+    if file.current >= len(file.nets):
+        raise HfpnError(f'"current" is {file.current}, but there is no such net. Set it to 0.')
+    project = Project(*map(_net, file.nets))
+    project.current, project.until, project.fits = file.current, file.until, list(file.fits)
+    project.layouts = {net.name: net.layout for net in file.nets if net.layout is not None}
+    project.experiments = list(map(_experiment, file.experiments))
+    project.settings, project.fit_options = file.settings or Settings(), file.fit_options or FitOptions()
+    return project
+
+
+def _parsed(content: bytes) -> Any:
+    try:
+        return json.loads(content, object_pairs_hook=_without_repeats, parse_constant=_refuse_constant)
+    except json.JSONDecodeError as error:
+        if not error.doc.lstrip().startswith("{"):
+            raise HfpnError(
+                "this is not an HFPN Studio project, or it is empty. Open a file that it saved."
+            ) from None
+        if not error.doc.rstrip().endswith("\n}") and "\n" not in error.doc[error.pos :].rstrip():
+            raise HfpnError(
+                f"the file ends early, at line {error.lineno}. It was cut short: get a whole copy, or restore a backup."
+            ) from None
+        raise HfpnError(
+            f"the file is damaged at line {error.lineno}, column {error.colno} ({error.msg}). "
+            "Mend it in a text editor, or restore a backup."
+        ) from None
+    except (ValueError, RecursionError):
+        raise HfpnError(
+            "this is not the UTF-8 text of a project. Save it as UTF-8, or restore a backup."
+        ) from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        _require_distinct([key for key, _ in pairs], "fields of one record")
+    return found
+
+
+def _refuse_constant(name: str) -> None:
+    raise HfpnError(
+        f"it holds the value {name}. Replace it by a finite number, or by null for a gap or no bound."
+    )
+
+
+def _validated(content: Any) -> _File:
+    if not isinstance(content, dict) or content.get("format") != "hfpn":
+        raise HfpnError(
+            'this is not an HFPN Studio project: it lacks "format": "hfpn". Open a file that it saved.'
+        )
+    version = content.get("version")
+    if type(version) is not int or version < 1:
+        raise HfpnError(
+            f'its "version" is {_line(version)}. Make it a whole number from 1, or restore a backup.'
+        )
+    if version > VERSION:
+        raise HfpnError(
+            f"it was saved in format version {version} by a newer HFPN Studio, and this one reads up to "
+            f"version {VERSION}. Upgrade HFPN Studio to open it."
+        )
+    try:
+        return msgspec.convert(content, _File)
+    except msgspec.ValidationError as error:
+        raise HfpnError(
+            f"{error}{_name_at(content, str(error))}. Correct that field in a text editor."
+        ) from None
+
+
+def _name_at(content: Any, message: str) -> str:
+    """The innermost name along the path that a validation message ends with."""
+    name = ""
+    for field, index in re.findall(r"\.(\w+)|\[(\d+)\]", message.rpartition("`$")[2]):
+        try:
+            content = content[field or int(index)]
+        except (LookupError, TypeError):
+            break
+        if isinstance(content, dict) and "name" in content:
+            name = f", in {content['name']!r}"
+    return name
+
+
+def _require_distinct(names: list[str], what: str) -> None:
+    seen = set()
+    for name in names:
+        if name in seen:
+            raise HfpnError(f"two {what} are named {name!r}. Rename or remove one.")
+        seen.add(name)
+
+
+def _net(record: _Net) -> Net:
+    net = Net(record.name, step=record.step, time_unit=record.time_unit, description=record.description)
+    elements = [element for section in _SECTIONS for element in getattr(record, section)]
+    _require_distinct([element.name for element in elements], f"elements of net {record.name!r}")
+    for element in elements:
+        net.put(element)
+    return net
+
+
+def _experiment(record: _Experiment) -> Experiment:
+    data = record.data
+    for name, row in data.series.items():
+        if len(row) != len(data.times):
+            raise HfpnError(
+                f"series {name!r} has {len(row)} values for {len(data.times)} times. Mark a gap with null."
+            )
+    values = np.array(list(data.series.values()), float)
+    times, replicates = np.array(data.times), np.array(data.replicates)
+    table = Table(tuple(data.series), times, replicates, values, data.time_unit, data.source, data.synthetic)
+    return Experiment(table, **asdict(record.conditions or Conditions()))

@@ -1,0 +1,149 @@
+"""A project: all that one `.hfpn` file holds."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from hfpn_studio.data import Table
+from hfpn_studio.errors import HfpnError, did_you_mean
+from hfpn_studio.estimation.experiment import Experiment, Settings
+from hfpn_studio.estimation.options import FitOptions
+from hfpn_studio.model import Net, Quantity
+from hfpn_studio.project.records import Layout, SavedFit
+from hfpn_studio.version import __version__
+
+if TYPE_CHECKING:
+    from hfpn_studio.estimation.problem import Problem
+    from hfpn_studio.estimation.result import Fit
+
+MOST_SERIES_KEPT = 200  # of a larger table, a fit keeps only the series it used
+
+
+class Project:
+    """Rival nets, of which `net` is the current one, with the data and settings that they share.
+
+    `layouts` is keyed by net name. `until` is how long a plain simulation runs. `fits` is oldest first.
+    """
+
+    def __init__(self, *nets: Net) -> None:
+        self.nets = list(nets) or [Net()]
+        self.current = 0
+        self.layouts: dict[str, Layout] = {}
+        self.until: float | None = None
+        self.experiments: list[Experiment] = []
+        self.settings = Settings()
+        self.fit_options = FitOptions()
+        self.fits: list[SavedFit] = []
+
+    @classmethod
+    def of(cls, thing: Project | Net | Problem | Fit) -> Project:
+        """The project that holds a net, a problem or a fit."""
+        if isinstance(thing, Project | Net):
+            return thing if isinstance(thing, Project) else cls(thing)
+        from hfpn_studio.estimation.problem import Problem
+        from hfpn_studio.estimation.result import Fit
+
+        if isinstance(thing, Fit):
+            project = cls(thing.problem.net.copy())
+            project.keep(thing)
+        elif isinstance(thing, Problem):
+            project = cls(thing.net)
+            project.use(thing)
+        else:
+            raise HfpnError(f"A {type(thing).__name__} cannot be saved. Give a Project, Net, Problem or Fit.")
+        return project
+
+    @property
+    def net(self) -> Net:
+        return self.nets[self.current]
+
+    @property
+    def layout(self) -> Layout:
+        """The current net's layout, which may lack some or all of its elements."""
+        return self.layouts.get(self.net.name, Layout())
+
+    def choose(self, name: str) -> None:
+        """Make the named net the current one."""
+        names = [net.name for net in self.nets]
+        if name not in names:
+            hint = did_you_mean(name, names) or f" It has {', '.join(map(repr, names))}."
+            raise HfpnError(f"The project has no net named {name!r}.{hint}")
+        self.current = names.index(name)
+
+    def problem(self, data: Table | Sequence[Experiment] | None = None, **settings: Any) -> Problem:
+        """The current net with the project's data and settings. `settings` are options of `Problem`.
+
+        Other `data` keep the project's step, noise model and `relative`, but not what described its own table.
+        """
+        from hfpn_studio.estimation.problem import Problem
+
+        base = self.settings
+        if data is not None:
+            base = Settings(step=base.step, relative=base.relative, noise_model=base.noise_model)
+        elif not self.experiments:
+            raise HfpnError(
+                "The project has no data. Give a table: --data TABLE, or project.problem(hs.read_table(...))."
+            )
+        return Problem(
+            self.net, self.experiments if data is None else data, **asdict(base.updated(**settings))
+        )
+
+    def use(self, problem: Problem) -> None:
+        """Take over a problem's data and settings."""
+        self.settings = problem.settings
+        self.experiments = []
+        for experiment, columns in zip(problem.experiments, problem.free_run.data.columns, strict=True):
+            table = experiment.data
+            if len(table.names) > MOST_SERIES_KEPT:
+                table = table.select(columns.values())
+            self.experiments.append(Experiment(table, **asdict(experiment.conditions)))
+
+    def keep(self, fit: Fit) -> None:
+        """Record a fit of the current net: take over its data and settings, and set the estimated values."""
+        self.net.set_values({name: e.value for name, e in fit.estimates.items() if name in fit.problem.net})
+        self.use(fit.problem)
+        self.fit_options = fit.options
+        r_squared = None if math.isnan(fit.r_squared) else fit.r_squared
+        fingerprint = _fingerprint(fit.problem)
+        self.fits.append(
+            SavedFit(self.net.name, fingerprint, __version__, r_squared, fit.log_likelihood, fit.search)
+        )
+
+    def last_fit(self) -> Fit | None:
+        """The latest fit of the current net, unless the net, the data or the settings have changed since."""
+        saved = [saved for saved in self.fits if saved.net == self.net.name]
+        if not saved or not self.experiments:
+            return None
+        from hfpn_studio.estimation.result import Fit
+
+        problem = self.problem().snapshot()
+        return Fit(problem, saved[-1].search) if saved[-1].fingerprint == _fingerprint(problem) else None
+
+    def __repr__(self) -> str:
+        return f"<Project: {self.net!r}, {len(self.experiments)} experiment(s), {len(self.fits)} fit(s)>"
+
+
+def _fingerprint(problem: Problem) -> str:
+    """Covers all that a fit depends on. The current values of unknowns are not among that."""
+    data, unknown = problem.free_run.data, set(problem.unknowns)
+    elements = [
+        replace(e, value=0.0) if isinstance(e, Quantity) and e.name in unknown else e for e in problem.net
+    ]
+    conditions = [experiment.conditions for experiment in problem.experiments]
+    numbers = [
+        array.tolist() for array in (data.values, data.cell, data.experiment, data.series_of, data.time)
+    ]
+    parts = [
+        sorted(elements, key=lambda e: e.name),
+        problem.model_step,
+        problem.settings,
+        conditions,
+        numbers,
+    ]
+    return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:16]

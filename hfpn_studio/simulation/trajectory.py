@@ -7,7 +7,7 @@ import numpy as np
 from hfpn_studio.arrays import Floats, Mask
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.expressions import evaluate, identifier
-from hfpn_studio.model import Formula
+from hfpn_studio.model import Formula, Net
 from hfpn_studio.simulation.engine import Batch, Engine, Outcome
 from hfpn_studio.simulation.failures import explain
 from hfpn_studio.simulation.programs import TOLERANCE
@@ -28,6 +28,11 @@ class Trajectory:
         self._outcome = outcome
         self.is_ensemble = is_ensemble
         self.times = batch.times
+
+    @property
+    def net(self) -> Net:
+        """A copy of the net as it was when it ran. What `values=` set is not written into it."""
+        return self._engine.equations.net.copy()
 
     @property
     def names(self) -> list[str]:

@@ -93,7 +93,7 @@ def _samples(keys: Keys, options: Options, title: str) -> tuple[list[Sample], In
             when = f" at time {times[index]:g}" if keys.times else ""
             raise HfpnError(
                 f"{title}: {keys.place(full.index(full[index]))} and {keys.place(index)} both hold replicate "
-                f"{labels[index]}{what}{when}. Correct one, name their conditions in a column 'condition', "
+                f"{labels[index]}{what}{when}. Correct one, name them in a column 'gene' or 'condition', "
                 f"or count both as replicates with {option('pool', True)}."
             )
     distinct: dict[Sample, int] = {}

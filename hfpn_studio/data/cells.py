@@ -6,6 +6,7 @@ import gzip
 import io
 import itertools
 import zlib
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,7 +50,12 @@ class Grid:
 
 
 def texts(cells: NDArray[np.object_]) -> list[str]:
-    return [cell.strip() if type(cell) is str else f"{cell:.15g}" for cell in cells.tolist()]
+    return [cell.strip() if type(cell) is str else _numeral(cell) for cell in cells.tolist()]
+
+
+def _numeral(number: float) -> str:
+    text = repr(number).removesuffix(".0")
+    return text + "0" if text[-4:-3] == "." and "e" not in text else text  # 1.125 could be read as thousands
 
 
 def column_letters(column: int) -> str:
@@ -97,7 +103,8 @@ def _delimited(content: bytes, source: str) -> Grid:
     encoding = chardet.detect(content, include_encodings=encodings)["encoding"]
     if encoding is None:
         raise HfpnError(f"{source} is neither text nor a workbook. {_SAVE_AS}")
-    lines = io.StringIO(content.decode(encoding, errors="replace"), newline=None).readlines()
+    text = content.decode(encoding, errors="replace").replace("\0", "")
+    lines = io.StringIO(text, newline=None).readlines()
     separator = _separator(lines)
     if separator == " ":
         lines = [line.strip() for line in lines]
@@ -115,16 +122,20 @@ def _delimited(content: bytes, source: str) -> Grid:
 
 
 def _separator(lines: list[str]) -> str:
-    """The separator that sets the most numbers apart. Regularity cannot tell, as 1,5;2,5 shows."""
-    sample = [line[:2000] for line in lines[:: len(lines) // 60 + 1]]
-    numbers = {
-        separator: sum(is_number(cell.strip(' "\n')) for line in sample for cell in line.split(separator))
-        for separator in "\t;,|"
-        if any(separator in line for line in sample)
-    }
-    best = max(numbers, key=numbers.__getitem__, default=" ")
-    spaced = sum(all(map(is_number, line.split()[1:] or [""])) for line in sample)
-    return best if numbers.get(best) or spaced <= len(sample) // 4 else " "
+    """The likeliest separator that sets numbers apart. Regularity alone cannot tell, as 1,5;2,5 shows."""
+    sample = [line[:5000] for line in lines[:30] + lines[30 :: len(lines) // 30 + 1]]
+    widths: dict[str, Counter[int]] = {}
+    for separator in "\t;,|":
+        rows = [next(csv.reader([line], delimiter=separator)) for line in sample if separator in line]
+        rows = [row for row in rows if len(row) > 1]
+        if any(is_number(cell.strip()) for row in rows for cell in row):
+            widths[separator] = Counter(map(len, rows))
+    if not widths:
+        if any(is_number(cell) for line in sample for cell in line.split()[1:]):
+            return " "
+        return max("\t;,", key="".join(sample).count)
+    regular = max(max(counts.values()) for counts in widths.values())
+    return next(separator for separator, counts in widths.items() if counts.total() >= regular)
 
 
 def _open_quote(source: str, row: int) -> HfpnError:
@@ -154,7 +165,7 @@ def _sheets(content: bytes, source: str, wanted: str | int | None) -> list[Grid]
             and sheet.typ == calamine.SheetTypeEnum.WorkSheet
         ]
         for name in visible if wanted is None else [_sheet_name(book.sheet_names, wanted, source)]:
-            sheet = book.get_sheet_by_name(name)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             last_row, last_column = sheet.end or (0, 0)
             check_size(source, last_row + 1, last_column + 1)
             rows = [

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from hfpn_studio.data.cells import Grid, column_letters
-from hfpn_studio.data.headers import Role, is_summary, is_time, role_of, unit_of
+from hfpn_studio.data.headers import Role, is_summary, is_time, is_total, role_of, unit_of
 from hfpn_studio.data.keys import Block, Keys, filled_forward, unmerged
 from hfpn_studio.data.labels import is_replicate, time_label
-from hfpn_studio.data.layout import Layout, find_column
+from hfpn_studio.data.layout import Layout, find_column, is_row_count
 from hfpn_studio.data.messages import listing, option
 from hfpn_studio.data.naming import name_column, series_names, split_replicates
 from hfpn_studio.data.numerals import is_gap, is_number, to_float
@@ -23,6 +23,7 @@ from hfpn_studio.errors import HfpnError
 
 _NOT_VALUES = (Role.REPLICATE, Role.CONDITION, Role.SAMPLE, Role.GENE, Role.PROBE, Role.NOTE)
 _SPOILED_NUMBER = re.compile(r"[<>~≈]? ?[-+]?[\d.,]+(?:e[-+]?\d+)?(?: .*|[%*])|-?inf", re.I)
+_CYCLES = re.compile(r"c[tqp](?: mean| value)?", re.I)
 
 Fields = dict[int, tuple[str, list[str]]]  # column -> (header, cells)
 
@@ -40,18 +41,22 @@ def read_block(grid: Grid, layout: Layout, options: Options) -> Block:
     for column, name in enumerate(header):
         if column in ignored or column in timed or (options.time_column and _is_surely_time(name)):
             continue
-        if _holds_values(grid, name, column, rows, column < time and not any(header[:column])):
+        if _holds_values(header, column, cells := grid.column(column, rows)):
             numeric.append(column)
-        elif any(cells := grid.column(column, rows)):
+        elif any(cells):
             fields[column] = name, cells
+    cells = grid.column(time, rows)
+    if any(role_of(name) is Role.REPLICATE for name, _ in fields.values()):
+        cells = filled_forward(cells)
+    factors = {column: own for column in numeric if _is_factor(own := grid.column(column, rows), cells)}
+    if len(factors) < len(numeric) and not options.pool:
+        fields |= {column: ("condition", own) for column, own in factors.items()}
+        numeric = [column for column in numeric if column not in factors]
     series = _long_form_names(grid, layout, rows, fields, numeric, options)
     if series:
         columns = _value_columns(grid, layout, numeric, options)
     else:
         columns = _series_columns(grid, layout, subheaders, numeric, options)
-    cells = grid.column(time, rows)
-    if any(role_of(name) is Role.REPLICATE for name, _ in fields.values()):
-        cells = filled_forward(cells)
     units = [unit_of(header[time]), *(known_unit(grid.row(row)[time]) for row in subheaders)]
     for name, own in fields.values():
         if name.casefold().startswith("time") and len(set(own)) == 1:
@@ -85,47 +90,42 @@ def _sample_rows(grid: Grid, layout: Layout, time: int) -> tuple[list[int], list
     subheaders, sections = [], []
     section = next((cell for row in layout.above[-1:] for cell in grid.row(row) if cell), "")
     firsts, times = grid.column(0, layout.below), grid.column(time, layout.below)
-    commented = not all(first.startswith("#") for first in firsts)
+    commented = not all(first.startswith("#") for first in firsts)  # unless the samples are #1, #2, #3
     for row, first, cell in zip(layout.below, firsts, times, strict=True):
         comment = commented and first.startswith("#") and not is_gap(first)
-        label = None if comment else time_label(cell)
-        if not (
-            label and label.bare and (time or first[:1].isdigit()) and not is_summary(first if time else "")
-        ):
+        if comment or not time_label(cell) or not (first == cell or cell[0].isdigit()) or not rows:
             cells = grid.row(row)
             written = [own for own in cells if own]
-            if cells == layout.header or (not label and (is_summary(written[0]) or is_summary(cell))):
+            timed = not comment and time_label(cell) is not None
+            measured = any(is_number(own) for column, own in enumerate(cells) if column != time)
+            if cells == layout.header or (not timed and (is_summary(written[0]) or is_summary(cell))):
                 continue
             if rows and not comment and is_time(cell) and len(written) > 1:
                 raise grid.error(
                     row, time, "a second table begins here. Move it to a file or sheet of its own."
                 )
-            measured = any(is_number(own) for column, own in enumerate(cells) if column != time)
-            counts = not rows and not label and _counts_replicates(cell, written)
-            if comment or counts or not (measured or (label and (label.bare or len(written) > 1))):
-                if (
-                    not rows
-                    and not comment
-                    and (len(written) > 1 or cell == written[0] != first or known_unit(cell))
-                ):
-                    subheaders.append(row)
-                elif not all(map(is_gap, written)):
-                    section = written[0].lstrip("# ")
+            if not (rows or comment or timed) and _is_subheader(cell, written, measured):
+                subheaders.append(row)
+                continue
+            if comment or not (timed or measured):
+                section = section if measured or all(map(is_gap, written)) else written[0].lstrip("# ")
                 continue
         rows.append(row)
         sections.append(section)
+    if rows and is_total(last := grid.row(rows[-1])[0]) and firsts.count(last) == 1 < len(rows) - 1:
+        del rows[-1], sections[-1]  # a spreadsheet's total adds up the times too
     if not rows:
         raise HfpnError(f"{grid.title} has no samples under its header in row {layout.row + 1}.")
     return rows, subheaders, sections
 
 
-def _counts_replicates(cell: str, written: list[str]) -> bool:
-    """Whether a row under the header numbers the replicate columns."""
-    if role_of(cell) is Role.REPLICATE:
-        return True
-    numbers = [own for own in written if own != cell]
+def _is_subheader(time: str, written: list[str], measured: bool) -> bool:
+    """Whether a row under the header gives units, conditions or the numbers of replicate columns."""
+    if not measured or role_of(time) is Role.REPLICATE:
+        return len(written) > 1 or bool(known_unit(time))
+    numbers = [cell for cell in written if cell != time]
     return (
-        (not cell or bool(known_unit(cell))) and numbers[:2] == ["1", "2"] and all(map(str.isdigit, numbers))
+        (not time or bool(known_unit(time))) and numbers[:2] == ["1", "2"] and all(map(str.isdigit, numbers))
     )
 
 
@@ -163,17 +163,27 @@ def _time_column(grid: Grid, layout: Layout, columns: list[int], rows: list[int]
     )
 
 
-def _holds_values(grid: Grid, name: str, column: int, rows: list[int], leading: bool) -> bool:
-    if (
-        role_of(name) in _NOT_VALUES
-        or name.casefold() in ("id", "no", "no.", "#")
-        or (leading and name in ("", "X"))
-    ):
+def _holds_values(header: list[str], column: int, cells: list[str]) -> bool:
+    name, role = header[column], role_of(header[column])
+    if role is Role.GENE and name != "series":
+        # A net may well have an entity named gene. Numbers are gene ids only beside a column of values.
+        return all(map(is_number, cells)) and not any(role_of(other) is Role.VALUE for other in header)
+    if role in _NOT_VALUES or name.casefold() in ("id", "no", "no.", "#"):
         return False
-    cells = (cell if isinstance(cell, str) else "0" for cell in grid.cells[rows[0] : rows[-1] + 1, column])
-    if name and role_of(name) is not Role.NAME:
-        return any(is_number(cell := own.strip()) or _SPOILED_NUMBER.fullmatch(cell) for own in cells)
-    return any(map(is_number, grid.column(column, rows)))
+    if column == 0 and (not name or (name in ("X", "...1") and is_row_count(cells))):
+        return False
+    spoiled = bool(name) and role is not Role.NAME
+    return any(is_number(cell) or (spoiled and _SPOILED_NUMBER.fullmatch(cell)) for cell in cells)
+
+
+def _is_factor(cells: list[str], times: list[str]) -> bool:
+    """Whether numbers are settings, such as 30 and 37 degrees, each of which has the whole time course."""
+    levels = set(cells)
+    if not 1 < len(levels) <= len(cells) // 3 or any(map(is_gap, levels)):
+        return False
+    counts = levels == {str(count + 1) for count in range(len(levels))}
+    moments = len(set(times))
+    return not counts and moments > 2 and len(set(zip(cells, times, strict=True))) == len(levels) * moments
 
 
 def _long_form_names(
@@ -217,6 +227,14 @@ def _value_columns(grid: Grid, layout: Layout, numeric: list[int], options: Opti
     if options.value_column:
         return Keys("column", [find_column(grid, header, options.value_column)])
     _check_headed(grid, layout, numeric)
+    numeric, cycles = [c for c in numeric if not _CYCLES.fullmatch(header[c])], numeric
+    if not numeric:
+        raise grid.error(
+            layout.row,
+            cycles[0],
+            "these are qPCR cycles, which fall as expression rises. Convert them to relative expression, or "
+            f"read them as they are with {option('value_column', header[cycles[0]])}.",
+        )
     if counted := [
         c for c in numeric if is_replicate(header[c]) or re.fullmatch(r"(?i)(value[ _]?)?\d+", header[c])
     ]:

@@ -4,9 +4,8 @@ import re
 from dataclasses import replace
 
 from hfpn_studio.data.cells import Grid, column_letters
-from hfpn_studio.data.headers import Role, is_summary, is_time, role_of, unit_of
-from hfpn_studio.data.keys import Block, Keys, filled_forward, unmerged
-from hfpn_studio.data.labels import time_label
+from hfpn_studio.data.headers import Role, is_summary, is_time, is_total, role_of, unit_of
+from hfpn_studio.data.keys import Block, Keys, unmerged
 from hfpn_studio.data.layout import Layout, find_column, is_row_count
 from hfpn_studio.data.messages import option
 from hfpn_studio.data.naming import name_column, series_names, split_replicates
@@ -18,9 +17,11 @@ from hfpn_studio.data.values import settle_decimal_mark
 from hfpn_studio.errors import HfpnError
 
 _SAMPLE_LIKE = re.compile(
-    r"(?<![a-z])(?:control|ctrl|ctl|untreated|unstim\w*|baseline|basal|mock|vehicle|pre|zt|ct)(?![a-z])", re.I
+    r"(?<![a-z])(?:control|ctrl|ctl|untreated|unstim\w*|baseline|basal|mock|vehicle|pre|zt|ct)(?![a-z])"
+    r"|(?<![a-z\d])\d",
+    re.I,
 )
-_DESCRIBING = (Role.TIME, Role.REPLICATE, Role.CONDITION, Role.SAMPLE)
+_DESCRIBING = (Role.REPLICATE, Role.CONDITION, Role.SAMPLE)
 
 
 def read_block(grid: Grid, layout: Layout, options: Options) -> Block:
@@ -36,7 +37,6 @@ def read_block(grid: Grid, layout: Layout, options: Options) -> Block:
     if not rows or not notes or not columns:
         raise HfpnError(f"{grid.title} has times in row {layout.row + 1} but no named genes under them.")
     described = {row: _field(grid.row(row), columns) for row in (*layout.above, *layout.below[:start])}
-    corner = " ".join(layout.header[: columns[0]])
     units = [unit_of(cell) for cell in layout.header[: columns[0]] if "time" in cell.lower() or is_time(cell)]
     units += [unit_of(cell) for row in layout.above[-2:] for cell in grid.row(row) if is_time(cell)]
     units += [known_unit(cells[0]) for _, cells in described.values() if len(set(cells)) == 1]
@@ -49,8 +49,7 @@ def read_block(grid: Grid, layout: Layout, options: Options) -> Block:
         options,
         lambda index, message: grid.error(layout.row, columns[index], message),
     )
-    fields = [field for field in described.values() if sum(map(bool, field[1])) > 1 and field[0] != corner]
-    samples = samples.described_by(fields + [field for field in described.values() if field[0] == corner])
+    samples = samples.described_by([field for field in described.values() if sum(map(bool, field[1])) > 1])
     return Block(grid, _genes(grid, layout.header, rows, notes, options), samples, unit, mark)
 
 
@@ -68,12 +67,7 @@ def _samples(grid: Grid, layout: Layout, ignored: set[int]) -> tuple[list[int], 
         elif any(map(is_number, grid.column(column, under if cell else layout.below))):
             if not cell and merged and column - 1 in labels and _is_filled(grid.column(column, under)):
                 labels[column] = labels[column - 1]
-            elif _SAMPLE_LIKE.search(cell) or (
-                column > min(timed)
-                and (
-                    not cell or (column < max(timed) and not is_summary(cell) and role_of(cell) is Role.OTHER)
-                )
-            ):
+            elif _may_be_sample(cell, column, min(timed), max(timed)):
                 raise grid.error(
                     layout.row,
                     column,
@@ -82,6 +76,13 @@ def _samples(grid: Grid, layout: Layout, ignored: set[int]) -> tuple[list[int], 
                     f"{option('ignore', cell or column_letters(column))}.",
                 )
     return list(labels), list(labels.values())
+
+
+def _may_be_sample(name: str, column: int, first: int, last: int) -> bool:
+    """Whether a column of numbers could be a sample whose time is lost, and so must not be passed over."""
+    if role_of(name) not in (Role.OTHER, Role.UNIT, Role.SAMPLE) or is_summary(name):
+        return False
+    return bool(_SAMPLE_LIKE.search(name)) or first < column < last or (is_gap(name) and column > 0)
 
 
 def _is_filled(cells: list[str]) -> bool:
@@ -96,36 +97,36 @@ def _field(cells: list[str], columns: list[int]) -> tuple[str, list[str]]:
 def _is_header(cells: list[str], columns: list[int]) -> bool:
     """Whether a row under the times still describes the samples."""
     name, own = _field(cells, columns) if columns else ("", [])
-    if role_of(name) in (*_DESCRIBING, Role.NOTE) or name.casefold() in ("zt", "day", "age"):
+    role, numbers = role_of(name), [cell for cell in own if is_number(cell)]
+    if role is Role.TIME:
         return True
-    if not any(map(is_number, own)):
-        return True
+    if role in (*_DESCRIBING, Role.NOTE) or name.casefold() in ("zt", "day", "age"):
+        return all(map(str.isdigit, numbers))  # else it is a gene with such a name
+    if not numbers:
+        return not name or role is not Role.OTHER or len(set(own)) < len(own) or all(map(is_gap, own))
     return (not name or role_of(name) is Role.GENE) and all(cell.isdigit() and len(cell) < 3 for cell in own)
 
 
 def _gene_rows(grid: Grid, layout: Layout, rows: list[int], columns: list[int]) -> list[int]:
     """`rows` without comments, repeats of the header and the footer."""
-    firsts = grid.column(0, rows)
     kept = []
-    for row, first in zip(rows, firsts, strict=True):
-        if first.startswith(("#", "!")):
+    for row, first in zip(rows, grid.column(0, rows), strict=True):
+        if first.startswith(("#", "!")) and not is_gap(first):
             continue
-        if first == layout.header[0] or (first[:1].isalpha() and first.casefold() in ("gene", "time")):
-            cells = grid.row(row)
-            if cells == layout.header:
-                continue
-            if first:
-                raise grid.error(row, 0, "a second table begins here. Move it to a file or sheet of its own.")
+        if first == layout.header[0] and grid.row(row) == layout.header:
+            continue
+        if first and first == layout.header[0]:
+            raise grid.error(row, 0, "a second table begins here. Move it to a file or sheet of its own.")
         kept.append(row)
-    while kept and columns:
-        name, own = _field(grid.row(kept[-1]), columns)
-        few = 2 * sum(map(bool, own)) <= len(own) or " " in name
-        if not (is_summary(name) and name.casefold() not in ("max", "sd", "n", "min")) and (
-            any(map(is_number, own)) or not (few or all(map(is_gap, own)))
-        ):
+    end = len(kept)
+    for index in reversed(range(len(kept) if columns else 0)):
+        name, cells = _field(grid.row(kept[index]), columns)
+        prose = " " in name or 2 * sum(map(bool, cells)) <= len(cells)
+        if is_total(name) or (prose and end == index + 1 and not any(map(is_number, cells))):
+            end = index
+        elif not is_summary(name):
             break
-        kept.pop()
-    return kept
+    return kept[:end]
 
 
 def _genes(grid: Grid, header: list[str], rows: list[int], notes: list[int], options: Options) -> Keys:
@@ -150,9 +151,9 @@ def _genes(grid: Grid, header: list[str], rows: list[int], notes: list[int], opt
         [],
     )
     if fields:
-        symbols = (
-            filled_forward(symbols) if any(time_label(cell) for cell in fields[0][1]) else unmerged(symbols)
-        )
+        symbols = unmerged(symbols)
+    if not any(symbols) and not any(ids):
+        raise grid.error(rows[0], named, "the genes have no names. Name each in a column before the values.")
     names, replicates = split_replicates(series_names(symbols, ids), options.pool, bare=False)
     keys = Keys("row", rows, series=names, aliases=ids, replicates=replicates)
     if not all(names):

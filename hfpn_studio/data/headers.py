@@ -33,7 +33,8 @@ _PATTERNS = {
     Role.UNIT: rf"(?:t|tp|zt|ct)?{_UNITS}|t|tp|zt|ct|[hd]p[if]|stunden?|weeks?",
     Role.REPLICATE: (
         r"(?:bio|biol|biological|tech|technical)?"
-        rf"(?:reps?|repl|replicates?|replica|replikat|repeat|repetition|mouse|animal|subject|donor){_ID}"
+        rf"(?:reps?|repl|replicates?|replica|replikat|repeat|repetition|mouse|animal|subject|donor"
+        rf"|individual|patient|plant|culture|dish){_ID}"
     ),
     Role.CONDITION: (
         r"(?:simulation)?(?:condition|cond|genotype|geno|treatment|group|strain|tissue|organ|diet|sex|gender"
@@ -61,7 +62,8 @@ _PATTERNS = {
 }
 _ROLES = {role: re.compile(pattern) for role, pattern in _PATTERNS.items()}
 _TIME_PHRASE = re.compile(rf"(?:time|{_UNITS}) (?:after|post|since|of day|from|in) ?.*")
-_SUMMARY = re.compile(r"(?:grand )?(?:total|sum|mean|average|avg|median|sd|sem|std|stdev|min|max|n)\W*", re.I)
+_TOTAL = re.compile(r"(?:grand )?(?:total|sum|mean|average|avg|median|stdev)\W*", re.I)
+_STATISTIC = re.compile(r"sd|sem|std|min|max|n", re.I)  # some of which are also genes
 
 
 def words(header: str) -> list[str]:
@@ -72,7 +74,7 @@ def words(header: str) -> list[str]:
 def role_of(header: str) -> Role:
     # Brackets beside a name hold a unit; alone, as in [T], they mark a concentration.
     bare = words(re.sub(r"\(.*\)|\[.*\]", " ", header))
-    if _TIME_PHRASE.fullmatch(" ".join(bare)) or (len(bare) == 2 and bare[0] == "time"):
+    if _TIME_PHRASE.fullmatch(" ".join(bare)) or (len(bare) == 2 and bare[0] == "time" and bare[1].isalpha()):
         return Role.NOTE if bare[-1] in ("unit", "units") else Role.TIME
     joined = "".join(bare)
     return next((role for role, pattern in _ROLES.items() if pattern.fullmatch(joined)), Role.OTHER)
@@ -84,14 +86,16 @@ def is_time(header: str) -> bool:
 
 def unit_of(header: str) -> str:
     """The time unit in a header such as `time (h)` or `TimeMin`; empty if there is none."""
-    parts = [re.sub(r"^time(?:point)?(?:in)?", "", word) for word in words(header)]
-    if "of" in parts:  # time of day
-        parts = parts[parts.index("of") + 2 :]
-    if {"zeitgeber", "circadian"} & set(parts):
-        parts.insert(0, "h")
+    # In "minutes after day 2" and "time of day", the last unit is not that of the times.
+    plain = re.sub(r"(?i)\b(?:of|(?:after|post|since|from)(?= day)) day", " ", header)
+    parts = [re.sub(r"^time(?:point)?(?:in)?", "", word) for word in words(plain)]
     return next((unit for part in reversed(parts) if (unit := known_unit(part))), "")
 
 
+def is_total(label: str) -> bool:
+    """Whether a row or column with this label sums up the others, and cannot be a gene."""
+    return bool(_TOTAL.fullmatch(label))
+
+
 def is_summary(label: str) -> bool:
-    """Whether a row or column with this label sums up the others."""
-    return bool(_SUMMARY.fullmatch(label))
+    return is_total(label) or bool(_STATISTIC.fullmatch(label))

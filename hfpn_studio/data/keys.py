@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from hfpn_studio.data.cells import Grid, column_letters
 from hfpn_studio.data.headers import Role, role_of
-from hfpn_studio.data.labels import replicates_and_conditions, time_label
+from hfpn_studio.data.labels import is_replicate, replicates_and_conditions, time_label
 from hfpn_studio.data.numerals import is_gap
 
 
@@ -51,8 +51,16 @@ class Keys:
                     label.rest if (label := time_label(cell)) and not label.bare else cell for cell in cells
                 ]
                 counted, groups = replicates_and_conditions(rests, places)
-                if all(counted) and len(set(counted)) < len(counted) and role is not Role.OTHER:
+                recurring = len(set(zip(counted, places, strict=True))) > len(set(counted))
+                if all(counted) and recurring and (role is not Role.OTHER or not header):
                     hinted.append(counted)
+                if (
+                    header
+                    and role is Role.OTHER
+                    and not _splits(groups, places)
+                    and not is_replicate(cells[0])
+                ):
+                    groups = rests  # A and B may be two strains
             if _splits(groups, places):
                 conditions.append(groups)
         if not replicates and hinted and not _repeats(hinted[0], places, self.series, _joined(conditions)):

@@ -8,7 +8,7 @@ from functools import lru_cache
 from hfpn_studio.data.numerals import is_number, normal
 from hfpn_studio.data.units import SECONDS, known_unit
 
-_NUMBER = r"(?P<number>(?:(?:(?<![^\s=(])|(?<=ZT|CT)(?!-))-)?\d+(?:[.,]\d+)?)"
+_NUMBER = r"(?P<number>(?:(?<![^\s=(])-)?(?:\d+(?:[.,p]\d+)?|(?<![^\s=(])\.\d+))"
 # Only in lower case are s and m units: 18S is an RNA and 10M a dose.
 _UNIT = r"(?P<unit>seconds?|secs?|minutes?|mins?|hours?|hrs?|days?|std|[hd]p[if]|h|d|(?-i:s|m))(?![a-z])"
 _START = r"(?<![a-z\d])"
@@ -16,11 +16,12 @@ _FORMS = [
     re.compile(form, re.I)
     for form in (
         rf"(?:{_START}|(?-i:(?<=[a-z])(?=ZT|CT)))(?P<prefix>ZT|CT)[ _.:=-]*{_NUMBER}(?: ?{_UNIT})?",
-        rf"{_START}(?:time ?(?:point)?|tp|t)[ _:=]*{_NUMBER}(?:[ _]?{_UNIT})?",
-        rf"(?:^X|{_START}|(?<=[a-z]{{2}})(?=\d+(?:h|min))){_NUMBER}[ _.-]?{_UNIT}",
+        rf"(?P<prefix>circadian|zeitgeber) time[ :]*{_NUMBER}(?: ?{_UNIT})?",
+        rf"{_START}(?:time ?(?:point)?|tp|t)[ _:=]*{_NUMBER}(?:[ _]?\(?{_UNIT})?",
+        rf"(?:^X|{_START}|(?<=[a-z]{{2}})(?=\d+(?:h|min))){_NUMBER}[ _.-]?\(?{_UNIT}",
         rf"{_START}(?P<prefix>day|hour|hr|min|d(?=\d))[ _]?{_NUMBER}(?![a-z\d])",
         rf"^(?-i:X){_NUMBER}(?![a-z\d])",  # R puts an X before a name that starts with a digit
-        rf"^{_NUMBER}(?=_|[ -]+\(?(?:rep|r\d))",
+        rf"^{_NUMBER}(?=_(?:\d\d?|[a-h])$|[ _-]+\(?(?:rep|r\d))",
     )
 ]
 _FURTHER = re.compile(rf" ?{_NUMBER} ?{_UNIT}|(?<=h)(?P<minutes>[0-5]\d)(?!\d)", re.I)
@@ -50,10 +51,12 @@ def time_label(label: str) -> TimeLabel | None:
     if clock := _CLOCK.fullmatch(label):
         hours, minutes, seconds = map(float, clock.groups("0"))
         return TimeLabel(repr((hours * 3600 + minutes * 60 + seconds) / 3600), "clock")
+    if re.match(r"[XT]?0_\d+(?:h|min)", label):
+        return None  # half an hour or five hours
     for form in _FORMS:
         if found := form.search(label):
             parts = found.groupdict()
-            number, end = parts["number"], found.end()
+            number, end = parts["number"].lower().replace("p", "."), found.end()
             unit = known_unit(parts.get("unit") or parts.get("prefix") or "")
             if parts.get("unit") and (further := _FURTHER.match(label, end)):  # 1h30min
                 small, extra = known_unit(further["unit"] or "min"), further["number"] or further["minutes"]
@@ -98,7 +101,7 @@ def _counters(tokens: list[str]) -> set[str]:
     counters = set()
     for values in (numbers, letters):
         present, last = set(values.values()), 0
-        while last + 1 in present:
+        while last + 1 in present or (values is numbers and last and last + 2 in present):  # one may be lost
             last += 1
         counters |= {token for token, value in values.items() if 1 <= value <= last}
     return counters

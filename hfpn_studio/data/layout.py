@@ -8,7 +8,6 @@ from hfpn_studio.data.labels import time_label
 from hfpn_studio.data.messages import listing, option
 from hfpn_studio.data.numerals import is_gap, is_number, to_float
 from hfpn_studio.data.options import Options
-from hfpn_studio.data.units import known_unit
 from hfpn_studio.errors import HfpnError
 
 MAX_PREAMBLE = 500  # filled rows above the header
@@ -31,7 +30,7 @@ def find_layout(grid: Grid, options: Options) -> Layout:
     if not filled:
         raise HfpnError(f"{grid.title} is empty. Save or export the table again.")
     rows = [grid.row(row) for row in filled[:_LOOKAHEAD]]
-    best: tuple[int, Layout] | None = None
+    best: tuple[tuple[int, bool, int], Layout] | None = None
     for index, row in enumerate(filled[:MAX_PREAMBLE]):
         if index + _LOOKAHEAD < len(filled):
             rows.append(grid.row(filled[index + _LOOKAHEAD]))
@@ -41,16 +40,23 @@ def find_layout(grid: Grid, options: Options) -> Layout:
         header = _aligned([rows[index][0].lstrip("# "), *rows[index][1:]], under)
         if _width(header) < 2 or not under:
             continue
-        across, down = _times_across(header, under, options), _times_down(header, under, options)
+        first = all(_width(cells) < _width(header) for cells in rows[:index])
+        across, down = _times_across(header, under, first, options), _times_down(header, under, options)
+        if (best or down) and _counts_up([header[column] for column in across]):
+            across = []  # replicate numbers, under a merged row of times or genes
+        if best and down and _gives_units(header, down[0], best[1]):
+            continue
         if across and down:
             across, down = _settle(grid, row, header, across, down)
         if across or down:
             # Titles can look like headers, so the fullest one above the data wins, and the last of equals.
-            score = len(across) or 1 + sum(map(bool, header)) + len(header) * _names_time(header, down)
+            score = (len(across) or 1, any(map(is_time, header)), sum(map(bool, header)))
             if not best or score >= best[0]:
                 genes_in = "rows" if across else "columns"
                 best = score, Layout(genes_in, row, header, across or down, filled[:index], [])
     if not best:
+        if options.time_column:
+            find_column(grid, max(rows, key=_width), options.time_column)
         raise _no_times(grid, rows)
     best[1].below.extend(filled[len(best[1].above) + 1 :])
     return best[1]
@@ -83,17 +89,24 @@ def _mostly(flags: list[bool]) -> bool:
     return 2 * sum(flags) > len(flags)
 
 
-def _names_time(header: list[str], columns: list[int]) -> bool:
-    return any(is_time(header[column]) and not known_unit(header[column]) for column in columns) or any(
-        role_of(header[column]) is Role.UNIT and header[column].upper() in ("ZT", "CT") for column in columns
-    )
+def _counts_up(cells: list[str]) -> bool:
+    """Whether the cells go 1, 2, 1, 2."""
+    period = len(set(cells))
+    return period < len(cells) and cells == [str(index % period + 1) for index in range(len(cells))]
+
+
+def _gives_units(cells: list[str], time: int, layout: Layout) -> bool:
+    """Whether a row such as `h, nM, nM` belongs to the header above it."""
+    fuller = sum(map(bool, cells)) > sum(map(bool, layout.header))
+    return is_time(layout.header[time]) and role_of(cells[time]) is Role.UNIT and not fuller
 
 
 def _holds_data(cells: list[str], layout: Layout) -> bool:
     if layout.genes_in == "columns":
         return any(time_label(cells[column]) for column in layout.time_columns) and any(map(is_number, cells))
-    named = role_of(cells[0]) in (*_NAMING, Role.TIME)
-    return not named and _mostly([is_number(cells[column]) for column in layout.time_columns])
+    role = role_of(cells[0])
+    heads = role is Role.TIME or (role in _NAMING and _width(cells) > _width(layout.header))
+    return not heads and _mostly([is_number(cells[column]) for column in layout.time_columns])
 
 
 def _aligned(header: list[str], under: list[list[str]]) -> list[str]:
@@ -109,8 +122,8 @@ def _aligned(header: list[str], under: list[list[str]]) -> list[str]:
     return header if numeric[0] or heads_names or not numeric[2] else ["", *header[:-1]]
 
 
-def _times_across(header: list[str], under: list[list[str]], options: Options) -> list[int]:
-    """The columns that are headed by a time."""
+def _times_across(header: list[str], under: list[list[str]], first: bool, options: Options) -> list[int]:
+    """The columns that are headed by a time. `first` says that no earlier row is as wide."""
     if options.genes_in == "columns" or options.time_column:
         return []
     labels = {column: label for column, cell in enumerate(header) if (label := time_label(cell))}
@@ -119,8 +132,11 @@ def _times_across(header: list[str], under: list[list[str]], options: Options) -
         for column in labels
         if any(is_number(cells[column]) for cells in under) or all(is_gap(cells[column]) for cells in under)
     ]
-    if len(columns) < 2 or len(columns) == len(header):
+    if len(columns) < 2:
         return []
+    labels = {column: label for column, label in labels.items() if column >= columns[0]}
+    if not options.genes_in and all(header[column] == f"X{count}" for count, column in enumerate(columns, 1)):
+        return []  # R's names for columns that had none
     if options.genes_in or sum(not labels[column].bare for column in columns) > 1:
         return list(labels)
     # Bare numbers could as well be a gene's values, unless the cell before them or their course says not.
@@ -131,33 +147,37 @@ def _times_across(header: list[str], under: list[list[str]], options: Options) -
     rising = times == sorted(times) and times[0] < times[-1]
     if any(role_of(cell) in _NAMING for cell in corner) or (rising and not corner and columns[0] > 0):
         return list(labels)
-    named = not any(char.isdigit() for cell in corner for char in cell) and columns[0] > 0
+    named = first and not any(char.isdigit() for cell in corner for char in cell) and columns[0] > 0
     return list(labels) if named and rising and times[0] == 0 and len(set(times)) > 2 else []
 
 
 def _times_down(header: list[str], under: list[list[str]], options: Options) -> list[int]:
     """The columns that may hold the times."""
-    if options.genes_in == "rows" or (not options.genes_in and not _has_names(header, under)):
+    if options.genes_in == "rows":
         return []
 
     def timed(column: int, bare: bool) -> bool:
         labels = [
             time_label(cells[column]) for cells in under if cells[column] and any(map(is_number, cells))
         ]
-        return _mostly([label is not None and (bare or not label.bare) for label in labels])
+        flags = [label is not None and (bare or not label.bare) for label in labels]
+        return _mostly(flags) or flags[:2] == [True, True]
 
     if options.time_column:
         column = _column(header, options.time_column)
         return (
             [column] if column is not None and not is_number(header[column]) and timed(column, True) else []
         )
+    width = _width(header)
+    if is_time(header[width - 1]) and sum(map(is_number, under[0][width - 1 : width + 1])) == 2:
+        return []  # a merged cell, Time, over a row of times
     if named := [column for column, cell in enumerate(header) if is_time(cell) and timed(column, True)]:
         return named
     if any(map(is_number, header)) and not options.genes_in:
         return []
     for column, cell in enumerate(header[:50]):
         unlikely = role_of(cell) in (Role.GENE, Role.PROBE, Role.NOTE) or time_label(cell)
-        if not unlikely and timed(column, False):
+        if not unlikely and timed(column, False) and _varies(column, under):
             return [column]
     first = [cells[0] for cells in under]
     if options.genes_in and not is_number(header[0]) and timed(0, True):
@@ -168,16 +188,16 @@ def _times_down(header: list[str], under: list[list[str]], options: Options) -> 
     return []
 
 
-def _has_names(header: list[str], under: list[list[str]]) -> bool:
-    """Whether the row can be a header, unlike a row of data or a lone `Time, 10:32` above the table."""
-    return sum(bool(cell) for cell in header) > 1 or not header[0] or _width(under[0]) > 2
+def _varies(column: int, under: list[list[str]]) -> bool:
+    """False of a column such as an age of 60 d throughout."""
+    return len({cells[column] for cells in under}) > 1 or len(under) >= _LOOKAHEAD
 
 
 def _settle(
     grid: Grid, row: int, header: list[str], across: list[int], down: list[int]
 ) -> tuple[list[int], list[int]]:
     """Choose between times in the header and times in a column."""
-    if role_of(header[down[0]]) in (Role.GENE, Role.PROBE):
+    if role_of(header[down[0]]) in _NAMING:
         return across, []
     if is_time(header[down[0]]) and not any(is_number(header[column]) for column in across):
         return [], down  # series named T1 or X2

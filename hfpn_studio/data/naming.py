@@ -10,9 +10,9 @@ from hfpn_studio.data.writing import unguarded
 
 _SYMBOL = re.compile(r"(?=.*[^\W\d_])\S{1,24}")
 _NAMED_SUFFIX = re.compile(
-    r"(.+?)[ _.-]+\(?(?:(?:bio)?(?:replicate|repl?)[ _.#-]*|r)(\d+|(?<!r)[a-h])\)?", re.I
+    r"(.+?)(?:[ _.-]+|(?<=\d)(?=rep))\(?(?:(?:bio)?(?:replicate|repl?)[ _.#-]*|r)(\d+|(?<!r)[a-h])\)?", re.I
 )
-_BARE_SUFFIX = re.compile(r"(.+?)(?:[ _#]+\(?|\.+)(\d{1,2}|[A-Ha-h])\)?")
+_BARE_SUFFIX = re.compile(r"(.+?)(?:[ _#]+\(?|\.+|-)(\d{1,2}|[A-Ha-h])\)?")
 
 
 def name_column(columns: dict[int, tuple[str, list[str]]]) -> int:
@@ -73,6 +73,8 @@ def _plainly_replicates(names: list[str], found: list[re.Match[str] | None]) -> 
     counted = all("123456789101112".startswith(run) or "ABCDEFGH".startswith(run) for run in runs.values())
     if not runs or not counted or 2 * len(runs) <= len(suffixes) or min(map(len, runs)) < 3:
         return False
-    # Nkx2.1 and Nkx2.2 are two genes.
+    # Nkx2-1 and Nkx2-2, also written with a point, are two genes.
+    if any(match and match[0][len(match[1])] == "-" for match in found):
+        return False
     dotted = any(match and "." in match[0] and match[1] not in names for match in found)
     return len(runs) > 1 or (not dotted and any(stem[-1].isdigit() or stem in names for stem in runs))

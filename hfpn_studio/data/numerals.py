@@ -71,9 +71,8 @@ def to_float(text: str, mark: str) -> float:
     return float(re.sub(rf"[^-+\deE{mark}]", "", text).replace(",", "."))
 
 
-def to_floats(cells: list[str | float], mark: str) -> Floats:
-    """`to_float` of many cells, at the speed of `float` wherever that gives the same."""
-    words = [cell for cell in cells if isinstance(cell, str)]
+def to_floats(cells: list[str | float], words: list[str], mark: str) -> Floats:
+    """`to_float` of many cells, at the speed of `float` where that agrees. `words` are the text ones."""
     joined = "".join(words)
     # float() would take 1_2 for twelve, and a thousands point for a decimal one.
     if "_" in joined or (mark == "," and "." in joined):

@@ -36,7 +36,7 @@ def with_times(
     numbers = {cell: _number(label, mark) for cell, label in labels.items()}
     for cell, number in numbers.items():
         if not math.isfinite(number):
-            raise complain(cell, f"{cell!r} is not a time with the decimal mark {mark!r}. Correct it.")
+            raise complain(cell, f"{cell!r} is not a finite time. Correct it.")
         if labels[cell].unit == "clock" and number < numbers[cells[0]]:
             raise complain(cell, f"{cell!r} may lie on the next day. Write the time since the start instead.")
     units = {cell: label.unit for cell, label in labels.items()}
@@ -62,7 +62,8 @@ def with_times(
 
 def _number(label: TimeLabel, mark: str) -> float:
     if label.bare:
-        return to_float(label.number, mark)
+        number = to_float(label.number, mark)
+        return number if math.isfinite(number) else to_float(label.number, ".,".replace(mark, ""))
     thousands = mark == "." and re.fullmatch(r"[1-9]\d{0,2},\d{3}", label.number)
     return float(label.number.replace(",", "" if thousands else "."))
 
@@ -74,7 +75,7 @@ def _without_copy_numbers(
     copies: dict[tuple[str, str], list[int]] = {}
     for cell, label in labels.items():
         whole, point, copy = label.number.partition(".")
-        if point and not (len(copy) == 1 and cell.endswith(label.number)):
+        if point and (len(copy) != 1 or re.search(rf"(?i)\.{copy} ?[hmsd](?!\d)", cell)):
             return labels
         copies.setdefault((whole, label.rest), []).append(int(copy or 0))
     runs = [sorted(run) for run in copies.values() if any(run)]

@@ -9,7 +9,7 @@ SPELLINGS = {
     for unit, spellings in {
         "s": "s sec secs second seconds",
         "min": "m min mins minute minutes",
-        "h": "h hr hrs hour hours hpi hpf std zt ct",
+        "h": "h hr hrs hour hours hpi hpf std zt ct zeitgeber circadian",
         "d": "d day days dpi dpf",
     }.items()
     for spelling in spellings.split()

@@ -1,6 +1,7 @@
 """The cells of a block as values on a linear scale."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +19,10 @@ def settle_decimal_mark(
     if options.decimal:
         return options.decimal
     cells = grid.cells[np.ix_(rows, columns)].ravel().tolist()
-    written = [cell for cell in cells if isinstance(cell, str)] if grid.sheet else cells
     # Semicolons come from the countries that write a thousand as 1.000.
-    mark, doubtful = decimal_mark(written + labels, ",." if grid.separator == ";" else ",")
+    mark, doubtful = decimal_mark(
+        _words(grid, cells) + ([] if grid.sheet else labels), ",." if grid.separator == ";" else ","
+    )
     if doubtful:
         row, column = np.argwhere(grid.cells == doubtful)[0].tolist()
         own = doubtful.strip()[-4]
@@ -38,7 +40,8 @@ def read_values(
 ) -> Floats:
     """Shape (row, column), with NaN for gaps."""
     cells = grid.cells[np.ix_(rows, columns)]
-    values = to_floats(cells.ravel().tolist(), mark).reshape(cells.shape)
+    flat = cells.ravel().tolist()
+    values = to_floats(flat, _words(grid, flat), mark).reshape(cells.shape)
     if np.isinf(values).any():
         row, column = np.argwhere(np.isinf(values))[0]
         cell = str(cells[row, column]).strip()
@@ -59,3 +62,8 @@ def read_values(
             f"{values[row, column]:g} is too large for a logarithm. Leave log out.",
         )
     return linear
+
+
+def _words(grid: Grid, cells: list[Any]) -> list[str]:
+    """The cells that are text, as all are outside workbooks."""
+    return [cell for cell in cells if isinstance(cell, str)] if grid.sheet else cells

@@ -6,7 +6,6 @@ import gzip
 import io
 import itertools
 import zlib
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +15,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hfpn_studio.data.messages import listing
-from hfpn_studio.data.numerals import is_number
 from hfpn_studio.errors import HfpnError
 
 MAX_BYTES = 250_000_000
@@ -122,20 +120,16 @@ def _delimited(content: bytes, source: str) -> Grid:
 
 
 def _separator(lines: list[str]) -> str:
-    """The likeliest separator that sets numbers apart. Regularity alone cannot tell, as 1,5;2,5 shows."""
-    sample = [line[:5000] for line in lines[:30] + lines[30 :: len(lines) // 30 + 1]]
-    widths: dict[str, Counter[int]] = {}
-    for separator in "\t;,|":
-        rows = [next(csv.reader([line], delimiter=separator)) for line in sample if separator in line]
-        rows = [row for row in rows if len(row) > 1]
-        if any(is_number(cell.strip()) for row in rows for cell in row):
-            widths[separator] = Counter(map(len, rows))
-    if not widths:
-        if any(is_number(cell) for line in sample for cell in line.split()[1:]):
-            return " "
-        return max("\t;,", key="".join(sample).count)
-    regular = max(max(counts.values()) for counts in widths.values())
-    return next(separator for separator, counts in widths.items() if counts.total() >= regular)
+    import clevercsv
+
+    # A few lines from the top, for the header, and a few from all over, since the top may be all titles.
+    few = 2 if any(len(line) > 10_000 for line in lines[:10]) else 10
+    sample = "".join(lines[:few] + lines[few :: len(lines) // few + 1])
+    try:
+        dialect = clevercsv.Detector().detect(sample, delimiters=list("\t;,| "))
+    except clevercsv.Error:
+        return ","
+    return (dialect and dialect.delimiter) or ","
 
 
 def _open_quote(source: str, row: int) -> HfpnError:

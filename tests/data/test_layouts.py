@@ -29,6 +29,7 @@ def long_form(header, pattern):
         "Per2,Cry1¶ZT0_1,1.5,5¶ZT0_2,2,6¶ZT4_1,3,7¶ZT4_2,4,8",
         '"time" "Per2" "Cry1"¶"1" 0 1.5 5¶"2" 0 2 6¶"3" 4 3 7¶"4" 4 4 8',
         '"","time","Per2","Cry1"¶1,0,1.5,5¶2,0,2,6¶3,4,3,7¶4,4,4,8',
+        "Liver, mouse, RPKM¶Lab 3, room 2, bench 1¶time;Per2;Cry1¶0;1,5;5,0¶0;2,0;6,0¶4;3,0;7,0¶4;4,0;8,0",
         "time;Per2;Cry1¶0;1,5;5,0¶0;2,0;6,0¶4;3,0;7,0¶4;4,0;8,0",
         "time   Per2  Cry1¶ 0   1.5  5¶ 0   2  6¶ 4   3  7¶ 4   4  8",
         "day,ZT,genotype,Per2,Cry1¶1,0,WT,1.5,5¶1,0,WT,2,6¶1,4,WT,3,7¶1,4,WT,4,8",

@@ -24,6 +24,12 @@ class Line:
     steps: bool = False
     band: tuple[Floats, Floats] | None = None
 
+    @property
+    def turns(self) -> int:
+        """How often it changes between rising and falling."""
+        moves = np.diff(self.values)
+        return int(np.count_nonzero(np.diff(moves[moves != 0] > 0)))
+
     def outline(self, values: Floats) -> tuple[Floats, Floats]:
         """The corners of the path through `values`, which are the line's own or an edge of its band."""
         if not self.steps:

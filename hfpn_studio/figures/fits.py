@@ -33,7 +33,7 @@ def describe_problem(problem: Problem, assessment: Assessment | None = None) -> 
     """At the net's current values. Pass the `assessment` at those if it is at hand."""
     assessment = assessment or problem.assess()
     score = "" if math.isnan(assessment.r_squared) else f" (R² = {assessment.r_squared:.3f})"
-    return _against_data(problem, assessment, f"The net at its current values, against the data{score}.")
+    return _against_data(problem, assessment, f"The net at its current values{score}.")
 
 
 def _against_data(problem: Problem, assessment: Assessment, title: str) -> Plot:
@@ -65,7 +65,7 @@ def _panel(problem: Problem, curves: list[Curve], r_squared: float, colours: dic
     title = shortened(series, 22) + (f" ({shortened(target, 18)})" if target != series else "")
     steps = getattr(observed, "kind", "") == "discrete" and not problem.free_run.averaged
     return Panel(
-        title=title if math.isnan(r_squared) else f"{title}, R² = {r_squared:.2f}",
+        title=title if math.isnan(r_squared) else f"{title}, R² = {r_squared:.3f}",
         lines=tuple(Line(c.times, c.simulated, colours[c.experiment], steps) for c in curves),
         points=tuple(
             Points(c.data_times[chosen], c.data[chosen], colours[c.experiment], hollow)

@@ -86,7 +86,7 @@ def test_experiments_are_overlaid_in_their_own_colours():
     plot = describe(hs.Problem(decays({"x": 1}), experiments))
     (panel,) = plot.panels
     colours = {key.label: key.colour for key in plot.legend}
-    assert panel.title == "x, R² = 1.00"
+    assert panel.title == "x, R² = 1.000"
     assert {line.colour: line.values[0] for line in panel.lines} == {colours["WT"]: 1, colours["KO"]: 2}
     assert "synthetic" not in plot.caption
 

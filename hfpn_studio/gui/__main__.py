@@ -1,0 +1,5 @@
+import sys
+
+from hfpn_studio.gui import main
+
+sys.exit(main())

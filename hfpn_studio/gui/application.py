@@ -1,0 +1,36 @@
+"""What holds for the whole process while a window is open."""
+
+import signal
+import sys
+from pathlib import Path
+
+from pyqtgraph.util.garbage_collector import GarbageCollector
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
+from hfpn_studio.gui import theme
+from hfpn_studio.gui.dialogs import show_error
+from hfpn_studio.gui.window import Window
+
+
+def prepare(application: QApplication) -> None:
+    application.setApplicationName("HFPN Studio")
+    theme.apply(application)
+    # Python would collect garbage on whichever thread is running, and a widget must die on its own thread.
+    application.setProperty("garbage collector", GarbageCollector(interval=0.25))
+    # A repaint waits for the interpreter's lock many times, and a busy thread keeps it this long each time.
+    sys.setswitchinterval(0.0002)
+
+
+def run(application: QApplication, path: Path | None, fit: bool) -> int:
+    prepare(application)
+    window = Window()
+    sys.excepthook = lambda _kind, error, _traceback: show_error(window, error)
+    signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, window.close))
+    window.show()
+    if path is not None:
+        QTimer.singleShot(0, lambda: window.open(path, fit=fit))
+    status = application.exec()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    window.jobs.join()
+    return status

@@ -1,0 +1,103 @@
+import gc
+import sys
+
+import pytest
+from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QMessageBox
+
+from hfpn_studio.bundled import examples
+from hfpn_studio.gui.application import prepare
+from hfpn_studio.gui.window import Window
+
+PATIENCE = 300_000  # milliseconds; the first run compiles the engine
+
+
+class User:
+    """Works the window with the mouse and the keyboard."""
+
+    def __init__(self, qtbot, window):
+        self.qtbot, self.window = qtbot, window
+        self.questions = []
+        self._answers = []
+        self._timer = QTimer(interval=5)
+        self._timer.timeout.connect(self._answer)
+
+    def wait(self, until=None):
+        self.qtbot.waitUntil(until or (lambda: self.window.jobs.idle), timeout=PATIENCE)
+
+    def click(self, widget):
+        self.qtbot.mouseClick(widget, Qt.MouseButton.LeftButton)
+
+    def press(self, command):
+        self.click(self.window.toolbar.widgetForAction(getattr(self.window.commands, command)))
+
+    def open(self, project):
+        self.window.open(examples().get(project, project))
+        self.wait()
+
+    def dialog(self, kind):
+        return next((found for found in self.window.findChildren(kind) if found.isVisible()), None)
+
+    def message(self):
+        """The text of the message box that appears, which is then dismissed."""
+        self.wait(lambda: self.dialog(QMessageBox) is not None)
+        box = self.dialog(QMessageBox)
+        text = box.text()
+        self.click(box.button(QMessageBox.StandardButton.Ok))
+        return text
+
+    def will_answer(self, *answers):
+        """Answers for the next dialogs: the label of a button, or a path to type."""
+        self._answers += answers
+        self._timer.start()
+
+    def _answer(self):
+        wanted = self._answers[0]
+        dialog = self.dialog(QMessageBox if isinstance(wanted, str) else QFileDialog)
+        if dialog is None:
+            return
+        del self._answers[0]
+        if not self._answers:
+            self._timer.stop()
+        if isinstance(wanted, str):
+            self.questions.append(dialog.text())
+            self.click(next(button for button in dialog.buttons() if button.text() == wanted))
+        else:
+            field = dialog.findChild(QLineEdit, "fileNameEdit")
+            field.setText(str(wanted))
+            self.qtbot.keyClick(field, Qt.Key.Key_Return)
+
+
+@pytest.fixture(scope="module")
+def application(qapp):
+    interval = sys.getswitchinterval()
+    prepare(qapp)
+    yield qapp
+    sys.setswitchinterval(interval)
+    gc.collect()
+    gc.enable()
+
+
+@pytest.fixture
+def window(application, qtbot, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    window = Window()
+    window.resize(1366, 740)
+    window.show()
+    with qtbot.waitActive(window):
+        window.activateWindow()
+    yield window
+    window.jobs.join()
+    left_open = [dialog for dialog in window.findChildren(QDialog) if dialog.isVisible()]
+    texts = [dialog.text() for dialog in left_open if isinstance(dialog, QMessageBox)]
+    window.deleteLater()
+    application.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    assert not left_open, texts
+
+
+@pytest.fixture
+def user(qtbot, window):
+    user = User(qtbot, window)
+    yield user
+    user._timer.stop()
+    assert not user._answers

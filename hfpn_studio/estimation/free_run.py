@@ -15,6 +15,7 @@ from hfpn_studio.estimation.measurements import Measurements
 from hfpn_studio.estimation.settling import Settler
 from hfpn_studio.estimation.unknowns import Unknowns
 from hfpn_studio.expressions import Expr, evaluate, names_in
+from hfpn_studio.expressions.tree import postorder
 from hfpn_studio.model import Net
 from hfpn_studio.model.knockouts import switch_of, with_switches
 from hfpn_studio.simulation.engine import GO_ON, Batch, Engine, Outcome
@@ -82,6 +83,21 @@ class FreeRun:
             np.searchsorted(t, data.time[cells]) for t, cells in zip(data.times, self._cells, strict=True)
         ]
         self.settler = Settler(self.engine, data.span)
+        self.settles = any(conditions.start == "settled" for conditions in experiments)
+        self.has_jumps = bool(self.equations.structure.jumps)
+        self.has_switches = self._has_switches()
+
+    def _has_switches(self) -> bool:
+        """Whether some rate or observable changes in steps as a state or an unknown changes."""
+        structure, index = self.equations.structure, self.equations.input_index
+        varying = {state.symbol for state in structure.states}
+        varying |= {structure.inputs[index[name]] for name in self.unknowns.names if name in index}
+        for part in postorder(*(flow.rate for flow in structure.flows), *self.observed):
+            if not varying.isdisjoint(part.args):
+                if part.op in (">", ">=", "<", "<=", "floor", "ceil"):
+                    return True
+                varying.add(part)
+        return False
 
     def fixed_in(self, experiment: int) -> dict[str, float]:
         conditions = self.experiments[experiment]

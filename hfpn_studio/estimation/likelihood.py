@@ -152,6 +152,12 @@ class Likelihood:
             self.weights - self._misfit(score.fitted) / score.noise**power
         ), own * power * self.weights
 
+    def excess(self, score: Score) -> float:
+        """How many times the first member's squared residuals exceed what the noise would give."""
+        return float(
+            np.mean(self.data.replicates * np.square((score.fitted[0] - self.means) / score.noise[0]))
+        )
+
     def information(self, score: Score) -> Floats:
         """The Fisher information that each cell holds about its fitted value."""
         return (2 if self.model == "laplace" else 1) * self.weights / score.noise**2

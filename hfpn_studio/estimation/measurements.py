@@ -1,6 +1,7 @@
 """The measurements of all experiments as one list of points, in the net's time."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,15 @@ from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.experiment import Settings
 from hfpn_studio.expressions import identifier
 from hfpn_studio.model import Formula, Net
+
+
+class Cells(NamedTuple):
+    """Replicate means, in order of experiment, series and time."""
+
+    experiment: Ints
+    series: Ints
+    time: Floats
+    mean: Floats
 
 
 class Measurements:
@@ -55,6 +65,7 @@ class Measurements:
                 raise HfpnError(
                     f"{_title(table)} has none of the series {', '.join(self.series)}. Remove that experiment."
                 )
+        self.cells = Cells(self.experiment, self.series_of, self.time, self.means)
         self.span = float(self.time.max()) or 1.0
 
 

@@ -9,6 +9,7 @@ from numbers import Real
 import numpy as np
 from msgspec.structs import asdict, replace
 
+from hfpn_studio.arrays import Floats
 from hfpn_studio.data import Table
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.assessment import Assessment
@@ -18,7 +19,6 @@ from hfpn_studio.estimation.measurements import Measurements
 from hfpn_studio.model import Formula, Net, require_valid
 from hfpn_studio.simulation.simulate import positive, require_few_steps
 
-_GRID_TOLERANCE = 2e-3  # of each series' largest value
 _GRID_SIZES = [2**power for power in range(8, 18)]
 
 
@@ -166,16 +166,24 @@ class Problem:
         )
 
 
-def accurate_step(free_run: FreeRun, z: np.ndarray) -> float:
-    """The coarsest grid on which the predictions at `z` agree with those of error control."""
+def accurate_step(free_run: FreeRun, z: Floats, tolerance: float = 2e-3, most_steps: int = 2**17) -> float:
+    """The coarsest grid on which the predictions at `z` agree with those of error control.
+
+    `tolerance` is a share of each series' largest value. The grid is finer than `most_steps` only where
+    the difference equations would otherwise be unstable.
+    """
     values, data = Values(free_run.unknowns.names, np.exp(z)[:, None]), free_run.data
     exact = free_run.predict(values, Pace(None, most_steps=10**6)).values[0]
     if not np.isfinite(exact).all():
-        return data.span / _GRID_SIZES[4]
+        return data.span / most_steps
     largest = np.zeros(len(data.series))
     np.maximum.at(largest, data.series_of, np.abs(exact))
     for size in _GRID_SIZES:
-        found = free_run.predict(values, Pace(data.span / size)).values[0]
-        if (np.abs(found - exact) <= _GRID_TOLERANCE * largest[data.series_of]).all():
+        pace = Pace(data.span / size)
+        batches = [free_run.batch(index, values, pace) for index in range(len(free_run.experiments))]
+        errors = np.abs(free_run.predict_from(batches, pace).values[0] - exact)
+        if (errors <= tolerance * largest[data.series_of]).all():
+            break
+        if size >= most_steps and all(free_run.run(batch, pace).clean for batch in batches):
             break
     return data.span / size

@@ -7,11 +7,9 @@ from functools import cached_property
 
 from hfpn_studio.estimation.assessment import Curve
 from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.estimation.search import Search
+from hfpn_studio.estimation.search import Search, indifference
 from hfpn_studio.estimation.summary import summarise, verdict
 from hfpn_studio.simulation.trajectory import Trajectory
-
-AGREEMENT = 4.0  # in −2 log posterior: starts that end this close to the best are as good as it
 
 
 class Fit:
@@ -59,7 +57,7 @@ class Fit:
     def agreed(self) -> int:
         """How many starts ended as well as the best."""
         objectives = self.search.objectives
-        return sum(objective <= objectives[0] + AGREEMENT for objective in objectives)
+        return sum(objective <= objectives[0] + indifference(len(self.estimates)) for objective in objectives)
 
     @property
     def worst_series(self) -> str:

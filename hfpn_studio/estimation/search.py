@@ -1,5 +1,8 @@
 """What a method of estimation hands back, and a project saves."""
 
+import math
+from typing import NamedTuple
+
 from hfpn_studio.estimation.options import FitOptions
 from hfpn_studio.records import Record
 
@@ -13,6 +16,22 @@ class Estimate(Record, frozen=True):
     value: float
     error: float
     determined: bool = False
+
+
+class Outcome(NamedTuple):
+    """What a method returns."""
+
+    estimates: dict[str, Estimate]
+    objectives: tuple[float, ...]
+    notes: tuple[str, ...]
+
+
+def indifference(unknowns: int) -> float:
+    """The gap in −2 log posterior below which two fits are as good as each other.
+
+    Draws from the posterior itself differ by the standard deviation of χ², which is √(2 · unknowns).
+    """
+    return max(4.0, math.sqrt(2 * unknowns))
 
 
 class Search(Record, frozen=True):

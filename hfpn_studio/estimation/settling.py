@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hfpn_studio.analysis.rhythms import is_sustained, mean_period
+from hfpn_studio.analysis.rhythms import is_sustained, repeat_time
 from hfpn_studio.arrays import Floats, Ints, Mask
 from hfpn_studio.expressions import evaluate
 from hfpn_studio.expressions.tree import TIME, postorder
@@ -78,9 +78,9 @@ class Settler:
             with np.errstate(all="ignore"):
                 level = np.abs(found).max(axis=1)
                 swing = np.ptp(found, axis=1) / (level + 1e-6 * level.max(axis=1, keepdims=True) + 1e-300)
-                widest = found[np.arange(len(found)), :, swing.argmax(axis=1)]
-                period = mean_period(self._times, widest)
-                cycling = is_sustained(widest, 0.01) & np.isfinite(period)
+                series = found.transpose(0, 2, 1)
+                period = repeat_time(series, self._times[1] - self._times[0], tolerance=0.01)
+                cycling = is_sustained(series, 0.01) & np.isfinite(period)
             periods[moving] = np.where(cycling, period, np.nan)
             moving[moving] = ~cycling & (swing.max(axis=1) > _STEADY)
             if not moving.any() or stop[0]:

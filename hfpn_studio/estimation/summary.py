@@ -16,16 +16,17 @@ POOR_SERIES = 0.5
 def verdict(fit: Fit) -> str:
     overall, worst = fit.r_squared, fit.worst_series
     lowest, several = fit.r_squared_by_series[worst], len(fit.r_squared_by_series) > 1
-    opening = "The search was stopped early; this is the best it had found. " if fit.stopped else ""
+    if fit.stopped:
+        return f"The search was stopped early, at R² = {overall:.3f}. That says little about the net: let it finish."
     if math.isnan(overall):
-        return opening + "The data do not vary, so there is no R² to judge the fit by."
+        return "The data do not vary, so there is no R² to judge the fit by."
     named = f" The worst series is {worst} (R² = {lowest:.3f})."
     if overall < FAIR:
-        return f"{opening}The fit is poor (R² = {overall:.3f}): the net does not explain these data.{named}"
+        return f"The fit is poor (R² = {overall:.3f}): the net does not explain these data.{named}"
     quality = "good" if overall >= GOOD else "only fair"
     if lowest < POOR_SERIES:
-        return f"{opening}The fit is {quality} overall (R² = {overall:.3f}), but poor for a series.{named}"
-    return f"{opening}The fit is {quality} (R² = {overall:.3f}).{named if several else ''}"
+        return f"The fit is {quality} overall (R² = {overall:.3f}), but poor for a series.{named}"
+    return f"The fit is {quality} (R² = {overall:.3f}).{named if several else ''}"
 
 
 def remarks(fit: Fit) -> list[str]:

@@ -59,7 +59,8 @@ class Unknowns:
         self.lower, self.upper = bounds.T
         self.middle = self.clip(middle)
         tails = self._quantiles(np.array([[0.16], [0.84]]).repeat(len(found), axis=1))
-        self.spread = (tails[1] - tails[0]) / 2  # of z under the prior
+        tails = np.where(self._on_log_scale, tails, np.exp(tails))
+        self._spread = (tails[1] - tails[0]) / 2  # of log θ or θ, whichever the prior is in
 
     def __len__(self) -> int:
         return len(self.names)
@@ -83,6 +84,10 @@ class Unknowns:
         theta = np.exp(z)
         value, slope = np.where(self._on_log_scale, z, theta), np.where(self._on_log_scale, 1.0, theta)
         return (value - self._centre) / self._width, slope / self._width
+
+    def variance(self, z: Floats) -> Floats:
+        """The variance of each prior, carried over to z at this point."""
+        return np.square(self._spread / np.where(self._on_log_scale, 1.0, np.exp(z)))
 
     def penalty(self, z: Floats) -> Floats:
         return np.square(self.residuals(z)[0]).sum(axis=-1)

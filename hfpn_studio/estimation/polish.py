@@ -1,0 +1,174 @@
+"""The last stage of a fit: descent on the posterior of the free-running simulation, with hard switches.
+
+This is Levenberg-Marquardt with derivatives by differences over whole ensembles. Where the net has
+switches, the objective is a staircase with a stair for each grid step. The differences are then wide,
+drawn anew in each iteration, and averaged over the iterations in which the point hardly moved.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from hfpn_studio.arrays import Floats
+from hfpn_studio.estimation.free_run import FreeRun, Pace, Values
+from hfpn_studio.estimation.likelihood import Score
+
+_DAMPINGS = np.array([0.1, 1.0, 10.0, 100.0])  # tried at once, as multiples of the last that won
+_LENGTHS = np.array([1.0, 0.4])
+_LONGEST_MOVE = 2.0  # of any z
+_SETTLED = 1e-6  # a gain in the objective below which a smooth descent has converged
+
+Extra = Callable[[Values], Floats]  # further residuals (member, residual), whose squares join the objective
+
+
+def posterior(free_run: FreeRun, pace: Pace, z: Floats) -> tuple[Floats, Score]:
+    """−2 log posterior, up to a constant, at each z (member, unknown)."""
+    score = free_run.likelihood.score(free_run.predict(Values(free_run.unknowns.names, np.exp(z).T), pace))
+    return free_run.unknowns.penalty(z) - 2 * score.log_likelihood, score
+
+
+class Polisher:
+    """`z` (member, unknown) is the best point so far of each member, and `objective` is its value.
+
+    `keys` seed each member's random differences.
+    """
+
+    def __init__(
+        self,
+        free_run: FreeRun,
+        pace: Pace,
+        z: Floats,
+        keys: Sequence[Sequence[int]],
+        extra: Extra | None = None,
+    ) -> None:
+        self._free_run, self._pace, self._extra = free_run, pace, extra
+        self._rough = free_run.has_jumps or (free_run.has_switches and pace.step is not None)
+        self._generators = [np.random.default_rng(key) for key in keys]
+        self.z = z.copy()
+        self.objective = self._evaluate(z[:, None])[0][:, 0]
+        self._damping = np.ones(len(z))
+        self._jacobian: Floats | float = 0.0
+        self._memory = np.zeros((len(z), 1, 1))  # how many Jacobians the average holds
+        self._idle = np.zeros(len(z), np.int64)  # iterations since the last real gain
+
+    def _evaluate(self, z: Floats) -> tuple[Floats, Score, Floats]:
+        """The objective, score and extra residuals for z (member, trial, unknown)."""
+        flat = z.reshape(-1, z.shape[2])
+        objective, score = posterior(self._free_run, self._pace, flat)
+        values = Values(self._free_run.unknowns.names, np.exp(flat).T)
+        extra = self._extra(values) if self._extra else np.zeros((len(flat), 0))
+        objective += np.square(extra).sum(axis=1)
+        return np.where(np.isnan(objective), np.inf, objective).reshape(z.shape[:2]), score, extra
+
+    def steps(self, iterations: int) -> Iterator[float]:
+        for iteration in range(iterations):
+            with np.errstate(all="ignore"):
+                self._step()
+            yield (iteration + 1) / iterations
+            if (self._idle >= (25 if self._rough else 3)).all():
+                return
+
+    def _probes(self) -> tuple[Floats, Floats]:
+        """The point and its neighbours (member, 1 + unknown, unknown), and their distances."""
+        count = self.z.shape[1]
+        if self._rough:
+            widest = 2.5 if self._free_run.has_jumps else 1.0
+            h = np.array(
+                [g.choice([-1, 1], count) * 0.02 * np.exp(g.uniform(-1, widest)) for g in self._generators]
+            )
+        else:
+            h = np.full(self.z.shape, 1e-6 if self._pace.step and not self._free_run.settles else 1e-3)
+        h = np.where(self._free_run.unknowns.clip(self.z + h) == self.z + h, h, -h)
+        return self.z[:, None] + np.eye(count + 1, count, -1) * h[:, None], h
+
+    def _linearise(self) -> tuple[Floats, Floats, Score, Floats]:
+        """Update the Jacobian of the fitted values, the log noise where it is a formula, and the extra residuals."""
+        probes, h = self._probes()
+        probed, score, extra = self._evaluate(probes)
+        varying = [
+            score.fitted,
+            *[np.log(score.noise)] * bool(self._free_run.likelihood.by_formula.any()),
+            extra,
+        ]
+        values = np.hstack(varying).reshape(*probed.shape, -1)
+        jacobian = (values[:, 1:] - values[:, :1]) / h[:, :, None]
+        jacobian[~np.isfinite(jacobian)] = 0
+        self._memory += 1
+        self._jacobian = self._jacobian + (jacobian - self._jacobian) / self._memory
+        return (
+            probes,
+            probed,
+            Score(*(field[:: probes.shape[1]] for field in score)),
+            extra[:: probes.shape[1]],
+        )
+
+    def _normal_equations(self, parts: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
+        """Half the gradient and half the curvature of the objective, without the priors."""
+        pull, curvature = (np.hstack(column) for column in zip(*parts, strict=True))
+        jacobian = np.asarray(self._jacobian)
+        return (jacobian @ pull[:, :, None])[:, :, 0], (jacobian * curvature[:, None]) @ jacobian.transpose(
+            0, 2, 1
+        )
+
+    def _step(self) -> None:
+        unknowns, likelihood = self._free_run.unknowns, self._free_run.likelihood
+        (members, count), rows = self.z.shape, np.arange(len(self.z))
+        probes, probed, centre, extra = self._linearise()
+        noise = [likelihood.noise_pulls(centre)] if likelihood.by_formula.any() else []
+        gradient, hessian = self._normal_equations(
+            [likelihood.pulls(centre), *noise, (extra, np.ones(extra.shape))]
+        )
+        residuals, slopes = unknowns.residuals(self.z)
+        gradient, hessian = (
+            gradient + residuals * slopes,
+            hessian + np.eye(count) * np.square(slopes)[:, None],
+        )
+
+        pinned = unknowns.clip(self.z - 1e-9 * np.sign(gradient)) == self.z
+        free = (np.isfinite(hessian).all(axis=(1, 2)) & np.isfinite(gradient).all(axis=1))[:, None] & ~pinned
+        hessian, gradient = (
+            np.where(free[:, None] & free[:, :, None], hessian, 0),
+            np.where(free, gradient, 0),
+        )
+        dampings = self._damping[:, None] * _DAMPINGS
+        systems = hessian[:, None] * (1 + 1e-12 * np.eye(count)) + dampings[:, :, None, None] * np.eye(count)
+        moves = -np.linalg.solve(systems, gradient[:, None, :, None])[..., 0]
+        moves *= np.minimum(1.0, _LONGEST_MOVE / np.abs(moves).max(axis=2, keepdims=True))
+        trials = unknowns.clip(
+            self.z[:, None] + (moves[:, :, None] * _LENGTHS[:, None]).reshape(members, -1, count)
+        )
+        tried = self._evaluate(trials)[0]
+
+        winner = dampings[rows, tried.argmin(axis=1) // len(_LENGTHS)]
+        damping = np.where(
+            tried.min(axis=1) < self.objective, winner, self._damping * (3 if self._rough else 1000)
+        )
+        self._damping = np.clip(damping, *((1, 300) if self._rough else (1e-6, 1e12)))
+        inside = (unknowns.clip(probes) == probes).all(axis=2)
+        points, values = np.hstack([trials, probes]), np.hstack([tried, np.where(inside, probed, np.inf)])
+        best = values.argmin(axis=1)
+        gain = np.nan_to_num(self.objective - values[rows, best])
+        z = np.where(gain[:, None] > 0, points[rows, best], self.z)
+        moved = np.abs(z - self.z).max(axis=1)[:, None, None]
+        self._memory = np.minimum(self._memory, 0.2 / (moved + 0.02)) * self._rough
+        self._idle = np.where(gain > (0.05 if self._rough else _SETTLED), 0, self._idle + 1)
+        self.z, self.objective = z, np.minimum(self.objective, values[rows, best])
+
+    def covariance(self) -> tuple[Floats, Floats]:
+        """The covariance of the first member's z from the curvature there, and the variances under the prior."""
+        likelihood = self._free_run.likelihood
+        self._memory[:] = 0
+        with np.errstate(all="ignore"):
+            for _ in range(8 if self._rough else 1):
+                _, _, centre, _ = self._linearise()
+            information = likelihood.information(centre)
+            noise = [likelihood.noise_pulls(centre)] if likelihood.by_formula.any() else []
+            data = np.nan_to_num(self._normal_equations([(information, information), *noise])[1][0])
+        prior = self._free_run.unknowns.variance(self.z[0])
+        scale = np.sqrt(np.outer(prior, prior))
+        strengths, directions = np.linalg.eigh(data * scale)
+        strengths = np.maximum(strengths, 0)
+        if likelihood.from_residuals.all():  # the residuals understate the noise by what the fit has used up
+            used = np.sum(strengths / (1 + strengths)) + likelihood.relative * len(likelihood.spread)
+            strengths *= max(0.1, 1 - used / likelihood.data.count)
+        return (directions / (1 + strengths)) @ directions.T * scale, prior

@@ -1,0 +1,96 @@
+"""Minimising J for eight starts, through stages that harden the switches and lower the system noise."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from hfpn_studio.arrays import Floats
+from hfpn_studio.compiler.native import LANES
+from hfpn_studio.estimation.smoothness.coordinate_descent import CoordinateDescent
+from hfpn_studio.estimation.smoothness.gauss_newton import GaussNewton
+from hfpn_studio.estimation.smoothness.paths import Paths, Stage
+from hfpn_studio.estimation.smoothness.setting import Setting
+
+
+class Schedule(NamedTuple):
+    """Hidden states get less noise than measured ones, by the factor `hidden`.
+
+    With as much, the search steers the measured states by nudging hidden ones that it holds at their
+    thresholds. That is cheap at every stage, and the free run can do no such thing.
+    """
+
+    hidden: float
+    stages: tuple[Stage, ...]
+
+
+# One follows the data closely, and the other holds to the equations sooner. Each finds what the other misses.
+BOLD = Schedule(
+    0.01,
+    (
+        Stage(0.6, 1.0, 44),
+        Stage(0.3, 0.3, 44),
+        Stage(0.2, 0.1, 88),
+        Stage(0.1, 0.02, 88, 1.2),
+        Stage(0.05, 0.004, 176, 1.5),
+        Stage(0.025, 0.001, 176, 2.0),
+    ),
+)
+CAUTIOUS = Schedule(
+    0.1,
+    (
+        Stage(0.6, 1.0, 44),
+        Stage(0.4, 0.3, 44),
+        Stage(0.3, 0.1, 44),
+        Stage(0.2, 0.02, 88),
+        Stage(0.1, 0.004, 88),
+        Stage(0.05, 0.001, 176),
+        Stage(0.025, 0.0002, 176, 1.2),
+    ),
+)
+SOLVERS: dict[str, type[GaussNewton | CoordinateDescent]] = {
+    "gauss-newton": GaussNewton,
+    "coordinate-descent": CoordinateDescent,
+}
+_LONGEST_MOVE = 1.5  # of any z in one iteration
+_SETTLED = 1e-3  # the share of J that an iteration must gain
+
+
+class Continuation(Paths):
+    def __init__(self, setting: Setting, starts: Floats, solver: str, schedule: Schedule) -> None:
+        super().__init__(setting, starts, schedule.stages[0], schedule.hidden)
+        self._solver, self._stages = SOLVERS[solver], schedule.stages
+
+    def __iter__(self) -> Iterator[float]:
+        work = np.cumsum([0, *(stage.intervals for stage in self._stages)])
+        for index, stage in enumerate(self._stages):
+            self.enter(stage)
+            yield from ((work[index] + done * stage.intervals) / work[-1] for done in self.minimise())
+
+    def minimise(self) -> Iterator[float]:
+        """Levenberg-Marquardt steps with a line search, within one stage. J never rises."""
+        setting, solver = self.setting, self._solver(self.chain, len(self.z))
+        d_z, damping = np.zeros(self.z.shape), np.ones((1, LANES))
+        for iteration in range(solver.iterations):
+            before, start = self.objective, self.z
+            with np.errstate(all="ignore"):
+                residuals, slopes = setting.prior_residuals(start)
+                pinned = (setting.clip(start + 1e-9 * np.sign(d_z)) == start) & (d_z != 0)
+                prior = np.ascontiguousarray([residuals * slopes, slopes**2 + damping + 1e9 * pinned])
+                solver.direction(
+                    self.w, self.path, np.exp(start, order="C"), prior, damping, self.direction, d_z
+                )
+                lengths = np.minimum(1.0, _LONGEST_MOVE / np.abs(d_z).max(axis=0))
+                for _ in range(3):
+                    better = self.judge(setting.clip(start + lengths * d_z), lengths) < before
+                    if better.all():
+                        break
+                    lengths = np.where(better, lengths, lengths * 0.4)
+                better = self.move(setting.clip(start + lengths * d_z), lengths) < before
+                damping = np.clip(
+                    damping * np.where(better, np.where(lengths == 1, 0.3, 2.0), 10.0), 1e-3, 1e9
+                )
+                settled = not (before - self.objective > _SETTLED * before).any()
+            yield (iteration + 1) / solver.iterations
+            if settled and iteration > 2:
+                return

@@ -1,0 +1,171 @@
+"""The kernels for one link of a path: the residuals between two nodes, and their derivatives.
+
+A link from marking `p` to marking `x`, Δt later, has a system residual for each state,
+
+    (x − p − Δt · g(α p + (1 − α) x)) / √(q Δt),
+
+and a residual (scale · h(x) − y) / σ for each series. With α = 1 the first is the difference equation
+itself. On a coarser grid, α = 1/2 + δ / 2Δt has the same leading error as the model's own step δ, and
+stays stable however stiff the net is. The first link of an experiment has the initial values for `p`.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from hfpn_studio.compiler.equations import Structure
+from hfpn_studio.compiler.kernels import Kernels
+from hfpn_studio.compiler.native import LANES
+from hfpn_studio.compiler.program import Hoister, Program, Rows, assign_all, lesser, symbols
+from hfpn_studio.expressions import gradient
+from hfpn_studio.expressions.tree import (
+    TIME,
+    Expr,
+    fold,
+    node,
+    number,
+    postorder,
+    rebuild,
+    select,
+    symbol,
+    total,
+)
+
+# What varies from link to link, ahead of each series' measurement and then each series' weight.
+LINK_FIELDS = ("dt", "alpha", "middle", "end", "first", "stiffness")
+
+PLAN = np.dtype(
+    [
+        (name, np.int64)
+        for name in (
+            *("setup", "values", "slopes"),  # addresses of the kernels
+            *("states", "series", "slots"),  # counts
+            *("previous", "current", "link", "residual", "entry"),  # first rows
+        )
+    ]
+)
+
+
+class LinkKernels:
+    """The inputs of the workspace are the net's, then the scales. `slots` lists those that may be unknown.
+
+    Entry e of the Jacobian is the derivative of residual `entries[e, 0]` by column `entries[e, 1]`. The
+    columns are the previous marking, the current one, and the logarithm of each slot. Entries are in order.
+    """
+
+    def __init__(
+        self, structure: Structure, observed: tuple[Expr, ...], slots: tuple[int, ...], soft: bool
+    ) -> None:
+        count = len(structure.states)
+        scales, weights = symbols("scale", len(observed)), symbols("weight", count)
+        width, trust = symbol("width"), symbol("trust")
+        inputs = [*structure.inputs, *scales]
+        previous, current = symbols("p", count), [state.symbol for state in structure.states]
+        dt, alpha, middle, end, first, stiffness = fields = list(map(symbol, LINK_FIELDS))
+        measured, certainty = symbols("y", len(observed)), symbols("certainty", len(observed))
+        unknown = [inputs[slot] for slot in slots]
+
+        between = {x: x + alpha * (p - x) for p, x in zip(previous, current, strict=True)} | {TIME: middle}
+        soften = _Softener({*current, *unknown} if soft else set(), width)
+        terms: list[list[Expr]] = [[] for _ in current]
+        at_middle, at_end = soften.at(between), soften.at({TIME: end})
+        for flow in structure.flows:
+            for state, take, give in flow.changes:
+                terms[state].append(at_middle((give - take) * flow.rate))
+        # Measured states are judged in the data's units, or shrinking one would be a way to cheapen its noise.
+        units = dict(zip(observed, scales, strict=True))
+        residuals = [
+            weight
+            * units.get(state.symbol, 1)
+            * stiffness
+            * (state.symbol - select(first, state.start, p) - dt * total(own))
+            for weight, state, p, own in zip(weights, structure.states, previous, terms, strict=True)
+        ]
+        residuals += [
+            select(weight > 0, trust * weight * (scale * at_end(h) - y), 0)
+            for weight, scale, h, y in zip(certainty, scales, observed, measured, strict=True)
+        ]
+
+        column = {variable: index for index, variable in enumerate([*previous, *current, *unknown])}
+        slopes = {
+            (row, column[variable]): slope * variable if column[variable] >= 2 * count else slope
+            for row, residual in enumerate(residuals)
+            for variable, slope in gradient(residual, column).items()
+        }
+        self.entries = np.array(sorted(slopes), np.int64).reshape(-1, 2)
+        self.first_entry = np.searchsorted(self.entries[:, 0], np.arange(len(residuals) + 1))
+
+        rows = Rows(inputs)
+        self.weight_row, self.width_row, self.trust_row = (
+            rows.add(weights),
+            rows.add([width]),
+            rows.add([trust]),
+        )
+        hoist = Hoister(set(rows.index), rows)
+        blocks = {
+            "previous": previous,
+            "current": current,
+            "link": [*fields, *measured, *certainty],
+            "residual": symbols("residual", len(residuals)),
+            "entry": symbols("entry", len(slopes)),
+        }
+        places = {name: rows.add(block) for name, block in blocks.items()}
+        values = hoist(assign_all(blocks["residual"], residuals))
+        # A slope that is not finite, as that of a root at 0, counts as 0: the line search still decides.
+        finite = (select(node("abs", slopes[key]) < 1e150, slopes[key], 0) for key in sorted(slopes))
+        with_slopes = values + hoist(assign_all(blocks["entry"], finite))
+
+        found = _thresholds([flow.rate for flow in structure.flows], current)
+        limits = symbols("threshold", len(found))
+        self.thresholds = np.array(
+            [(state, rows.add([row])) for (state, _), row in zip(found, limits, strict=True)], np.int64
+        ).reshape(-1, 2)
+        setup = hoist.setup + assign_all(limits, (level for _, level in found))
+        programs = {"setup": Program(setup), "values": Program(values), "slopes": Program(with_slopes)}
+        self.kernels = Kernels(programs, rows, LANES)
+        places |= self.kernels.addresses | {"states": count, "series": len(observed), "slots": len(slots)}
+        self.plan = np.array([tuple(places[name] for name in PLAN.names or ())], PLAN)
+
+
+compile_links = lru_cache(maxsize=16)(LinkKernels)
+
+
+class _Softener:
+    """Replaces each comparison that depends on `variables` by a smooth step of relative `width`."""
+
+    def __init__(self, variables: set[Expr], width: Expr) -> None:
+        self._variables, self._width = variables, width
+
+    def at(self, replacements: dict[Expr, Expr]) -> Callable[[Expr], Expr]:
+        """Softens trees, and makes the replacements in them."""
+        memo = {old: (new, old in self._variables, False) for old, new in replacements.items()}
+        return lambda tree: fold(tree, self._visit, memo)[0]
+
+    def _visit(self, part: Expr, args: list[tuple[Expr, bool, bool]]) -> tuple[Expr, bool, bool]:
+        """The new tree, whether it depends on the variables, and whether it is a degree of truth."""
+        trees = [tree for tree, _, _ in args]
+        varies = part in self._variables or any(varies for _, varies, _ in args)
+        if varies and part.op in (">", ">=", "<", "<="):
+            a, b = trees if part.op[0] == ">" else reversed(trees)
+            u = (a - b) / (self._width * (node("abs", a) + node("abs", b)) * 0.5 + 1e-150)
+            return 1 / (1 + node("exp", lesser(-2 * u, number(60)))), True, True  # (1 + tanh u) / 2
+        if part.op == "if" and args[0][2]:
+            return trees[0] * trees[1] + (1 - trees[0]) * trees[2], True, False
+        if part.op in ("and", "or", "not") and any(soft for _, _, soft in args):
+            a, b = (tree if soft else node("!=", tree, 0) for tree, _, soft in (args[0], args[-1]))
+            return {"and": a * b, "or": a + b - a * b, "not": 1 - a}[part.op], True, True
+        return rebuild(part, trees), varies, False
+
+
+def _thresholds(rates: list[Expr], states: list[Expr]) -> list[tuple[int, Expr]]:
+    """Each comparison of a state with a constant, as the state's number and the constant."""
+    place, moving, found = {state: index for index, state in enumerate(states)}, {*states, TIME}, []
+    for part in postorder(*rates):
+        if not moving.isdisjoint(part.args):
+            moving.add(part)
+        if part.op in (">", ">=", "<", "<="):
+            found += [
+                (place[a], b) for a, b in (part.args, part.args[::-1]) if a in place and b not in moving
+            ]
+    return found

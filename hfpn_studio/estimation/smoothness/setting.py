@@ -1,0 +1,188 @@
+"""What all starts of a smoothness-prior search share: the grid, the scales and the first guess at the paths.
+
+Every constant here is relative to the data's span and the entities' levels, so units do not matter.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from hfpn_studio.arrays import Floats
+from hfpn_studio.compiler.native import LANES
+from hfpn_studio.estimation.free_run import FreeRun, Pace, Values
+from hfpn_studio.estimation.measurements import Cells
+from hfpn_studio.estimation.smoothness.link import LINK_FIELDS, compile_links
+from hfpn_studio.estimation.smoothness.objective import Chain
+from hfpn_studio.expressions import Expr, evaluate
+from hfpn_studio.expressions.tree import postorder
+
+_PRIOR_DRAWS = 64
+_SCALE_SPREAD = 0.3  # of the logarithm of a scale, about its first guess
+
+
+class Setting:
+    """The unknowns here are the problem's, and then the logarithm of each scale if there are any.
+
+    `step` is the model's own step, or 0 for its limit; `pace` is for trial runs. Unless `soft`,
+    switches stay hard.
+    """
+
+    def __init__(self, free_run: FreeRun, cells: Cells, step: float, pace: Pace, soft: bool = True) -> None:
+        self.free_run, self.cells, self.step = free_run, cells, step
+        equations, data, unknowns = free_run.equations, free_run.data, free_run.unknowns
+        experiments, series = range(len(free_run.experiments)), len(data.series)
+        relative = free_run.likelihood.relative
+        self.count = len(unknowns) + series * relative
+
+        filled = [
+            {equations.input_index[name]: at for name, at in free_run.sources(index, unknowns.names).items()}
+            | {len(equations.defaults) + s: len(unknowns) + s for s in range(series * relative)}
+            for index in experiments
+        ]
+        self._slots = sorted({slot for own in filled for slot in own})
+        self._sources = np.array([[own.get(slot, -1) for slot in self._slots] for own in filled], np.int64)
+        self._inputs = np.tile(np.append(equations.defaults, np.ones(series)), (len(filled), 1))
+        for index in experiments:
+            for name, value in free_run.fixed_in(index).items():
+                self._inputs[index, equations.input_index[name]] = value
+        self.kernels = compile_links(equations.structure, tuple(free_run.observed), tuple(self._slots), soft)
+
+        states = equations.structure.states
+        self._bounds = np.array(
+            [[self._bound(s.lower, -np.inf), self._bound(s.upper, np.inf)] for s in states]
+        )
+        number = {state.symbol: index for index, state in enumerate(states)}
+        self._direct = {s: number[tree] for s, tree in enumerate(free_run.observed) if tree in number}
+        self._sizes = np.bincount(cells.series, np.abs(cells.mean)) / np.bincount(
+            cells.series
+        )  # of each series
+        self._sizes[self._sizes == 0] = 1.0
+        self._scales, self.levels = self._typical_values(pace)
+
+        self.units = self.levels.copy()  # what each state's system residual is relative to
+        self.units[list(self._direct.values())] = self._sizes[list(self._direct)]
+        read = set(postorder(*free_run.observed))
+        self.measured = np.array([state.symbol in read for state in states])
+
+    def _bound(self, tree: Expr | None, absent: float) -> float:
+        defaults = self.free_run.equations.defaults
+        return absent if tree is None else float(evaluate(tree, lambda name: defaults[int(name[1:])]))
+
+    def _typical_values(self, pace: Pace) -> tuple[Floats, Floats]:
+        """Each series' scale and each state's level, from the data and from runs at draws from the priors."""
+        free_run, found = self.free_run, []
+        values = Values(free_run.unknowns.names, np.exp(free_run.unknowns.draw(0, range(_PRIOR_DRAWS))).T)
+        trees = [*(state.symbol for state in free_run.equations.structure.states), *free_run.observed]
+        for index in range(len(free_run.experiments)):
+            batch = free_run.batch(index, values, pace, settle=False)
+            batch = batch._replace(
+                times=np.linspace(0, free_run.data.span, 17), recorded=free_run.engine.every_state
+            )
+            means = np.abs(free_run.read(trees, batch, free_run.run(batch, pace))).mean(axis=2)
+            means = means[np.isfinite(means).all(axis=1)]
+            found.append(np.median(means, axis=0) if len(means) else np.zeros(len(trees)))
+        levels, observed = np.split(np.max(found, axis=0), [len(self._bounds)])
+        scales = np.ones(len(observed))
+        if free_run.likelihood.relative:
+            scales = self._sizes / np.where(observed > 0, observed, self._sizes)
+        for series, state in self._direct.items():
+            levels[state] = self._sizes[series] / scales[series]
+        return scales, np.where(levels > 0, levels, np.median(levels[levels > 0]) if levels.any() else 1.0)
+
+    def nodes(self, intervals: float) -> list[Floats]:
+        """Each experiment's grid: the measured times, with the gaps cut into about `intervals` parts in all."""
+        grids = []
+        for index, measured in enumerate(self.free_run.data.times):
+            times = np.union1d(0.0, self.cells.time[self.cells.experiment == index])
+            gaps = np.diff(times)
+            parts = np.ceil(
+                intervals * np.maximum(gaps / (measured[-1] or 1), 0.5 / (len(measured) + 1)) - 0.01
+            )
+            if self.step:
+                parts = np.minimum(parts, np.round(gaps / self.step))
+            pieces = [
+                np.linspace(a, b, max(1, int(n)), False)
+                for (a, b), n in zip(pairwise(times), parts, strict=True)
+            ]
+            grids.append(np.concatenate([*pieces, times[-1:]]))
+        return grids
+
+    def chain(self, grids: list[Floats]) -> Chain:
+        free_run, data, span = self.free_run, self.cells, self.free_run.data.span
+        series, blocks, certainty = len(self._sizes), [], self._certainty()
+        for index, grid in enumerate(grids):
+            dt = np.diff(grid, prepend=0.0)
+            length = np.where(dt > 0, dt, dt[1] if len(dt) > 1 else span / 100)
+            alpha = np.minimum(1.0, 0.5 + self.step / (2 * length))
+            stiffness = np.sqrt(span / length)
+            if free_run.experiments[index].start == "settled":
+                stiffness[0] *= 1e-3  # its start is free here, and the free run settles it afterwards
+            block = np.zeros((len(grid), len(LINK_FIELDS) + 2 * series))
+            block[:, : len(LINK_FIELDS)] = np.transpose(
+                [dt, alpha, grid - alpha * dt, grid, dt == 0, stiffness]
+            )
+            cells = np.flatnonzero(data.experiment == index)
+            nodes, columns = np.searchsorted(grid, data.time[cells]), len(LINK_FIELDS) + data.series[cells]
+            block[nodes, columns], block[nodes, columns + series] = data.mean[cells], certainty[cells]
+            blocks.append(block)
+        links = np.concatenate(blocks)
+        first_node = np.cumsum([0, *map(len, grids)])
+        slot_of = np.full((len(grids), self.count + 1), -1)
+        np.put_along_axis(slot_of, self._sources, np.arange(len(self._slots)), axis=1)
+        damping = (
+            np.concatenate([np.full(len(grid), 1 / len(grid)) for grid in grids])[:, None] / self.levels**2
+        )
+        kernels, slots = self.kernels, np.array(self._slots, np.int64)
+        return Chain(
+            *(kernels.plan, kernels.entries, kernels.first_entry, links, first_node),
+            *(self._inputs, slots, self._sources, slot_of, self._bounds, damping),
+        )
+
+    def _certainty(self) -> Floats:
+        """1/σ of each cell. This σ only steers the search, and is that of a rough fit, whatever the noise is."""
+        data = self.cells
+        cells = np.bincount(data.series)
+        centres = np.bincount(data.series, data.mean) / cells
+        spread = np.sqrt(np.bincount(data.series, np.square(data.mean - centres[data.series])) / cells)
+        noise = np.maximum(0.4 * spread, 0.02 * self._sizes)
+        return (np.sqrt(12 * len(self._inputs) / np.bincount(self.free_run.data.series_of)) / noise)[
+            data.series
+        ]
+
+    def first_guess(self, grids: list[Floats], z: Floats) -> tuple[Floats, Floats]:
+        """The paths, with measured states on their data and hidden ones flat, and `z` with the scales added."""
+        data, paths = self.cells, []
+        for index, grid in enumerate(grids):
+            path = np.tile(self.levels, (len(grid), 1))
+            for series, state in self._direct.items():
+                cells = (data.experiment == index) & (data.series == series)
+                if cells.any():
+                    measured = np.interp(grid, data.time[cells], data.mean[cells]) / self._scales[series]
+                    path[:, state] = np.maximum(measured, self._bounds[state, 0] + 0.01 * self.levels[state])
+            paths.append(np.clip(path, *self._bounds.T))
+        scales = np.log(self._scales[: self.count - len(z)])
+        return np.concatenate(paths)[:, :, None].repeat(LANES, 2), np.vstack(
+            [z, scales[:, None].repeat(LANES, 1)]
+        )
+
+    def simulated(self, grids: list[Floats], z: Floats, pace: Pace) -> Floats:
+        """The paths of the free run at z (lane, unknown)."""
+        free_run, values = self.free_run, Values(self.free_run.unknowns.names, np.exp(z).T)
+        batches = (
+            free_run.batch(index, values, pace)._replace(times=grid) for index, grid in enumerate(grids)
+        )
+        runs = (free_run.run(batch._replace(recorded=free_run.engine.every_state), pace) for batch in batches)
+        return np.concatenate([run.markings.transpose(1, 2, 0) for run in runs])
+
+    def clip(self, z: Floats) -> Floats:
+        own = len(self.free_run.unknowns)
+        return np.vstack([self.free_run.unknowns.clip(z[:own].T).T, z[own:]])
+
+    def prior_residuals(self, z: Floats) -> tuple[Floats, Floats]:
+        """As `Unknowns.residuals`, for z (unknown, lane)."""
+        own = len(self.free_run.unknowns)
+        residuals, slopes = self.free_run.unknowns.residuals(z[:own].T)
+        scales = (z[own:] - np.log(self._scales[: len(z) - own, None])) / _SCALE_SPREAD
+        return np.vstack([residuals.T, scales]), np.vstack(
+            [slopes.T, np.full(scales.shape, 1 / _SCALE_SPREAD)]
+        )

@@ -1,0 +1,97 @@
+"""A set of starts drawn from the priors, each smoothed and then polished, eight to a task."""
+
+from collections.abc import Iterator, Sequence
+from itertools import cycle
+
+import numpy as np
+
+from hfpn_studio.arrays import Floats, Ints
+from hfpn_studio.compiler.native import LANES
+from hfpn_studio.estimation.free_run import FreeRun, Pace
+from hfpn_studio.estimation.options import FitOptions
+from hfpn_studio.estimation.polish import Extra, Polisher, posterior
+from hfpn_studio.estimation.smoothness.continuation import Continuation, Schedule
+from hfpn_studio.estimation.smoothness.setting import Setting
+from hfpn_studio.estimation.smoothness.single_coordinate import SingleCoordinate
+from hfpn_studio.runner import Task
+
+_GROUP = 4  # starts in one task, when the best few descend further
+_DRAWS = 64  # of which a start takes the best, if the net's paths cannot be smoothed
+
+
+class Starts:
+    """`z` (start, unknown) and `objective` always hold each start's best so far, so a search can stop at any time.
+
+    `extra` adds residuals to the objective.
+    """
+
+    def __init__(
+        self, free_run: FreeRun, options: FitOptions, pace: Pace, extra: Extra | None = None
+    ) -> None:
+        self._free_run, self._options, self.pace, self.extra = free_run, options, pace, extra
+        self.z = np.empty((options.starts, len(free_run.unknowns)))
+        self.objective = np.full(options.starts, np.inf)
+        self._rounds = 0
+
+    def ranked(self) -> Ints:
+        """The starts that have a finite objective, best first."""
+        return np.argsort(self.objective, kind="stable")[: np.isfinite(self.objective).sum()]
+
+    def from_priors(
+        self, setting: Setting | None, schedules: Sequence[Schedule], skip: int = 0
+    ) -> list[Task]:
+        """The tasks take the schedules in turn, after passing over `skip` draws. No setting means no smoothing."""
+        firsts = range(0, len(self.z), LANES)
+        return [
+            self._block(first, skip, setting, schedule) for first, schedule in zip(firsts, cycle(schedules))
+        ]
+
+    def further(self, starts: Ints, iterations: int) -> list[Task]:
+        self._rounds += 1
+        return [
+            self._polish(starts[first : first + _GROUP], iterations)
+            for first in range(0, len(starts), _GROUP)
+        ]
+
+    def _block(self, first: int, skip: int, setting: Setting | None, schedule: Schedule) -> Iterator[float]:
+        free_run, seed = self._free_run, self._options.seed
+        own, draws = (
+            np.arange(first, min(first + LANES, len(self.z))),
+            free_run.unknowns.draw(seed, range(skip + first, skip + first + LANES)),
+        )
+        self.z[own] = draws[: len(own)]
+        self._move(own, self.z[own], posterior(free_run, self.pace, self.z[own])[0])
+        if setting is None:
+            for start in own:
+                z = free_run.unknowns.draw(
+                    seed, [(skip + start + 1) * 2**20 + draw for draw in range(_DRAWS)]
+                )
+                objective = posterior(free_run, self.pace, z)[0]
+                self._move(own[own == start], z[[objective.argmin()]], objective.min(keepdims=True))
+                yield 0.1
+        else:
+            solver = self._options.solver
+            literal = solver == "single-coordinate"
+            smoother = (
+                SingleCoordinate(setting, draws, self.pace)
+                if literal
+                else Continuation(setting, draws, solver, schedule)
+            )
+            yield from (0.7 * done for done in smoother)
+            # The smoothed point leads further than the draw, even where its free run is out of phase.
+            z = smoother.estimates[: len(own)]
+            self._move(own, z, posterior(free_run, self.pace, z)[0])
+        brief = setting is not None and free_run.has_switches
+        yield from (0.7 + 0.3 * done for done in self._polish(own, 12 if brief else 40))
+
+    def _polish(self, starts: Ints, iterations: int) -> Iterator[float]:
+        keys = [[self._options.seed, start, 1 + self._rounds] for start in starts]
+        polisher = Polisher(self._free_run, self.pace, self.z[starts], keys, self.extra)
+        for done in polisher.steps(iterations):
+            self._move(starts, polisher.z, polisher.objective)
+            yield done
+
+    def _move(self, starts: Ints, z: Floats, objective: Floats) -> None:
+        if not self.pace.stop[0]:  # a run that was stopped halfway gives no true figure
+            usable = np.isfinite(objective)
+            self.z[starts[usable]], self.objective[starts[usable]] = z[usable], objective[usable]

@@ -1,17 +1,16 @@
 import os
-from pathlib import Path
 
 import pytest
 
-os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+from benchmarks.clock_data import REFERENCE_DATA
 
-ROOT = Path(__file__).parent.parent
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 
 @pytest.fixture(scope="session")
 def circadian():
     """The folder of public circadian tables, which are not part of this repository."""
-    folder = Path(os.environ.get("HFPN_REFERENCE_DATA", ROOT.parent / "shared" / "data")) / "circadian"
+    folder = REFERENCE_DATA / "circadian"
     if not folder.is_dir():
         pytest.skip("no reference data: set HFPN_REFERENCE_DATA to the folder that holds circadian/")
     return folder

@@ -100,6 +100,11 @@ def find_series(table: Named, name: str) -> str:
     return table.names[NameIndex(table.names, table.source).find(name)]
 
 
+def may_have(table: Named, name: str) -> bool:
+    """Whether at least one of the table's series fits `name`."""
+    return name in table.names or any(NameIndex(table.names).candidates(name.strip()))
+
+
 def match_series(
     table: Named, genes: Mapping[str, Sequence[str]], names: Mapping[str, Sequence[str]]
 ) -> dict[str, str]:

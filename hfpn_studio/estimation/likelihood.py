@@ -148,9 +148,8 @@ class Likelihood:
         """As `pulls`, by the logarithm of each cell's noise, for the cells whose noise is a formula."""
         power = 1 if self.model == "laplace" else 2
         own = self.by_formula[self.data.series_of]
-        return own * (
-            self.weights - self._misfit(score.fitted) / score.noise**power
-        ), own * power * self.weights
+        pull = own * (self.weights - self._misfit(score.fitted) / score.noise**power)
+        return pull, np.broadcast_to(own * power * self.weights, pull.shape)
 
     def excess(self, score: Score) -> float:
         """How many times the first member's squared residuals exceed what the noise would give."""

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
-from hfpn_studio.data import Table, find_series, match_series
-from hfpn_studio.data.matching import NameIndex
+from hfpn_studio.data import Table, find_series, match_series, may_have
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.experiment import Settings
 from hfpn_studio.expressions import identifier
@@ -83,7 +82,7 @@ def _matches(
                 "observe= is empty. Name a series and its entity, or leave it out to match by name."
             )
         columns = [
-            {name: find_series(table, name) for name in observe if _may_have(table, name)} for table in tables
+            {name: find_series(table, name) for name in observe if may_have(table, name)} for table in tables
         ]
         for name in observe:
             if not any(name in own for own in columns):
@@ -97,10 +96,6 @@ def _matches(
         for table in tables
     ]
     return {series: entity for entity, series in series_of.items()}, columns
-
-
-def _may_have(table: Table, name: str) -> bool:
-    return name in table.names or any(NameIndex(table.names).candidates(name.strip()))
 
 
 def _points(table: Table, column: str, settings: Settings) -> list[tuple[float, int, float]]:

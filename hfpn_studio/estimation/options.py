@@ -9,7 +9,9 @@ from hfpn_studio.records import Record
 Solver = Literal["gauss-newton", "coordinate-descent", "single-coordinate"]
 
 
-class FitOptions(Record, frozen=True):
+class FitOptions(Record, frozen=True, omit_defaults=False):
+    """Saved in full, so that a file says how its result was made."""
+
     method: Annotated[Literal["smoothness-prior"], Meta(description="The method of estimation.")] = (
         "smoothness-prior"
     )

@@ -8,7 +8,7 @@ from functools import cached_property
 from hfpn_studio.estimation.assessment import Curve
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.search import Search, indifference
-from hfpn_studio.estimation.summary import summarise, verdict
+from hfpn_studio.estimation.summary import quality, summarise, verdict
 from hfpn_studio.simulation.trajectory import Trajectory
 
 
@@ -62,6 +62,11 @@ class Fit:
     @property
     def worst_series(self) -> str:
         return min(self.r_squared_by_series, key=lambda name: _or_best(self.r_squared_by_series[name]))
+
+    @property
+    def quality(self) -> str | None:
+        """One of "good", "fair" and "poor"; None if the search was stopped or the data do not vary."""
+        return quality(self)
 
     @cached_property
     def verdict(self) -> str:

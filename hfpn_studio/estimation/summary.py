@@ -13,20 +13,31 @@ GOOD, FAIR = 0.85, 0.6  # R²
 POOR_SERIES = 0.5
 
 
+def quality(fit: Fit) -> str | None:
+    if fit.stopped or math.isnan(fit.r_squared):
+        return None
+    if fit.r_squared < FAIR:
+        return "poor"
+    return (
+        "fair" if fit.r_squared < GOOD or fit.r_squared_by_series[fit.worst_series] < POOR_SERIES else "good"
+    )
+
+
 def verdict(fit: Fit) -> str:
-    overall, worst = fit.r_squared, fit.worst_series
-    lowest, several = fit.r_squared_by_series[worst], len(fit.r_squared_by_series) > 1
+    overall, lowest = f"R² = {fit.r_squared:.3f}", fit.r_squared_by_series[fit.worst_series]
+    worst = f" The worst series is {fit.worst_series} (R² = {lowest:.3f})."
+    match quality(fit):
+        case "good":
+            return f"The fit is good ({overall})." + worst * (len(fit.r_squared_by_series) > 1)
+        case "fair" if lowest < POOR_SERIES:
+            return f"The fit is poor in part ({overall} overall).{worst}"
+        case "fair":
+            return f"The fit is only fair ({overall}).{worst}"
+        case "poor":
+            return f"The fit is poor ({overall}): the net does not explain these data.{worst}"
     if fit.stopped:
-        return f"The search was stopped early, at R² = {overall:.3f}. That says little about the net: let it finish."
-    if math.isnan(overall):
-        return "The data do not vary, so there is no R² to judge the fit by."
-    named = f" The worst series is {worst} (R² = {lowest:.3f})."
-    if overall < FAIR:
-        return f"The fit is poor (R² = {overall:.3f}): the net does not explain these data.{named}"
-    quality = "good" if overall >= GOOD else "only fair"
-    if lowest < POOR_SERIES:
-        return f"The fit is {quality} overall (R² = {overall:.3f}), but poor for a series.{named}"
-    return f"The fit is {quality} (R² = {overall:.3f}).{named if several else ''}"
+        return f"The search was stopped early, at {overall}. That says little about the net: let it finish."
+    return "The data do not vary, so there is no R² to judge the fit by."
 
 
 def remarks(fit: Fit) -> list[str]:

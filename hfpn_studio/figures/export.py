@@ -7,10 +7,12 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hfpn_studio.data import Table
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.figures.description import Plot
 from hfpn_studio.figures.fits import describe_fit, describe_problem
 from hfpn_studio.figures.runs import describe_run
+from hfpn_studio.figures.tables import describe_table
 from hfpn_studio.files import write_atomically
 
 if TYPE_CHECKING:
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     from hfpn_studio.estimation.result import Fit
     from hfpn_studio.simulation.trajectory import Trajectory
 
-    Plottable = Trajectory | Fit | Problem | Plot
+    Plottable = Trajectory | Fit | Problem | Table | Plot
 
 PLOT_FORMATS = (".png", ".svg", ".pdf")
 
@@ -28,6 +30,8 @@ PLOT_FORMATS = (".png", ".svg", ".pdf")
 def describe(thing: Plottable) -> Plot:
     if isinstance(thing, Plot):
         return thing
+    if isinstance(thing, Table):
+        return describe_table(thing)
     from hfpn_studio.simulation.trajectory import Trajectory
 
     if isinstance(thing, Trajectory):
@@ -40,12 +44,12 @@ def describe(thing: Plottable) -> Plot:
     if isinstance(thing, Problem):
         return describe_problem(thing)
     raise HfpnError(
-        f"A {type(thing).__name__} cannot be plotted. Give the result of simulate or fit, or a Problem."
+        f"A {type(thing).__name__} cannot be plotted. Give the result of simulate or fit, a Problem or a Table."
     )
 
 
 def plot(thing: Plottable, path: str | os.PathLike[str] | None = None) -> Figure:
-    """Plot a simulation, or a fit or problem against its data. A `path` gets it as PNG, SVG or PDF."""
+    """Plot a simulation, a table, or a fit or problem against its data. A `path` gets it as PNG, SVG or PDF."""
     if path is not None:
         require_plot_format(path)
     from hfpn_studio.figures.drawing import draw

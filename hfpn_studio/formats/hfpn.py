@@ -170,7 +170,7 @@ def _parsed(content: bytes) -> Any:
         ) from None
     except (ValueError, RecursionError):
         raise HfpnError(
-            "this is not the UTF-8 text of a project. Save it as UTF-8, or restore a backup."
+            "it was cut short, or is not the UTF-8 text of a project. Save it as UTF-8, or restore a backup."
         ) from None
 
 

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from hfpn_studio.version import __version__
 
-_LIBRARIES = (
+# The Makefile installs these too.
+QT_LIBRARIES = (
     "libegl1 libgl1 libfontconfig1 libdbus-1-3 libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 "
-    "libxcb-keysyms1 libxcb-shape0"
+    "libxcb-keysyms1 libxcb-shape0 libxcb-randr0 libglib2.0-0 fonts-dejavu-core"
 )
-_INSTALL = f"install Qt's libraries (on Debian or Ubuntu: sudo apt install {_LIBRARIES})"
+_INSTALL = f"install Qt's libraries (on Debian or Ubuntu: sudo apt install {QT_LIBRARIES})"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, replace
 from importlib import import_module
 from threading import Event, Lock
@@ -10,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import hfpn_studio as hs
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.summary import FAIR, GOOD, POOR_SERIES
 from hfpn_studio.figures import Plot
 from hfpn_studio.figures.fits import describe_fit, describe_problem
 from hfpn_studio.figures.runs import describe_run
@@ -95,16 +93,7 @@ def _unfitted(project: Project) -> Outcome:
 
 def _fitted(fit: Fit) -> Outcome:
     entities = _entities(fit.problem, fit.assessment)
-    return Outcome(fit.verdict, _tone(fit), describe_fit(fit), entities, fit.summary())
-
-
-def _tone(fit: Fit) -> str:
-    if math.isnan(fit.r_squared):
-        return "plain"
-    if fit.r_squared < FAIR:
-        return "poor"
-    flawed = fit.stopped or fit.r_squared < GOOD or fit.r_squared_by_series[fit.worst_series] < POOR_SERIES
-    return "fair" if flawed else "good"
+    return Outcome(fit.verdict, fit.quality or "plain", describe_fit(fit), entities, fit.summary())
 
 
 def _entities(problem: Problem, assessment: Assessment) -> Plot:

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from msgspec.structs import asdict, replace
 
-from hfpn_studio.data import Table
+from hfpn_studio.data import Table, may_have
+from hfpn_studio.data.matching import NameIndex
 from hfpn_studio.errors import HfpnError, did_you_mean
 from hfpn_studio.estimation.experiment import Experiment, Settings
 from hfpn_studio.estimation.options import FitOptions
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from hfpn_studio.estimation.problem import Problem
     from hfpn_studio.estimation.result import Fit
 
-MOST_SERIES_KEPT = 200  # of a larger table, a fit keeps only the series it used
+MOST_SERIES_KEPT = 200  # of a larger table, a fit keeps the series it used and those named after entities
 
 
 class Project:
@@ -79,13 +80,16 @@ class Project:
     def problem(self, data: Table | Sequence[Experiment] | None = None, **settings: Any) -> Problem:
         """The current net with the project's data and settings. `settings` are options of `Problem`.
 
-        Other `data` keep the project's step, noise model and `relative`, but not what described its own table.
+        Other `data` keep the project's step, noise model and `relative`, and its `observe` if they have all
+        of those series. Its noise, origin and period described its own table, and are dropped.
         """
         from hfpn_studio.estimation.problem import Problem
 
         base = self.settings
         if data is not None:
-            base = Settings(step=base.step, relative=base.relative, noise_model=base.noise_model)
+            tables = [data] if isinstance(data, Table) else [getattr(item, "data", item) for item in data]
+            fits = all(any(may_have(table, name) for table in tables) for name in base.observe or ())
+            base = replace(base, observe=base.observe if fits else None, noise=None, origin=0.0, period=None)
         elif not self.experiments:
             raise HfpnError(
                 "The project has no data. Give a table: --data TABLE, or project.problem(hs.read_table(...))."
@@ -101,7 +105,12 @@ class Project:
         for experiment, columns in zip(problem.experiments, problem.free_run.data.columns, strict=True):
             table = experiment.data
             if len(table.names) > MOST_SERIES_KEPT:
-                table = table.select(columns.values())
+                genes = (
+                    gene for net in self.nets for e in net.entities.values() for gene in (e.name, *e.genes)
+                )
+                index = NameIndex(table.names)
+                others = (table.names[at] for gene in genes for at, _ in index.candidates(gene))
+                table = table.select([*columns.values(), *others])
             self.experiments.append(Experiment(table, **asdict(experiment.conditions)))
 
     def keep(self, fit: Fit) -> None:

@@ -5,7 +5,7 @@ from hfpn_studio.records import Record
 
 
 class Layout(Record, frozen=True):
-    """Where a net is drawn: the centre of each entity, process and note, with y growing downwards."""
+    """Where a net is drawn: the centre of each entity, process, signal and note, with y growing downwards."""
 
     positions: dict[str, tuple[float, float]] = {}  # noqa: RUF012 (msgspec copies an empty default)
 

@@ -64,7 +64,11 @@ class _Search:
             self._give_up()
         if self.problem.model_step is None and not runner.stopped:
             starts.pace = self.pace = self._pace(starts.z[starts.ranked()[0]], tolerance=0.002)
-            runner.run(starts.further(starts.ranked(), 2), "refining the grid", (0.5, 0.52))
+            runner.run(
+                starts.further(starts.ranked(), 2 if self.free_run.has_switches else 8),
+                "refining the grid",
+                (0.5, 0.52),
+            )
         runner.run(starts.further(starts.ranked()[:_FINALISTS], 40), "refining the best", (0.52, 0.6))
         z, objectives = starts.z[starts.ranked()[0]], starts.objective[starts.ranked()]
 

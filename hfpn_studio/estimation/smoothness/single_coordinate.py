@@ -17,8 +17,8 @@ from hfpn_studio.estimation.smoothness.paths import Paths, Stage
 from hfpn_studio.estimation.smoothness.setting import Setting
 
 _STAGE = Stage(width=0.0, noise=0.1, intervals=1024)
-_SWEEPS = 100
-_SETTLED = 1e-4  # the share of J that a sweep must gain
+_SWEEPS = 1000
+_SETTLED = 1e-3  # the share of J that a sweep must gain
 _SCAN = 0.5 ** np.arange(
     7
 )  # distances in z, one for each sweep in turn: J is level between a threshold's stairs

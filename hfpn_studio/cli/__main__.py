@@ -1,0 +1,3 @@
+from hfpn_studio.cli import main
+
+main()

@@ -1,0 +1,74 @@
+"""Results go to standard output or to files, and everything else to standard error."""
+
+import io
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from hfpn_studio import figures
+from hfpn_studio.data import write_csv
+from hfpn_studio.errors import HfpnError
+from hfpn_studio.files import require_writable, write_atomically
+from hfpn_studio.runner import Progress
+
+
+def csv_text(header: Iterable[object], rows: Iterable[Iterable[object]]) -> bytes:
+    text = io.StringIO()
+    write_csv(text, header, rows)
+    return text.getvalue().encode()
+
+
+def json_text(content: Any) -> bytes:
+    """NaN and infinity become null."""
+    return msgspec.json.encode(content) + b"\n"
+
+
+def say(message: str) -> None:
+    click.echo(message, err=True)
+
+
+class Destinations:
+    """Checks the paths before the work, and writes nothing until every result is ready."""
+
+    def __init__(self, output: Path | None, plot: Path | None) -> None:
+        self._output, self._plot = output, plot
+        if plot is not None:
+            figures.require_plot_format(plot)
+            if output is not None and output.resolve() == plot.resolve():
+                raise HfpnError(f"-o and --plot both name {plot}. Give each its own file.")
+        for path in filter(None, (output, plot)):
+            require_writable(path)
+
+    def deliver(self, content: bytes, plotted: Any, printed: bytes | None = None) -> None:
+        """`content` goes to the output file. Standard output gets `printed` or, with no file, the content."""
+        picture = None if self._plot is None else figures.render(plotted, self._plot.suffix)
+        for path, written in ((self._output, content), (self._plot, picture)):
+            if path is not None and written is not None:
+                write_atomically(path, written)
+                say(f"Wrote {path}")
+        if printed is not None or self._output is None:
+            click.echo(content if printed is None else printed, nl=False)
+
+
+@contextmanager
+def progress_line() -> Iterator[Callable[[Progress], None]]:
+    """One line that rewrites itself on a terminal, and a line for each stage in a log."""
+    live, stages = sys.stderr.isatty(), set()
+
+    def show(progress: Progress) -> None:
+        if live:
+            click.echo(f"\r{progress.fraction:4.0%}  {progress.stage:<40}", err=True, nl=False)
+        elif progress.stage not in stages:
+            say(f"{progress.fraction:4.0%}  {progress.stage}")
+        stages.add(progress.stage)
+
+    try:
+        yield show
+    finally:
+        if live and stages:
+            click.echo("\r" + " " * 46 + "\r", err=True, nl=False)

@@ -1,0 +1,79 @@
+"""`hfpn simulate`."""
+
+from pathlib import Path
+
+import click
+import numpy as np
+
+import hfpn_studio as hs
+from hfpn_studio.cli import arguments
+from hfpn_studio.cli.output import Destinations, csv_text, json_text, say
+from hfpn_studio.errors import HfpnError
+
+
+@click.command("simulate")
+@arguments.project_file
+@click.option("--until", type=float, metavar="T", help="When to stop. Default: the project's length of run.")
+@click.option("--step", type=float, metavar="DT", help="The step. Default: the net's, else error control.")
+@click.option(
+    "--method", type=click.Choice(["difference", "adaptive"]), help="'adaptive' ignores the net's step."
+)
+@click.option(
+    "--points", type=click.IntRange(2, 10**8), metavar="N", help="Write this many evenly spaced times."
+)
+@click.option(
+    "--set",
+    "values",
+    type=arguments.Pair(click.FLOAT),
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Replace a parameter or initial value. Repeatable.",
+)
+@click.option("--stop", multiple=True, metavar="PROCESS", help="Leave this process out. Repeatable.")
+@click.option(
+    "--show", multiple=True, metavar="NAME", help="Write this name, and not every entity. Repeatable."
+)
+@click.option("--seed", type=int, metavar="N", help="Repeat a random run.")
+@click.option(
+    "-o", "--output", type=arguments.PATH, metavar="OUT.csv", help="Write here, and not to standard output."
+)
+@arguments.plot
+@arguments.as_json
+def command(
+    file: Path,
+    net: str | None,
+    until: float | None,
+    step: float | None,
+    method: str | None,
+    points: int | None,
+    values: tuple[tuple[str, float], ...],
+    stop: tuple[str, ...],
+    show: tuple[str, ...],
+    seed: int | None,
+    output: Path | None,
+    plot: Path | None,
+    as_json: bool,
+) -> None:
+    """Run a net, and write CSV with a time column."""
+    changes = arguments.as_mapping(values, "--set")
+    project = arguments.open_project(file, net)
+    if output is not None and output.suffix.lower() == ".hfpn" and output.resolve() != file.resolve():
+        raise HfpnError(f"{output}: a simulation is a table, not a project. Name a .csv file.")
+    destinations = Destinations(output, plot)
+    until = project.until if until is None else until
+    if until is None:
+        raise HfpnError(f"{file} does not say how long to run. Give --until T.")
+    span = {"until": until} if points is None else {"times": np.linspace(0, until, points)}
+    run = hs.simulate(project.net, **span, step=step, method=method, values=changes, stop=stop, seed=seed)
+
+    columns = {"time": run.times} | {name: run[name] for name in show or run.names}
+    if as_json:
+        about = {"method": run.method, "seed": run.seed, "warnings": run.warnings}
+        content = json_text(about | {"columns": {name: column.tolist() for name, column in columns.items()}})
+    else:
+        content = csv_text(columns, zip(*(column.tolist() for column in columns.values()), strict=True))
+    destinations.deliver(content, run)
+    is_random = any(process.kind != "continuous" for process in project.net.processes.values())
+    say(f"Simulated by {run.method}" + (f", seed {run.seed}." if is_random else "."))
+    for warning in run.warnings:
+        say(f"Warning: {warning}")

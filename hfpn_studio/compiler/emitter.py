@@ -7,12 +7,12 @@ workspace, since LLVM's time grows faster than the length of a function.
 
 import struct
 from collections.abc import Mapping, Sequence
-from itertools import islice
+from itertools import count, islice
 from typing import NamedTuple
 
 from hfpn_studio.compiler import elementary
 from hfpn_studio.compiler.program import Assign, Program, Rows, Statement, When, expressions_in
-from hfpn_studio.expressions.tree import Expr, fold, postorder, symbol
+from hfpn_studio.expressions.tree import Expr, fold, postorder, rebuild, symbol
 
 SMALL_PROGRAM = 1500  # distinct nodes
 PART_LENGTH = 250  # instructions
@@ -52,6 +52,7 @@ class _Module:
         self.real, self.whole, self.mask = (f"<{lanes} x {kind}>" for kind in ("double", "i64", "i1"))
         self.shared: dict[str, str] = {}
         self.functions: list[str] = []
+        self.pieces = count()
 
     def kernel(self, name: str, program: Program) -> None:
         small = _is_small(program.statements, SMALL_PROGRAM)
@@ -145,7 +146,7 @@ class _Function:
     def outline(self, statements: Sequence[Statement]) -> None:
         """Emit the statements as calls to short functions."""
         part = _Function(self.module, small=False)
-        for statement in statements:
+        for statement in (short for long in statements for short in self.shortened(long)):
             if isinstance(statement, When) and not _is_small(statement.body, PART_LENGTH):
                 part = self.call(part)
                 after = self.branch(statement)
@@ -156,6 +157,26 @@ class _Function:
                 if len(part.lines) > PART_LENGTH:
                     part = self.call(part)
         self.call(part)
+
+    def shortened(self, statement: Statement) -> list[Statement]:
+        """The statement, after others that compute the pieces of its expression if that is long."""
+        pieces: list[Statement] = []
+
+        def visit(part: Expr, args: list[tuple[Expr, int]]) -> tuple[Expr, int]:
+            part, size = rebuild(part, [arg for arg, _ in args]), 1 + sum(size for _, size in args)
+            if size < PART_LENGTH // 2:
+                return part, size
+            piece = symbol(f"piece{next(self.module.pieces)}")
+            pieces.append(Assign(piece, part))
+            return piece, 1
+
+        tree = statement.value if isinstance(statement, Assign) else statement.condition
+        if _is_small([Assign(tree, tree)], PART_LENGTH):
+            return [statement]
+        rest = fold(tree, visit)[0]
+        if isinstance(statement, Assign):
+            return [*pieces, statement._replace(value=rest)]
+        return [*pieces, statement._replace(condition=rest)]
 
     def call(self, part: "_Function") -> "_Function":
         """Finish a part, call it, and return a new one."""

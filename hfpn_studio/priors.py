@@ -1,7 +1,6 @@
 """Prior distributions of unknown values, all of which are non-negative."""
 
 import math
-from numbers import Real
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -10,8 +9,12 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError
+from hfpn_studio.records import as_finite
 
-_normal_quantile = np.vectorize(NormalDist().inv_cdf, otypes=[float])
+
+def _normal_quantile(probability: Floats) -> Floats:
+    """Finite at 0 and 1 too, which a random or evenly spread design can hit."""
+    return np.vectorize(NormalDist().inv_cdf, otypes=[float])(np.clip(probability, 2.0**-1022, 1 - 2.0**-53))
 
 
 class Penalty(NamedTuple):
@@ -28,9 +31,7 @@ class _Prior(msgspec.Struct, frozen=True, tag_field="type", forbid_unknown_field
     def __post_init__(self) -> None:
         for field in self.__struct_fields__:
             value = getattr(self, field)
-            self._require(
-                isinstance(value, Real) and math.isfinite(value), f"{field} must be a finite number"
-            )
+            self._require(as_finite(value) is not None, f"{field} must be a finite number")
             msgspec.structs.force_setattr(self, field, float(value))
 
     def _require(self, holds: bool, rule: str) -> None:
@@ -68,7 +69,7 @@ class PositiveNormal(_Prior, frozen=True, tag="positive-normal"):
 
     def quantile(self, probability: Floats) -> Floats:
         positive = NormalDist().cdf(self.mean / self.sigma)
-        return self.mean - self.sigma * _normal_quantile(positive * (1 - probability))
+        return np.maximum(self.mean - self.sigma * _normal_quantile(positive * (1 - probability)), 0.0)
 
     def penalty(self) -> Penalty:
         return Penalty(False, self.mean, self.sigma)

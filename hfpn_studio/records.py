@@ -1,7 +1,10 @@
 """The base of every record that is saved in a project file, and the check of its fields' types."""
 
+import math
 from functools import cache
-from typing import Any, TypeVar
+from numbers import Real
+from types import NoneType, UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
 import msgspec
 import numpy as np
@@ -18,12 +21,39 @@ R = TypeVar("R", bound=msgspec.Struct)
 _fields_of = cache(msgspec.structs.fields)
 
 
+def as_finite(value: object) -> float | None:
+    """A user's argument as a float, or None if it is not a finite number."""
+    if not isinstance(value, (float, int, Real)):  # the first two are found much sooner
+        return None
+    try:
+        return float(value) if math.isfinite(value) else None
+    except OverflowError:
+        return None
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
+    if isinstance(value, Real):
+        return float(value)
     if isinstance(value, range):
         return list(value)
     raise TypeError(f"a {type(value).__name__} cannot be used here")
+
+
+_WORDS = {float: "a number", int: "a whole number", str: "text", bool: "True or False", NoneType: "None"}
+
+
+def _in_words(kind: Any) -> str | None:
+    """What a field of this type takes, if that is simple to say."""
+    if get_origin(kind) is Literal:
+        return " or ".join(map(repr, get_args(kind)))
+    if get_origin(kind) in (Union, UnionType):
+        words = [_in_words(choice) for choice in get_args(kind)]
+        return " or ".join(filter(None, words)) if all(words) else None
+    if isinstance(kind, type) and issubclass(kind, msgspec.Struct):
+        return f"a {kind.__name__}"
+    return _WORDS.get(kind)
 
 
 def build(kind: type[R], place: str, /, **fields: Any) -> R:
@@ -40,8 +70,8 @@ def build(kind: type[R], place: str, /, **fields: Any) -> R:
         try:
             checked[field.name] = msgspec.convert(msgspec.to_builtins(value, enc_hook=_plain), field.type)
         except (msgspec.ValidationError, TypeError) as error:
-            choices = getattr(field.type, "__args__", ())
-            listed = choices and all(isinstance(choice, str) for choice in choices)
-            reason = f"Choose from {', '.join(map(repr, choices))}" if listed else str(error)
+            # A fault inside a list or a record is best told by the path that msgspec gives.
+            words = None if " - at `$" in str(error) else _in_words(field.type)
+            reason = f"Give {words}" if words else str(error)
             raise HfpnError(f"{place}: {field.name}={value!r:.80} is not allowed. {reason}.") from None
     return kind(**checked)

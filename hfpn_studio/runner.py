@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from numbers import Integral
+from numbers import Integral, Real
 from threading import Event
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ import numpy as np
 from hfpn_studio.errors import HfpnError
 
 POLL_SECONDS = 0.05
+MOST_THREADS = 1024
 
 Task = Iterable[float]  # does its work as it is iterated, and yields the fraction of it that is done
 
@@ -27,7 +28,7 @@ def thread_count(workers: int | None) -> int:
         return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if not isinstance(workers, Integral) or workers < 1:
         raise HfpnError(f"workers={workers!r} is not allowed. Give a whole number from 1, or leave it out.")
-    return int(workers)
+    return min(int(workers), MOST_THREADS)
 
 
 class Runner:
@@ -44,6 +45,14 @@ class Runner:
         cancel: Event | None = None,
         time_limit: float | None = None,
     ) -> None:
+        if progress is not None and not callable(progress):
+            raise HfpnError(f"progress={progress!r} is not allowed. Give a function, such as print.")
+        if cancel is not None and not hasattr(cancel, "is_set"):
+            raise HfpnError(
+                f"cancel={cancel!r} is not allowed. Give a threading.Event, and set it to cancel."
+            )
+        if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
+            raise HfpnError(f"time_limit={time_limit!r} is not allowed. Give a number of seconds.")
         self.workers = thread_count(workers)
         self.flag = np.zeros(1, np.int64)  # native loops read this between kernel calls
         self._progress = progress

@@ -51,10 +51,11 @@ def _is_whole(x: Expr) -> Expr:
 
 
 def power(x: Expr, y: Expr) -> Expr:
-    size = exp(y * log(node("abs", x)))
+    size = select(node("==", node("abs", x), 1), 1, exp(y * log(node("abs", x))))
     # 2^3 must be 8 exactly, or comparisons and counts made from it go wrong.
     size = select(_is_whole(x) & _is_whole(y) & (y > 0) & (size < 2.0**50), node("floor", size + 0.5), size)
-    negative = select(_is_whole(y), select(_is_whole(y * 0.5), size, -size), math.nan)
+    undefined = select(x > -math.inf, math.nan, size)
+    negative = select(_is_whole(y), select(_is_whole(y * 0.5), size, -size), undefined)
     return select(node("==", y, 0), 1, select(x < 0, negative, size))
 
 

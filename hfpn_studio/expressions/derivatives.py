@@ -2,27 +2,54 @@
 
 import math
 from collections.abc import Container
+from typing import NamedTuple
 
-from hfpn_studio.expressions.tree import ONE, ZERO, Expr, node, number, postorder, select
+from hfpn_studio.expressions.tree import ONE, ZERO, Expr, dependents, node, number, select
+
+
+class _Adjoint(NamedTuple):
+    """`value` where `guard` holds, and 0 elsewhere.
+
+    A branch that is not taken may be undefined, as in if(x > 0, sqrt(x), 0). Multiplying its slope by 0
+    would give NaN, so the choice is made last.
+    """
+
+    guard: Expr
+    value: Expr
 
 
 def gradient(tree: Expr, variables: Container[Expr]) -> dict[Expr, Expr]:
     """The non-zero partial derivatives by the symbols in `variables`. Steps and switches have slope 0."""
-    varying: dict[Expr, None] = {}
-    for part in postorder(tree):
-        if part in variables or any(arg in varying for arg in part.args):
-            varying[part] = None
-    adjoints = {tree: ONE}
+    varying = dependents([tree], variables)
+    adjoints = {tree: _Adjoint(ONE, ONE)}
     for part in reversed(varying):
-        adjoint = adjoints.get(part, ZERO)
-        if adjoint is ZERO:
+        if part not in adjoints:
             continue
+        guard, adjoint = adjoints[part]
         for position, arg in enumerate(part.args):
-            if arg in varying:
-                adjoints[arg] = adjoints.get(arg, ZERO) + _chain(part, position, adjoint)
-    return {
-        part: adjoints[part] for part in varying if not part.args and adjoints.get(part, ZERO) is not ZERO
-    }
+            if arg in varying and (value := _chain(part, position, adjoint)) is not ZERO:
+                passed = _Adjoint(guard & _is_chosen(part, position), value)
+                adjoints[arg] = _merged(adjoints[arg], passed) if arg in adjoints else passed
+    partials = {part: select(*adjoints[part], 0) for part in varying if not part.args and part in adjoints}
+    return {part: partial for part, partial in partials.items() if partial is not ZERO}
+
+
+def _merged(a: _Adjoint, b: _Adjoint) -> _Adjoint:
+    if a.guard is b.guard:
+        return _Adjoint(a.guard, a.value + b.value)
+    guard = ONE if a.guard is ONE or b.guard is ONE else a.guard | b.guard
+    return _Adjoint(guard, select(*a, 0) + select(*b, 0))
+
+
+def _is_chosen(part: Expr, position: int) -> Expr:
+    """True where `part` takes its value from the argument at `position`, if it chooses among them."""
+    match part.op, part.args:
+        case "if", (condition, _, _):
+            return condition if position == 1 else ~condition
+        case "min" | "max", (a, b):
+            first_wins = a <= b if part.op == "min" else a >= b
+            return ~first_wins if position else first_wins
+    return ONE
 
 
 def _chain(part: Expr, position: int, adjoint: Expr) -> Expr:
@@ -43,10 +70,9 @@ def _chain(part: Expr, position: int, adjoint: Expr) -> Expr:
         case "^":
             return adjoint * select(a > 0, part * node("log", a), 0)
         case "min" | "max":
-            first_wins = a <= b if part.op == "min" else a >= b
-            return select(first_wins, adjoint, 0) if first else select(first_wins, 0, adjoint)
-        case "if" if not first:
-            return select(a, adjoint, 0) if position == 1 else select(a, 0, adjoint)
+            return adjoint
+        case "if":
+            return ZERO if first else adjoint
     return adjoint * _slope(part, a)
 
 

@@ -16,7 +16,8 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "==": np.equal, "!=": np.not_equal,
     "and": np.logical_and, "or": np.logical_or, "not": np.logical_not, "if": np.where,
     "min": np.minimum, "max": np.maximum,
-} | {name: getattr(np, name) for name in PRIMITIVES}  # fmt: skip
+    **{name: getattr(np, name) for name in PRIMITIVES},
+}  # fmt: skip
 
 
 def evaluate(tree: Expr, lookup: Callable[[str], ArrayLike]) -> Floats:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial, reduce
 from typing import NamedTuple
 
-from hfpn_studio.expressions.tree import ZERO, Expr, larger, node, select, smaller
+from hfpn_studio.expressions.tree import ZERO, Expr, larger, node, number, select, smaller
 
 PRIMITIVES = (
     "abs", "sqrt", "exp", "log", "log2", "log10", "floor", "ceil",
@@ -31,6 +31,11 @@ def modulo(a: Expr, b: Expr) -> Expr:
     return a - b * node("floor", a / b)
 
 
+def _odds(x: Expr, k: Expr, n: Expr) -> Expr:
+    """(x / K)^n. The two powers apart would overflow or vanish in large or small units."""
+    return smaller((x / k) ** n, number(1e150))
+
+
 def _goldbeter_koshland(v1: Expr, v2: Expr, j1: Expr, j2: Expr) -> Expr:
     b = v2 - v1 + j1 * v2 + j2 * v1
     return 2 * v1 * j2 / (b + node("sqrt", b * b - 4 * (v2 - v1) * v1 * j2))
@@ -53,8 +58,8 @@ BUILTINS = {
         _fixed("xor(a, b)", lambda a, b: node("!=", ~a, ~b)),
         _fixed("if(condition, then, otherwise)", select),
         _fixed("michaelis_menten(x, K)", lambda x, k: x / (k + x)),
-        _fixed("hill(x, K, n)", lambda x, k, n: x**n / (k**n + x**n)),
-        _fixed("hill_repression(x, K, n)", lambda x, k, n: k**n / (k**n + x**n)),
+        _fixed("hill(x, K, n)", lambda *args: _odds(*args) / (1 + _odds(*args))),
+        _fixed("hill_repression(x, K, n)", lambda *args: 1 / (1 + _odds(*args))),
         _fixed("goldbeter_koshland(v1, v2, J1, J2)", _goldbeter_koshland),
         Builtin("min(a, b, ...)", 1, math.inf, lambda *args: reduce(smaller, args)),
         Builtin("max(a, b, ...)", 1, math.inf, lambda *args: reduce(larger, args)),

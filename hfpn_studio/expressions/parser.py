@@ -166,4 +166,6 @@ class _Parser:
             self.advance()
             arguments.append(self.expression())
         self.expect(")")
+        if function == "if" and len(arguments) == 3:  # one tree for all three ways to write a choice
+            return node("if", *arguments)
         return node("call", *arguments, value=function)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from functools import reduce
+from threading import RLock
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
@@ -104,6 +105,7 @@ class Expr:
 
 
 _shared: WeakValueDictionary[tuple[Any, ...], Expr] = WeakValueDictionary()
+_sharing = RLock()
 
 
 def node(op: str, *args: Expr | float, value: Any = None) -> Expr:
@@ -111,7 +113,8 @@ def node(op: str, *args: Expr | float, value: Any = None) -> Expr:
     key = (op, tuple(arg if isinstance(arg, Expr) else number(arg) for arg in args), value)
     found = _shared.get(key)
     if found is None:
-        found = _shared[key] = Expr(*key)
+        with _sharing:  # two threads must not each make their own
+            found = _shared.setdefault(key, Expr(*key))
     return found
 
 
@@ -182,12 +185,21 @@ def postorder(*roots: Expr, skip: Container[Expr] = ()) -> Iterator[Expr]:
 
 
 def fold(root: Expr, visit: Callable[[Expr, list[T]], T], memo: dict[Expr, T] | None = None) -> T:
-    """Compute `visit(node, results of its arguments)` from the leaves up. `memo` carries work between calls."""
+    """Compute `visit(node, results of its arguments)` from the leaves up. `memo` keeps earlier work."""
     memo = {} if memo is None else memo
     if root not in memo:
         for current in postorder(root, skip=memo):
             memo[current] = visit(current, [memo[arg] for arg in current.args])
     return memo[root]
+
+
+def dependents(roots: Iterable[Expr], variables: Container[Expr]) -> dict[Expr, None]:
+    """The nodes that are among the variables or depend on one, each after its arguments."""
+    found: dict[Expr, None] = {}
+    for part in postorder(*roots):
+        if part in variables or any(arg in found for arg in part.args):
+            found[part] = None
+    return found
 
 
 def rebuild(original: Expr, args: list[Expr]) -> Expr:

@@ -96,7 +96,7 @@ class Note(Element, frozen=True):
 
 
 class Arc(Record, frozen=True):
-    """A link from a process to an entity. `value` is a weight, or a threshold on an activator or inhibitor."""
+    """Links a process to an entity. `value` is a weight, or a threshold on an activator or inhibitor."""
 
     kind: ArcKind
     entity: str

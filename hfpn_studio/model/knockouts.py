@@ -30,4 +30,5 @@ def with_switches(net: Net, processes: Iterable[str], value: float = 1.0) -> Net
 
 def without(net: Net, processes: Iterable[str]) -> Net:
     """A copy in which the named processes never run."""
-    return with_switches(net, [processes] if isinstance(processes, str) else processes, 0.0)
+    several = isinstance(processes, Iterable) and not isinstance(processes, str)
+    return with_switches(net, processes if several else [str(processes)], 0.0)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from numbers import Real
 from typing import Any, TypeVar
 
+import numpy as np
 from msgspec.structs import asdict, replace
 
 from hfpn_studio.errors import HfpnError, did_you_mean
@@ -28,7 +28,7 @@ from hfpn_studio.model.elements import (
 )
 from hfpn_studio.model.waveforms import Waveform
 from hfpn_studio.priors import Prior
-from hfpn_studio.records import build
+from hfpn_studio.records import as_finite, build
 
 E = TypeVar("E", bound=Element)
 
@@ -44,13 +44,18 @@ class Net:
     def __init__(
         self, name: str = "net", *, step: float | None = None, time_unit: str = "", description: str = ""
     ) -> None:
+        self.revision = 0  # counts every edit
+        self.structure_revision = 0  # counts those that did more than replace one value by another
         self.name = name
         self.step = step
         self.time_unit = time_unit
         self.description = description
         self._elements: dict[str, Element] = {}  # by identifier
-        self.revision = 0  # counts every edit of an element
-        self.structure_revision = 0  # counts those that did more than replace one value by another
+
+    def __setattr__(self, field: str, value: object) -> None:
+        super().__setattr__(field, value)
+        if field in ("name", "step", "time_unit", "description"):
+            self.revision += 1
 
     def add_entity(
         self,
@@ -75,7 +80,7 @@ class Net:
         return self._add(Parameter, name, value=_formula(value), prior=prior, **fields)
 
     def add_compartment(self, name: str, size: Formula = 1.0, **fields: Any) -> Compartment:
-        return self._add(Compartment, name, value=size, **fields)
+        return self._add(Compartment, name, **{"value": size} | fields)
 
     def add_derived(self, name: str, formula: Formula, **fields: Any) -> Derived:
         return self._add(Derived, name, formula=formula, **fields)
@@ -108,6 +113,10 @@ class Net:
         """
         arcs = []
         given = {"input": inputs, "output": outputs, "activator": activators, "inhibitor": inhibitors}
+        if "arcs" in fields:
+            raise HfpnError(
+                f"Process {name!r}: give its arcs as inputs=, outputs=, activators= or inhibitors=."
+            )
         for arc_kind, entities in given.items():
             if not isinstance(entities, Mapping | None):
                 raise HfpnError(f"Process {name!r}: give {arc_kind}s as a dictionary, such as {{'mRNA': 1}}.")
@@ -141,6 +150,8 @@ class Net:
         """Change fields of an element: `net.edit("k", value=2.0, prior=None)`."""
         if "name" in changes:
             raise HfpnError(f"{self[name].title}: edit cannot rename. Set label= to change what is drawn.")
+        if "value" in changes:
+            changes["value"] = _formula(changes["value"])
         self.put(_checked(type(self[name]), **asdict(self[name]) | changes))
 
     def remove(self, name: str) -> None:
@@ -151,8 +162,10 @@ class Net:
 
     def set_values(self, values: Mapping[str, float]) -> None:
         """Set parameters, compartment sizes and initial values. If one is refused, none is set."""
+        if not isinstance(values, Mapping):
+            raise HfpnError("Give the values as a dictionary, such as {'k': 2.0}.")
         for name, value in values.items():
-            if not isinstance(value, Real) or not math.isfinite(value):
+            if as_finite(value) is None:
                 raise HfpnError(f"{self.quantity(name).title}: {value!r} is not a finite number. Give one.")
         for element in [replace(self.quantity(name), value=float(value)) for name, value in values.items()]:
             self.put(element)
@@ -213,13 +226,15 @@ class Net:
         twin._elements = dict(self._elements)
         return twin
 
+    __copy__ = copy  # the default would share the elements but not the count of edits
+
     def __repr__(self) -> str:
         counts = len(self.entities), len(self.processes), len(self.parameters)
         return "<Net {!r}: {} entities, {} processes, {} parameters>".format(self.name, *counts)
 
 
 def _formula(value: Formula) -> Formula:
-    return float(value) if isinstance(value, bool) else value
+    return float(value) if isinstance(value, bool | np.bool_) else value
 
 
 def formulas_of(element: Element) -> list[tuple[str, Formula]]:

@@ -22,6 +22,7 @@ from hfpn_studio.model.elements import (
 )
 from hfpn_studio.model.net import Net
 
+MAX_FUNCTION_TERMS = 20_000
 MAX_EXPANDED_TERMS = 2_000_000
 
 
@@ -208,7 +209,10 @@ class Scope:
             if len(args) != len(function.arguments):
                 raise HfpnError(f"wrong number of arguments. Write {name}({', '.join(function.arguments)}).")
             body = self._known(function)
-            self._expanded += sum(1 for _ in postorder(body))
+            terms = sum(1 for _ in postorder(body))
+            if terms > MAX_FUNCTION_TERMS:
+                raise HfpnError(f"{name} comes to over {MAX_FUNCTION_TERMS:,} terms. Nest fewer calls in it.")
+            self._expanded += terms
             if self._expanded > MAX_EXPANDED_TERMS:
                 raise HfpnError(
                     f"the net's function calls come to over {MAX_EXPANDED_TERMS:,} terms. Nest fewer."

@@ -3,10 +3,10 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from numbers import Real
 from typing import NamedTuple
 
 from hfpn_studio.errors import HfpnError, did_you_mean
+from hfpn_studio.expressions import identifier
 from hfpn_studio.model.elements import (
     Arc,
     Compartment,
@@ -20,6 +20,7 @@ from hfpn_studio.model.elements import (
 )
 from hfpn_studio.model.net import Net, formulas_of
 from hfpn_studio.model.scope import FormulaError, Scope, starting_order
+from hfpn_studio.records import as_finite
 
 MAX_ELEMENTS = 200_000
 _MOST_LISTED = 10
@@ -51,7 +52,7 @@ def _faults(net: Net) -> Iterator[Fault]:
     if sum(1 for _ in net) > MAX_ELEMENTS:
         yield Fault(None, f"Net {net.name!r} has over {MAX_ELEMENTS:,} elements. Split it into smaller nets.")
         return
-    if net.step is not None and not (isinstance(net.step, Real) and 0 < net.step < math.inf):
+    if net.step is not None and (as_finite(net.step) or 0) <= 0:
         yield Fault(
             None, f"Net {net.name!r}: the step is {net.step!r}. Make it a number above 0, or unset it."
         )
@@ -91,6 +92,12 @@ def _broken_rules(net: Net, element: Element) -> Iterator[str]:
             yield f"its size is {size:g}. Make it more than 0."
         case Function() if len(set(element.arguments)) < len(element.arguments):
             yield "two arguments have the same name. Rename one."
+        case Function():
+            for argument in element.arguments:
+                if not argument or identifier(argument) != argument:
+                    yield f"formulas cannot spell the argument {argument!r}. Use letters, digits and '_'."
+        case Signal():
+            yield from _signal_rules(element)
         case Process():
             yield from _process_rules(net, element)
 
@@ -120,6 +127,13 @@ def _entity_rules(entity: Entity) -> Iterator[str]:
         yield f"a {entity.kind} entity cannot have a rate rule. Make it continuous, or remove the rate."
 
 
+def _signal_rules(signal: Signal) -> Iterator[str]:
+    for field in ("period", "duration", "light"):
+        length = getattr(signal.waveform, field, None)
+        if isinstance(length, float) and (length <= 0 if field == "period" else length < 0):
+            yield f"its {field} is {length:g}. Make it more than 0."
+
+
 def _process_rules(net: Net, process: Process) -> Iterator[str]:
     kind = process.kind
     if _has_rate(process):
@@ -137,7 +151,7 @@ def _process_rules(net: Net, process: Process) -> Iterator[str]:
         for target in process.assignments:
             if not isinstance(net.find(target), Quantity):
                 hint = did_you_mean(target, net.quantities)
-                yield f"it assigns to {target!r}, which is no entity, parameter or compartment.{hint} Name one."
+                yield f"it assigns to {target!r}, which has no value.{hint} Name an entity or parameter."
     elif process.condition is not None or process.assignments:
         yield "only a generic process has a condition and assignments. Remove them, or make it generic."
     for arc in process.arcs:

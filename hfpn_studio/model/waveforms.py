@@ -7,16 +7,20 @@ from typing import Literal
 
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.expressions.functions import modulo
-from hfpn_studio.expressions.tree import TIME, Expr, select
+from hfpn_studio.expressions.tree import TIME, Expr, node, select
 from hfpn_studio.records import Record
 
-MAX_POINTS = 10_000
+MAX_POINTS = 2_000
 
 Reader = Callable[[float | str], Expr]  # turns a number or formula into its tree
 
+# Edges are compared with a time a hair later, so that one which falls on a grid time always acts there:
+# in doubles, 0.1 + 0.2 is more than 0.3.
+_JUST_AFTER = TIME + 1e-14 * node("abs", TIME)
+
 
 class Pulse(Record, frozen=True, tag_field="type", tag="pulse"):
-    """`height` from `start` for `duration`, and `baseline` otherwise; again every `period`, if one is given."""
+    """`height` from `start` for `duration`, and `baseline` otherwise; again every `period`, if given."""
 
     start: float | str
     duration: float | str
@@ -27,10 +31,10 @@ class Pulse(Record, frozen=True, tag_field="type", tag="pulse"):
     def expression(self, read: Reader) -> Expr:
         start, duration = read(self.start), read(self.duration)
         if self.period is None:
-            not_over = start + duration > TIME
+            not_over = start + duration > _JUST_AFTER
         else:
-            not_over = modulo(TIME - start, read(self.period)) < duration
-        return select((start <= TIME) & not_over, read(self.height), read(self.baseline))
+            not_over = modulo(_JUST_AFTER - start, read(self.period)) < duration
+        return select((start <= _JUST_AFTER) & not_over, read(self.height), read(self.baseline))
 
 
 class LightDark(Record, frozen=True, tag_field="type", tag="light-dark"):
@@ -41,7 +45,8 @@ class LightDark(Record, frozen=True, tag_field="type", tag="light-dark"):
     dawn: float | str = 0.0
 
     def expression(self, read: Reader) -> Expr:
-        return modulo(TIME - read(self.dawn), read(self.period)) < read(self.light)
+        period = read(self.period)  # near time 0 the rounding is that of the period
+        return modulo(_JUST_AFTER - (read(self.dawn) - 1e-14 * period), period) < read(self.light)
 
 
 class Tabulated(Record, frozen=True, tag_field="type", tag="table"):
@@ -61,8 +66,8 @@ class Tabulated(Record, frozen=True, tag_field="type", tag="table"):
         for (start, value), (end, following) in pairwise(points):
             if self.interpolation == "linear":
                 value = value + (following - value) / (end - start) * (TIME - start)
-            result = select(start <= TIME, value, result)
-        return select(points[-1][0] <= TIME, points[-1][1], result)
+            result = select(start <= _JUST_AFTER, value, result)
+        return select(points[-1][0] <= _JUST_AFTER, points[-1][1], result)
 
 
 Waveform = Pulse | LightDark | Tabulated

@@ -1,0 +1,1 @@
+"""A plain-Python reading of what a net means. It shares no code with the product."""

@@ -171,8 +171,13 @@ class Equations:
         return tuple(changes.values())
 
     def _flow(self, process: Process) -> Flow:
+        def while_enabled(weight: Expr) -> Expr:
+            """A gate may be there to keep a weight such as 1 / x from being used where it is undefined."""
+            return select(self._scope.gate(process), weight, 0) if weight.args else weight
+
         moved = (change for change in self._changes(process) if change.take is not change.give)
-        return Flow(self._scope.meaning(process), tuple(moved))
+        changes = tuple(Change(state, *map(while_enabled, weights)) for state, *weights in moved)
+        return Flow(self._scope.meaning(process), changes)
 
     def _rule(self, quantity: Quantity) -> Flow:
         assert quantity.rate is not None

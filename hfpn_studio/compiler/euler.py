@@ -4,16 +4,17 @@ The usual path computes the unlimited step and makes one test. Only if some lane
 does the limiter run, and it leaves the other lanes' results unchanged to the last bit.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from hfpn_studio.compiler.equations import Structure
 from hfpn_studio.compiler.program import Assign, Statement, When, assign_all, fma, greater, lesser, symbols
 from hfpn_studio.expressions.signs import Sign, opposite, product, sign_of
-from hfpn_studio.expressions.tree import ONE, ZERO, Expr, balanced, postorder, select, symbol, total
+from hfpn_studio.expressions.tree import ONE, ZERO, Expr, balanced, node, postorder, select, symbol, total
 
 _COSTLY = frozenset({"/", "^", "exp", "log", "sqrt"})
+_ROUNDING = 1e-15
 
 
 class Term(NamedTuple):
@@ -26,12 +27,18 @@ class Term(NamedTuple):
 
 
 class Shortage(NamedTuple):
-    """A state that the step would take past a bound, as told to the engine inside the limiter."""
+    """One bound of a state, which a step may be about to cross."""
 
     state: int
-    short: Expr  # true in the lanes where that is so
-    terms: Sequence[Term]  # what is scaled down
-    relief: Expr  # the amount per unit time on the other side, which the limiter ignores
+    bound: Expr
+    short: Expr  # true in the lanes where the unlimited step would cross it
+    room: Expr  # the distance to it
+    terms: Sequence[Term]  # what pushes towards it, and is scaled down
+    relief: Sequence[Term]  # what pulls away from it
+    factor: Expr  # the variable that holds the scale
+
+
+Report = Callable[[Shortage], list[Statement]]
 
 
 class EulerStep:
@@ -39,6 +46,7 @@ class EulerStep:
 
     def __init__(self, structure: Structure, dt: Expr, signed: bool) -> None:
         self._states, self._dt = structure.states, dt
+        self.following = symbols("next", len(self._states))
         free = {
             state.symbol
             for state in self._states
@@ -77,9 +85,9 @@ class EulerStep:
             vanishes = state.lower is ZERO and Sign.PLUS not in opposite(when_empty)
             drains.append(Term(flow, -gain if sign is Sign.MINUS else greater(ZERO, -gain), always, vanishes))
 
-    def statements(self, on_shortage: Callable[[Shortage], list[Statement]]) -> list[Statement]:
-        dt, slack = self._dt, symbol("slack")
-        following = symbols("next", len(self._states))
+    def statements(self, on_shortage: Report) -> list[Statement]:
+        """`on_shortage` gives further statements, which run when some lane is limited at that bound."""
+        dt, slack, following = self._dt, symbol("slack"), self.following
         statements, margins, tested = list(self._rates), [], False
         for index in self.moved:
             x, _, lower, upper, _ = self._states[index]
@@ -94,51 +102,91 @@ class EulerStep:
                 statements.append(Assign(slack, balanced(lesser, margins + [slack] * tested, ZERO)))
                 margins, tested = [], True
         if tested:
-            statements.append(When(slack < 0, self._limiter(following, on_shortage), rare=True))
+            statements.append(When(slack < 0, self._limiter(on_shortage), rare=True))
         return statements + [Assign(self._states[index].symbol, following[index]) for index in self.moved]
 
-    def _limiter(
-        self, following: list[Expr], on_shortage: Callable[[Shortage], list[Statement]]
-    ) -> list[Statement]:
+    def _shortages(self) -> Iterator[Shortage]:
         dt = self._dt
-        statements: list[Statement] = []
-        limits: dict[int, list[Expr]] = {}
         for index in self.moved:
             x, _, lower, upper, _ = self._states[index]
             drains, fills = self._drains[index], self._fills[index]
-            sides = []
             if lower is not None and drains:
-                sides.append((f"down{index}", _move(x, -dt, _sum(drains)) < lower, x - lower, drains, fills))
+                short = _move(x, -dt, _sum(drains)) < lower
+                yield Shortage(index, lower, short, x - lower, drains, fills, symbol(f"down{index}"))
             if upper is not None and fills:
-                sides.append((f"up{index}", _move(x, dt, _sum(fills)) > upper, upper - x, fills, drains))
-            for name, short, room, terms, others in sides:
-                factor = symbol(name)
-                scaled = Assign(factor, select(short, room / (dt * _sum(terms)), 1))
-                report = on_shortage(Shortage(index, short, terms, _sum(others)))
-                statements += [Assign(factor, ONE), When(short, [scaled, *report], rare=True)]
-                for term in terms:
-                    limit = factor if term.always else select(term.amount > 0, factor, 1)
-                    limits.setdefault(term.flow, []).append(limit)
+                short = _move(x, dt, _sum(fills)) > upper
+                yield Shortage(index, upper, short, upper - x, fills, drains, symbol(f"up{index}"))
 
+    def _factors(self, on_shortage: Report) -> tuple[list[Statement], dict[int, Expr]]:
+        """The statements that set each bound's factor, and each limited flow's scale in terms of those."""
+        statements: list[Statement] = []
+        limits: dict[int, list[Expr]] = {}
+        for shortage in self._shortages():
+            _, _, short, room, terms, _, factor = shortage
+            scaled = Assign(factor, select(short, room / (self._dt * _sum(terms)), 1))
+            statements += [Assign(factor, ONE), When(short, [scaled, *on_shortage(shortage)], rare=True)]
+            for term in terms:
+                limit = factor if term.always else select(term.amount > 0, factor, 1)
+                limits.setdefault(term.flow, []).append(limit)
+        return statements, {flow: balanced(lesser, found, ONE) for flow, found in limits.items()}
+
+    def _limiter(self, on_shortage: Report) -> list[Statement]:
+        statements, limits = self._factors(on_shortage)
+        return statements + self._limited_moves(limits)
+
+    def _limited_moves(self, limits: Mapping[int, Expr]) -> list[Statement]:
         scales = {flow: symbol(f"scale{flow}") for flow in limits}
-        statements += assign_all(scales.values(), (balanced(lesser, found, ONE) for found in limits.values()))
+        statements = assign_all(scales.values(), limits.values())
         for index in self.moved:
-            x, _, lower, upper, _ = self._states[index]
-            drain, fill = (
-                total(term.amount * scales.get(term.flow, ONE) for term in terms)
-                for terms in (self._drains[index], self._fills[index])
-            )
-            # Rounding must leave neither a debt nor a crumb that keeps a threshold of 0 open.
-            left = _move(x, -dt, drain)
-            if lower is not None and drain is not ZERO:
-                crumb = select(symbol(f"down{index}") < 1, (x - lower) * 1e-15, 0)
-                left = select(left - lower <= crumb, lower, left)
-            result = _move(left, dt, fill)
-            if upper is not None and fill is not ZERO:
-                crumb = select(symbol(f"up{index}") < 1, (upper - x) * 1e-15, 0)
-                result = select(upper - result <= crumb, upper, result)
-            statements.append(Assign(following[index], result))
+            drain, fill = _scaled(self._drains[index], scales), _scaled(self._fills[index], scales)
+            statements.append(Assign(self.following[index], self._landing(index, drain, fill)))
         return statements
+
+    def _landing(self, index: int, drain: Expr, fill: Expr) -> Expr:
+        """The limited step. Rounding must leave no debt, and no crumb that keeps a threshold of 0 open."""
+        x, _, lower, upper, _ = self._states[index]
+        left = _move(x, -self._dt, drain)
+        if lower is not None and drain is not ZERO:
+            crumb = select(symbol(f"down{index}") < 1, (x - lower) * _ROUNDING, 0)
+            left = select(left - lower <= crumb, lower, left)
+        result = _move(left, self._dt, fill)
+        if upper is not None and fill is not ZERO:
+            crumb = select(symbol(f"up{index}") < 1, (upper - x) * _ROUNDING, 0)
+            result = select(upper - result <= crumb, upper, result)
+        return result
+
+
+class SlidingStep(EulerStep):
+    """A step with the same limit for a vanishing size, which holds a state on its bound and not a step above.
+
+    It lets a state spend what it is sure to receive in the same step. Raising a factor only adds to what
+    others receive, so each such revision is as safe as the last. One sweep each way settles a chain of
+    empty states. `on_shortage` runs last, and can read `following`.
+    """
+
+    def _limiter(self, on_shortage: Report) -> list[Statement]:
+        statements, limits = self._factors(lambda _: [])
+        shortages = list(self._shortages())
+        sliding = [s for s in shortages if s.relief and not all(term.vanishes for term in s.terms)]
+        for _, _, _, room, terms, relief, factor in sliding + sliding[-2::-1]:
+            raised = (room / self._dt + _scaled(relief, limits)) / _sum(terms)
+            statements.append(When(factor < 1, [Assign(factor, select(factor < 1, lesser(ONE, raised), 1))]))
+        statements += self._limited_moves(limits)
+        return statements + [When(s.factor < 1, on_shortage(s), rare=True) for s in shortages]
+
+    def _landing(self, index: int, drain: Expr, fill: Expr) -> Expr:
+        x, _, lower, upper, _ = self._states[index]
+        result = _move(_move(x, -self._dt, drain), self._dt, fill)
+        crumb = (node("abs", x) + self._dt * (drain + fill)) * _ROUNDING
+        if lower is not None and drain is not ZERO:
+            result = select(result - lower <= select(symbol(f"down{index}") < 1, crumb, 0), lower, result)
+        if upper is not None and fill is not ZERO:
+            result = select(upper - result <= select(symbol(f"up{index}") < 1, crumb, 0), upper, result)
+        return result
+
+
+def _scaled(terms: Sequence[Term], scales: Mapping[int, Expr]) -> Expr:
+    return total(term.amount * scales.get(term.flow, ONE) for term in terms)
 
 
 def _sum(terms: Sequence[Term]) -> Expr:

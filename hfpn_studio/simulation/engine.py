@@ -15,7 +15,7 @@ from hfpn_studio.simulation.adaptive import run_adaptively
 from hfpn_studio.simulation.grid import run_on_grid
 from hfpn_studio.simulation.jumps import MAX_PENDING_EVENTS
 from hfpn_studio.simulation.programs import CompiledNet, compile_net
-from hfpn_studio.simulation.workspace import BAD_INPUT, BAD_START
+from hfpn_studio.simulation.workspace import BAD_INPUT, BAD_START, NOT_FINITE
 
 GO_ON = np.zeros(1, np.int64)
 _NO_STREAMS = np.zeros(0, np.uint64)
@@ -24,7 +24,7 @@ _ADAPTIVE_WORK = 1e9  # entities times steps, after which a run with no step giv
 
 
 class Batch(NamedTuple):
-    """What to run. `columns` (row, member) replaces the inputs numbered in `rows`; the states follow the inputs."""
+    """What to run. `columns` (row, member) replaces the `rows`, which number the inputs, then the states."""
 
     times: Floats
     step: float | None
@@ -112,7 +112,9 @@ class Engine:
             coarse, report = counts.sum(axis=0), max(reports, default=0)
         clean = report == 0 if batch.step is not None else not faults.any()
         if not clean:
-            _blank_failed(markings, faults)
+            # On a grid, a value that is not recorded can turn non-finite unseen, at a time unknown.
+            unseen = batch.step is not None and not np.isin(self.every_state, batch.recorded).all()
+            _blank_failed(markings, faults, (BAD_START, BAD_INPUT, *[NOT_FINITE] * unseen))
         return Outcome(markings, faults, coarse, report if batch.step is None else 0, clean)
 
     def workspace(self, compiled: CompiledNet) -> Floats:
@@ -158,8 +160,8 @@ class Engine:
         return run_on_grid(*shared, step, times, recorded, markings, faults, coarse, stop, careful)
 
 
-def _blank_failed(markings: Floats, faults: Ints) -> None:
+def _blank_failed(markings: Floats, faults: Ints, from_the_start: tuple[int, ...]) -> None:
     failed = np.flatnonzero(faults)
     broken = np.logical_or.accumulate(~np.isfinite(markings[failed]).all(axis=2), axis=1)
-    broken |= np.isin(faults[failed], (BAD_START, BAD_INPUT))[:, None]
+    broken |= np.isin(faults[failed], from_the_start)[:, None]
     markings[failed] = np.where(broken[:, :, None], np.nan, markings[failed])

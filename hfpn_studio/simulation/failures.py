@@ -52,35 +52,41 @@ class _Wreck:
         jumps, at = self.equations.jump_names, f"at time {self.time:.6g}"
         match int(self.w[ws.FAULT]):
             case ws.BAD_INPUT:
-                index = int(np.argmin(np.isfinite(self.batch.columns[:, self.member])))
-                name = [*self.equations.input_index][self.batch.rows[index]]
-                return f"{self.title(name)}: {self.batch.columns[index, self.member]} is not a finite number. Give one."
+                given = self.batch.columns[:, self.member]
+                index = int(np.argmin(np.isfinite(given)))
+                row = self.batch.rows[index] - len(self.equations.defaults)
+                names = [*self.equations.input_index]
+                name = names[self.batch.rows[index]] if row < 0 else self.equations.state_names[row]
+                return f"{self.title(name)}: {given[index]} is not a finite number. Give one."
             case ws.BAD_START:
                 return self.bad_start()
             case ws.ENDLESS_LOOP:
                 late = self.block("count", len(jumps) - len(self.structure.random)) > 0.75 * self.culprit
-                names = ", ".join(repr(name) for name, fired in zip(jumps, late, strict=False) if fired)
-                return f"The processes {names} fire without end {at}. Give one of them a delay, or an input that runs out."
+                looping = ", ".join(repr(name) for name, fired in zip(jumps, late, strict=False) if fired)
+                return (
+                    f"There is no end to the firing of {looping} {at}. "
+                    "Give a process in this loop a delay, or an input that runs out."
+                )
             case ws.BAD_JUMP:
                 return self.bad_jump()
             case ws.SPLIT_TOKEN:
-                changes = [
-                    (name, c) for name, j in zip(jumps, self.structure.jumps, strict=True) for c in j.changes
-                ]
-                name, change = changes[self.culprit]
+                named = zip(jumps, self.structure.jumps, strict=True)
+                name, change = [(name, c) for name, jump in named for c in jump.changes][self.culprit]
+                entity = self.equations.state_names[change.state]
                 return (
-                    f"{self.title(name)} would leave a part of a token in {self.equations.state_names[change.state]!r} "
-                    f"{at}. Round the weight or assignment, or make the entity continuous."
+                    f"{self.title(name)} would leave a part of a token in {entity!r} {at}. "
+                    "Round the weight or assignment, or make the entity continuous."
                 )
             case ws.QUEUE_FULL:
                 return (
-                    f"{self.title(jumps[self.culprit])}: over {MAX_PENDING_EVENTS:,} events are pending {at}. "
-                    "Shorten its delay, or make its condition rise less often."
+                    f"{self.title(jumps[self.culprit])}: over {MAX_PENDING_EVENTS:,} events are pending "
+                    f"{at}. Shorten its delay, or make its condition rise less often."
                 )
             case ws.TOO_MANY_STEPS:
                 return (
-                    f"Net {self.net.name!r} needs too many steps for an accurate run, and stopped {at}: some "
-                    "processes are far faster than the run is long. Shorten the run, slow them, or give a step."
+                    f"Net {self.net.name!r} needs too many steps for an accurate run, and stopped {at}: "
+                    "some processes are far faster than the run is long. Shorten the run, slow them, or "
+                    "give a step."
                 )
         return self.not_finite()
 
@@ -102,8 +108,9 @@ class _Wreck:
             return f"{title}: its delay is {delay:g} at time {self.time:.6g}. Make it 0 or more."
         entities = ", ".join(repr(self.equations.state_names[change.state]) for change in jump.changes)
         return (
-            f"{title} would change {entities or 'the marking'} by an amount that is not finite, or is too large to "
-            f"count, at time {self.time:.6g}. Check its formulas for a division by zero or unbounded growth."
+            f"{title} would change {entities or 'the marking'} by an amount that is not finite, or is too "
+            f"large to count, at time {self.time:.6g}. Check its formulas for a division by zero or "
+            "unbounded growth."
         )
 
     def not_finite(self) -> str:

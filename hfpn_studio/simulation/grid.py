@@ -7,6 +7,7 @@ import numpy as np
 from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.compiler.native import NO_DENORMALS, call, inlined, inner, native, swap_float_mode
 from hfpn_studio.simulation import jumps
+from hfpn_studio.simulation.leaps import leap
 from hfpn_studio.simulation.members import check_finite, load_defaults, load_members, start_jumps
 from hfpn_studio.simulation.workspace import (
     ATTENTION,
@@ -14,6 +15,8 @@ from hfpn_studio.simulation.workspace import (
     FAULT,
     FLOWING,
     NOW,
+    TICKS,
+    TICKS_PER_UNIT,
     Plan,
     copy_rows,
     fill_row,
@@ -53,10 +56,13 @@ def run_on_grid(
     plan, lanes, remarks = plans[0], w.shape[1], 0
     mode = swap_float_mode(NO_DENORMALS)
     load_defaults(w, defaults)
+    ticks, ticks_per_unit = _as_ratio(step)
     for first in range(members[0], members[1], lanes):
         count, now = min(lanes, members[1] - first), round(begin / step)
         load_members(plan, w, rows, columns, first)
         fill_row(w, DT, step)
+        fill_row(w, TICKS, ticks)
+        fill_row(w, TICKS_PER_UNIT, ticks_per_unit)
         fill_row(w, NOW, now)
         for flow in range(plan.flows):
             fill_row(w, plan.coarse + flow, 0.0)
@@ -82,7 +88,8 @@ def run_on_grid(
                     check_finite(plan, w, 0)
                 now += steps
             if short > slack:
-                _record_between(plan, table, w, recorded, out, first, count, k, short)
+                arrival = plan.x if queue is None else plan.arrival
+                _record_between(plan, table, w, arrival, recorded, out, first, count, k, short)
             else:
                 for lane in range(count):
                     for column in range(len(recorded)):
@@ -103,6 +110,28 @@ def run_on_grid(
     return remarks
 
 
+@inlined
+def _as_ratio(step: float) -> tuple[float, float]:
+    """The step as it was meant, so that times are rounded once: 3 · 3 / 10 is 0.9, but 3 · 0.3 is less."""
+    scale = 1.0
+    while scale <= 1e12 and step * scale < 1e6:
+        if np.rint(step * scale) / scale == step:
+            return np.rint(step * scale), scale
+        scale *= 10
+    return (1.0, np.rint(1 / step)) if 1 / np.rint(1 / step) == step else (step, 1.0)
+
+
+@native
+def fill_grid_times(times: Floats, step: float, end: float) -> None:
+    ticks, ticks_per_unit = _as_ratio(step)
+    for index in range(len(times)):
+        times[index] = index * ticks
+    if ticks_per_unit != 1:
+        for index in range(len(times)):
+            times[index] /= ticks_per_unit
+    times[-1] = end
+
+
 @inner
 def _advance_with_jumps(
     plan: Plan,
@@ -115,14 +144,16 @@ def _advance_with_jumps(
     stop: Ints,
     careful: bool,
 ) -> None:
-    for _ in range(steps):
+    for left in range(steps, 0, -1):
         call(plan.advance, w, 1)
         if plan.random:
             for lane in range(w.shape[1]):
                 if w[ATTENTION, lane] != 0 and w[FAULT, lane] == 0:
-                    jumps.leap(plan, table, w, streams, lane)
+                    leap(plan, table, w, streams, lane)
         if careful:
             check_finite(plan, w, 0)
+        if left == 1:
+            copy_rows(w, plan.x, plan.arrival, plan.states)
         call(plan.watch, w, 1)
         if _wants_attention(w):
             jumps.fire_all_due(plan, table, w, queue, streams, step, stop)
@@ -141,6 +172,7 @@ def _record_between(
     plan: Plan,
     table: Ints,
     w: Floats,
+    arrival: int,
     recorded: Ints,
     out: Floats,
     first: int,
@@ -148,12 +180,12 @@ def _record_between(
     k: int,
     short: float,
 ) -> None:
-    """Interpolate what flows, and hold the rest at its value before."""
+    """Interpolate what flows towards the rows at `arrival`, where nothing has fired yet. Hold the rest."""
     for column in range(len(recorded)):
         state = recorded[column]
         flowing = table[plan.kind + state] & FLOWING
         for lane in range(count):
-            before, after = w[plan.before + state, lane], w[plan.x + state, lane]
+            before, after = w[plan.before + state, lane], w[arrival + state, lane]
             out[first + lane, k, column] = after + short * (before - after) if flowing else before
 
 

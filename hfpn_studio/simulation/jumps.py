@@ -10,7 +10,7 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.compiler.native import call, inlined, inner
-from hfpn_studio.simulation.randomness import exponential, poisson, uniform
+from hfpn_studio.simulation.randomness import exponential, uniform
 from hfpn_studio.simulation.workspace import (
     ALLOWANCE,
     ATTENTION,
@@ -33,7 +33,7 @@ from hfpn_studio.simulation.workspace import (
 )
 
 MAX_PENDING_EVENTS = 10_000
-SPARE_FIRINGS = 100_000  # at one instant, on top of ten for each token, before a loop counts as endless
+SPARE_FIRINGS = 100_000  # at one instant, on top of ten for each in stock, before a loop counts as endless
 MOST_FIRINGS = 200_000_000
 SIMULTANEOUS = 1e-11  # off the grid, times within this share of each other are one instant
 
@@ -54,12 +54,15 @@ def reset(plan: Plan, table: Ints, w: Floats, queue: Floats, streams: np.ndarray
 def fire_all_due(
     plan: Plan, table: Ints, w: Floats, queue: Floats, streams: np.ndarray, step: float, stop: Ints
 ) -> None:
-    """Fire what is due in the lanes that `watch` marked: events, then timed processes, one at a time."""
+    """Fire what is due in the lanes that `watch` marked: events, then timed processes, one at a time.
+
+    On a grid, events see what timed processes did at the next grid time. Off it, that is the same instant.
+    """
     waiting = 0  # a bit for each lane
     for lane in range(w.shape[1]):
         if w[ATTENTION, lane] != 0 and w[FAULT, lane] == 0:
             waiting |= 1 << lane
-    at_events, rounds = waiting, 0
+    at_events, unseen, rounds = waiting, 0, 0
     while waiting and not stop[0]:
         rounds += 1
         for lane in range(w.shape[1]):
@@ -69,13 +72,18 @@ def fire_all_due(
             fired = -1
             if at_events & bit:
                 fired = _next_event(plan, table, w, queue[lane], streams, lane, step)
-                if fired < 0 and step > 0:
+                if fired < 0:
                     at_events ^= bit
             if fired < 0:
                 fired = _next_timed(plan, table, w, streams, lane, step)
+                if fired >= 0 and step == 0 and plan.events:
+                    unseen |= bit
             if fired >= 0:
                 _count_firing(plan, table, w, lane, fired, rounds)
-            if fired < 0 or w[FAULT, lane] != 0:
+            if fired < 0 and unseen & bit and w[FAULT, lane] == 0:
+                unseen ^= bit
+                at_events |= bit
+            elif fired < 0 or w[FAULT, lane] != 0:
                 waiting ^= bit
                 w[DUE, lane] = _next_due(plan, w, queue[lane], lane)
         if waiting:
@@ -87,14 +95,40 @@ def _count_firing(plan: Plan, table: Ints, w: Floats, lane: int, jump: int, roun
     """Tell an endless loop from a long one. `count` keeps the round in which each process last fired."""
     if rounds < SPARE_FIRINGS // 2:
         return
-    if rounds == SPARE_FIRINGS // 2:
-        tokens = 0.0
-        for state in range(plan.states):
-            tokens += abs(w[plan.x + state, lane])
-        w[ALLOWANCE, lane] = min(SPARE_FIRINGS + 10 * tokens, MOST_FIRINGS)
+    if rounds <= SPARE_FIRINGS // 2 + 1:  # one round may pass without a firing
+        w[ALLOWANCE, lane] = min(SPARE_FIRINGS + 10 * _firings_in_stock(plan, table, w, lane), MOST_FIRINGS)
     w[plan.count + jump, lane] = rounds
     if rounds > w[ALLOWANCE, lane]:
         fail(w, lane, ENDLESS_LOOP, rounds)
+
+
+@inner
+def _firings_in_stock(plan: Plan, table: Ints, w: Floats, lane: int) -> float:
+    """How often the timed processes could each fire before an input runs out or an output fills."""
+    stock = 0.0
+    for jump in range(plan.events, plan.events + plan.timed):
+        firings = firings_possible(plan, table, w, lane, jump, plan.x, plan.x)
+        if firings < math.inf:
+            stock += firings
+    return stock
+
+
+@inner
+def firings_possible(
+    plan: Plan, table: Ints, w: Floats, lane: int, jump: int, lowest: int, highest: int
+) -> float:
+    """How often a process can fire if it draws on the rows at `lowest` and adds to those at `highest`."""
+    most = math.inf
+    for change in range(table[plan.first_change + jump], table[plan.first_change + jump + 1]):
+        state, take = table[plan.target + change], w[plan.take + change, lane]
+        gain = w[plan.give + change, lane] - take
+        if gain < 0:
+            most = min(
+                most, np.floor((w[lowest + state, lane] - w[plan.lower + state, lane] - take) / -gain) + 1
+            )
+        elif gain > 0:
+            most = min(most, np.floor((w[plan.upper + state, lane] - w[highest + state, lane]) / gain))
+    return max(most, 0.0)
 
 
 @inlined
@@ -105,13 +139,13 @@ def _due_after(w: Floats, lane: int, jump: int, delay: float, step: float) -> fl
 
 
 @inlined
-def _is_due(due: float, now: float) -> bool:
+def is_due(due: float, now: float) -> bool:
     return due <= now + SIMULTANEOUS * abs(now)
 
 
 @inlined
 def _outranks(priority: float, best: float, ties: int, streams: np.ndarray, lane: int) -> tuple[bool, int]:
-    """Whether a candidate replaces the best so far, and the new count of ties. Each tie has the same chance."""
+    """Whether a candidate replaces the best so far, and the new count of ties. Ties have equal chances."""
     if ties == 0 or priority > best:
         return True, 1
     if priority == best:
@@ -137,7 +171,7 @@ def _next_event(
                     _dequeue(queue, slot)
     chosen, best, ties = 0, 0.0, 0
     for slot in range(1, int(queue[0, 0]) + 1):
-        if _is_due(queue[slot, 1], w[NOW, lane]):
+        if is_due(queue[slot, 1], w[NOW, lane]):
             priority = w[plan.priority + int(queue[slot, 0]), lane]
             wins, ties = _outranks(priority, best, ties, streams, lane)
             if wins:
@@ -197,7 +231,7 @@ def _set(plan: Plan, table: Ints, w: Floats, lane: int, jump: int, change: int, 
 
 
 @inner
-def _fire(plan: Plan, table: Ints, w: Floats, lane: int, jump: int, count: float) -> None:
+def fire(plan: Plan, table: Ints, w: Floats, lane: int, jump: int, count: float) -> None:
     for change in range(table[plan.first_change + jump], table[plan.first_change + jump + 1]):
         gain = count * (w[plan.give + change, lane] - w[plan.take + change, lane])
         _set(plan, table, w, lane, jump, change, w[plan.x + table[plan.target + change], lane] + gain)
@@ -213,12 +247,12 @@ def _next_timed(plan: Plan, table: Ints, w: Floats, streams: np.ndarray, lane: i
         elif w[plan.was_active + jump, lane] == 0:
             w[plan.clock + jump, lane] = _due_after(w, lane, jump, w[plan.delay + jump, lane], step)
         w[plan.was_active + jump, lane] = w[plan.active + jump, lane]
-        if _is_due(w[plan.clock + jump, lane], w[NOW, lane]):
+        if is_due(w[plan.clock + jump, lane], w[NOW, lane]):
             wins, ties = _outranks(w[plan.priority + jump, lane], best, ties, streams, lane)
             if wins:
                 chosen, best = jump, w[plan.priority + jump, lane]
     if chosen >= 0:
-        _fire(plan, table, w, lane, chosen, 1.0)
+        fire(plan, table, w, lane, chosen, 1.0)
         w[plan.was_active + chosen, lane] = 0
     return chosen
 
@@ -242,52 +276,5 @@ def fire_one_random(plan: Plan, table: Ints, w: Floats, streams: np.ndarray, lan
             left -= w[plan.active + jump, lane]
             chosen = jump
     if chosen >= 0:
-        _fire(plan, table, w, lane, chosen, 1.0)
+        fire(plan, table, w, lane, chosen, 1.0)
     w[HAZARD, lane] = exponential(streams, lane)
-
-
-@inner
-def leap(plan: Plan, table: Ints, w: Floats, streams: np.ndarray, lane: int) -> None:
-    """On the grid: fire each random process whose clock ran out in this step, a Poisson number of times.
-
-    They take turns in a random order, so none is favoured when inputs run short. What this step has
-    brought in cannot yet be spent, nor can the room it made be filled: `lowest` and `highest` track what
-    each state counts as.
-    """
-    first, firing = plan.events + plan.timed, 0
-    for jump in range(first, first + plan.random):
-        overrun = -w[plan.clock + jump, lane]
-        if not overrun < 1e18:
-            fail(w, lane, BAD_JUMP, jump)
-            return
-        if overrun > 0:
-            w[plan.count + jump, lane] = 1 + poisson(streams, lane, overrun)
-            w[plan.clock + jump, lane] = exponential(streams, lane)
-            turn = int(uniform(streams, lane) * (firing + 1))  # Fisher-Yates, in the unused priority rows
-            w[plan.priority + first + firing, lane] = w[plan.priority + first + turn, lane]
-            w[plan.priority + first + turn, lane] = jump
-            firing += 1
-    for state in range(plan.states):
-        before, after = w[plan.before + state, lane], w[plan.x + state, lane]
-        w[plan.lowest + state, lane], w[plan.highest + state, lane] = min(before, after), max(before, after)
-    for turn in range(firing):
-        jump = int(w[plan.priority + first + turn, lane])
-        count = w[plan.count + jump, lane]
-        changes = range(table[plan.first_change + jump], table[plan.first_change + jump + 1])
-        for change in changes:
-            state, take = table[plan.target + change], w[plan.take + change, lane]
-            gain = w[plan.give + change, lane] - take
-            if gain < 0:
-                count = min(
-                    count,
-                    np.floor((w[plan.lowest + state, lane] - w[plan.lower + state, lane] - take) / -gain) + 1,
-                )
-            elif gain > 0:
-                count = min(
-                    count, np.floor((w[plan.upper + state, lane] - w[plan.highest + state, lane]) / gain)
-                )
-        if count > 0:
-            _fire(plan, table, w, lane, jump, count)
-            for change in changes:
-                gain = count * (w[plan.give + change, lane] - w[plan.take + change, lane])
-                w[(plan.lowest if gain < 0 else plan.highest) + table[plan.target + change], lane] += gain

@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from hfpn_studio.compiler.equations import Structure
-from hfpn_studio.compiler.euler import EulerStep, Shortage
+from hfpn_studio.compiler.euler import EulerStep, Shortage, SlidingStep
 from hfpn_studio.compiler.kernels import Kernels
 from hfpn_studio.compiler.program import (
     Assign,
@@ -21,12 +21,12 @@ from hfpn_studio.compiler.program import (
     Statement,
     When,
     assign_all,
+    expressions_in,
     fma,
     greater,
     symbols,
 )
 from hfpn_studio.expressions.tree import (
-    COMPARISONS,
     TIME,
     ZERO,
     Expr,
@@ -38,12 +38,16 @@ from hfpn_studio.expressions.tree import (
     total,
 )
 from hfpn_studio.simulation import workspace
+from hfpn_studio.simulation.switches import find_switches
 
-TOLERANCE = 1e-6  # of one adaptive step, relative to each value
+TOLERANCE = 1e-7  # of one adaptive step, relative to each value
+_HAZARD_ERROR = 1e-5  # of one adaptive step, in expected firings
 
 NOW, DT, DUE, ATTENTION = map(symbol, ("now", "dt", "due", "attention"))
 HAZARD, HAZARD_BEFORE, PROPENSITY = map(symbol, ("hazard", "hazard_before", "propensity"))
 STAGE, ERROR, SWITCHED = map(symbol, ("stage", "error", "switched"))
+OVERDRAWN, SHORT_STEP = map(symbol, ("overdrawn", "short_step"))
+GRID_TIME = NOW * symbol("ticks") / symbol("ticks_per_unit")
 
 
 class CompiledNet:
@@ -83,17 +87,18 @@ def _accumulate(target: Expr, first: Expr, conditions: Sequence[Expr]) -> list[S
 class _Writer:
     """What the grid and the adaptive kernels share."""
 
-    def __init__(self, structure: Structure, signed: bool, dt: Expr, switches: int) -> None:
+    def __init__(self, structure: Structure, step: EulerStep, switches: int) -> None:
         self.structure = structure
-        self.step = EulerStep(structure, dt, signed)
+        self.step = step
         self.rows = Rows([*map(symbol, workspace.CONTROL), *structure.inputs])
         counted = ("states", "events", "timed", "random", "flows")
         self.places = {name: len(getattr(structure, name)) for name in counted} | {"switches": switches}
         self.changes = [change for jump in structure.jumps for change in jump.changes]
         states, jumps = len(structure.states), len(structure.jumps)
         self.x, self.before, self.slope = (self._block(name, states) for name in ("x", "before", "slope"))
-        self.lower, self.upper, _, _ = (
-            self._block(name, states if jumps else 0) for name in ("lower", "upper", "lowest", "highest")
+        self.lower, self.upper, *_ = (
+            self._block(name, states if jumps else 0)
+            for name in ("lower", "upper", "lowest", "highest", "arrival")
         )
         self.active, self.was_active = (
             self._block(name, jumps + switches) for name in ("active", "was_active")
@@ -155,10 +160,10 @@ class _Writer:
 
 class _GridWriter(_Writer):
     def __init__(self, structure: Structure, signed: bool) -> None:
-        super().__init__(structure, signed, DT, switches=0)
+        super().__init__(structure, EulerStep(structure, DT, signed), switches=0)
 
     def advance(self) -> list[Statement]:
-        statements: list[Statement] = [Assign(TIME, NOW * DT)]
+        statements: list[Statement] = []
         if self.structure.random:
             # Each process spends an exponential waiting time at its propensity, so most steps draw nothing.
             clocks = self.clock[self.first_random :]
@@ -168,20 +173,24 @@ class _GridWriter(_Writer):
             )
             statements += assign_all(clocks, spent) + assign_all(self.before, self.x)
             statements += _accumulate(ATTENTION, ZERO, [~(clock >= 0) for clock in clocks])
-        return [*statements, *self.step.statements(self._note_coarse), Assign(NOW, NOW + 1)]
+        return _timed([*statements, *self.step.statements(self._note_coarse), Assign(NOW, NOW + 1)])
 
     def _note_coarse(self, shortage: Shortage) -> list[Statement]:
-        return [
-            Assign(
-                self.coarse[term.flow], select(shortage.short & (term.amount > 0), 1, self.coarse[term.flow])
-            )
-            for term in shortage.terms
-            if term.vanishes
-        ]
+        cut = {
+            term.flow: (shortage.factor < 1) & (term.amount > 0) for term in shortage.terms if term.vanishes
+        }
+        return [Assign(self.coarse[flow], select(was, 1, self.coarse[flow])) for flow, was in cut.items()]
 
     def watch(self) -> list[Statement]:
         changed = _accumulate(ATTENTION, NOW >= DUE, self._changed(range(self.first_random)))
-        return [Assign(TIME, NOW * DT), *self._jump_values(), *changed]
+        return _timed([*self._jump_values(), *changed])
+
+
+def _timed(statements: list[Statement]) -> list[Statement]:
+    """The statements after one that sets the time, whose division most nets can do without."""
+    if any(part is TIME for part in postorder(*expressions_in(statements))):
+        return [Assign(TIME, GRID_TIME), *statements]
+    return statements
 
 
 class _AdaptiveWriter(_Writer):
@@ -193,36 +202,29 @@ class _AdaptiveWriter(_Writer):
     """
 
     def __init__(self, structure: Structure, signed: bool) -> None:
-        # A step could pass over a short pulse, so every comparison is watched on its own.
-        moving = {state.symbol for state in structure.states}
-        laws = [flow.rate for flow in structure.flows] + [jump.active for jump in structure.random]
-        laws += [weight for flow in structure.flows for _, *weights in flow.changes for weight in weights]
-        conditions = [jump.active for jump in structure.events + structure.timed]
-        flowing = {
-            structure.states[change.state].symbol for flow in structure.flows for change in flow.changes
-        }
-        self.located = _switches(conditions, flowing | {TIME}) | _switches(laws, {TIME}, but_not=moving)
-        self.thresholds = [part for part in _switches(laws, flowing | {TIME}) if part not in self.located]
-        super().__init__(structure, signed, DT * 0.5, len(self.located) + len(self.thresholds))
-        self.low, self.peak = self._block("low", len(self.x)), self._block("peak", len(self.x))
+        self.located, self.thresholds = find_switches(structure)
+        switches = len(self.located) + len(self.thresholds)
+        super().__init__(structure, SlidingStep(structure, DT * 0.5, signed), switches)
+        self.low, self.peak, self.leeway = (
+            self._block(name, len(self.x)) for name in ("low", "peak", "leeway")
+        )
         self.summit = self._block("summit", 1)[0]
 
     def advance(self) -> list[Statement]:
-        moved = [
-            (self.x[i], self.before[i], self.slope[i], self.low[i], self.peak[i]) for i in self.step.moved
-        ]
         stage = [node("==", STAGE, number) for number in range(4)]
-        begin = [Assign(ERROR, ZERO), Assign(SWITCHED, ZERO), Assign(HAZARD_BEFORE, HAZARD)]
+        begin = assign_all((ERROR, SWITCHED, OVERDRAWN, HAZARD_BEFORE), (0, 0, 0, HAZARD))
         first: list[Statement] = []
         third: list[Statement] = []
         last: list[Statement] = []
-        for x, before, slope, low, peak in moved:
+        for index in self.step.moved:
+            x, before, low, peak = (block[index] for block in (self.x, self.before, self.low, self.peak))
             begin += [Assign(before, x), Assign(peak, greater(node("abs", x), peak))]
-            begin.append(Assign(self.summit, greater(peak, self.summit)))
-            first.append(Assign(slope, (x - before) * 2))
+            begin += [Assign(self.summit, greater(peak, self.summit)), Assign(self.leeway[index], ZERO)]
+            first.append(Assign(self.slope[index], (x - before) * 2))
             third += [Assign(low, fma(x - before, 2 / 3, before)), Assign(x, fma(x - before, 1 / 3, before))]
-            last.append(Assign(ERROR, node("max", ERROR, node("abs", x - low) / self._tolerance(x, peak))))
-        statements = [When(stage[0], begin), Assign(TIME, fma(DT, select(stage[3], 0.5, STAGE * 0.5), NOW))]
+            last.append(Assign(ERROR, node("max", ERROR, node("abs", x - low) / self._tolerance(index))))
+        statements: list[Statement] = [When(stage[0], begin)]
+        statements.append(Assign(TIME, fma(DT, select(stage[3], 0.5, STAGE * 0.5), NOW)))
         if self.structure.random:
             low = self._block("hazard_low", 1)[0]
             statements.append(
@@ -233,25 +235,46 @@ class _AdaptiveWriter(_Writer):
                 Assign(low, fma(spent, 2 / 3, HAZARD_BEFORE)),
                 Assign(HAZARD, fma(spent, 1 / 3, HAZARD_BEFORE)),
             ]
-            last.append(Assign(ERROR, node("max", ERROR, node("abs", HAZARD - low) / (10 * TOLERANCE))))
-        statements += self.step.statements(self._note_bound)
+            last.append(Assign(ERROR, node("max", ERROR, node("abs", HAZARD - low) / _HAZARD_ERROR)))
+        statements += self._note_switched() + self.step.statements(self._note_bound)
         statements += [When(stage[0], first), When(stage[2], third), When(stage[3], last)]
         return [*statements, Assign(STAGE, select(stage[3], 0, STAGE + 1))]
 
-    def _tolerance(self, x: Expr, peak: Expr) -> Expr:
-        """Relative to the value, down to a small part of its own and the net's highest: units do not matter."""
-        return TOLERANCE * (node("abs", x) + 1e-4 * peak + 1e-12 * self.summit) + 1e-300
+    def _tolerance(self, index: int) -> Expr:
+        """Relative to the value, down to a small part of its own highest, so that units do not matter.
+
+        A value that is all rounding noise can never meet that. So once steps are short, what is lost in
+        the rounding of the net's highest value is let pass.
+        """
+        noise = select(DT <= SHORT_STEP, 1e-11, 1e-30) * self.summit
+        scale = node("abs", self.x[index]) + 1e-7 * self.peak[index] + noise
+        return TOLERANCE * scale + self.leeway[index] + 1e-300
 
     def _note_bound(self, shortage: Shortage) -> list[Statement]:
-        """The limiter leaves a state off its bound by one step's inflow, and the error estimate cannot see it."""
-        if shortage.relief is ZERO:
-            return []
+        """A limited state may be left off its bound by a step's flow, which the error estimate cannot see.
+
+        If the flow would vanish at the bound, that gap is an error. If not, it is how the state slides: it
+        shrinks with the step, so the step is kept short, and the state is not asked to be smooth.
+        """
+        index, limited = shortage.state, shortage.factor < 1
+        gap = node("abs", self.step.following[index] - shortage.bound)
         lasting = any_of(term.amount > 0 for term in shortage.terms if not term.vanishes)
-        offset = DT * shortage.relief / self._tolerance(self.x[shortage.state], self.peak[shortage.state])
+        moving = node("!=", self.step.following[index], self.x[index]) | any_of(
+            term.amount > 0 for term in shortage.relief
+        )
+        hovers, coarse = limited & lasting & moving & (gap > 0), limited & ~lasting
+        demand = DT * total(term.amount for term in shortage.terms)
         return [
-            Assign(SWITCHED, SWITCHED | (shortage.short & lasting & (shortage.relief > 0))),
-            Assign(ERROR, greater(select(shortage.short & ~lasting, offset, 0), ERROR)),
+            Assign(SWITCHED, SWITCHED | hovers),
+            Assign(self.leeway[index], select(hovers, demand, self.leeway[index])),
+            Assign(OVERDRAWN, OVERDRAWN | coarse),
+            Assign(ERROR, greater(select(coarse, gap / self._tolerance(index), 0), ERROR)),
         ]
+
+    def _note_switched(self) -> list[Statement]:
+        were = self.was_active[len(self.was_active) - len(self.thresholds) :]
+        changed = [node("!=", now, was) for now, was in zip(self.thresholds, were, strict=True)]
+        return _accumulate(SWITCHED, SWITCHED, changed)
 
     def watch(self) -> list[Statement]:
         jumps = len(self.structure.jumps)
@@ -261,21 +284,5 @@ class _AdaptiveWriter(_Writer):
             *assign_all(self.active[jumps:], [*self.located, *self.thresholds]),
             Assign(PROPENSITY, total(self.active[self.first_random : jumps])),
             *_accumulate(ATTENTION, ZERO, self._changed([*range(self.first_random), *located])),
-            *_accumulate(SWITCHED, SWITCHED, self._changed(range(located.stop, len(self.active)))),
+            *self._note_switched(),
         ]
-
-
-def _switches(trees: list[Expr], variables: set[Expr], but_not: Iterable[Expr] = ()) -> dict[Expr, None]:
-    """The comparisons and roundings in the trees that depend on some of `variables` and on none of `but_not`."""
-    varying, excluded, found = set(variables), set(but_not), dict[Expr, None]()
-    for part in postorder(*trees):
-        for group in (varying, excluded):
-            if not group.isdisjoint(part.args):
-                group.add(part)
-        if (
-            (part.op in COMPARISONS or part.op in ("floor", "ceil"))
-            and part in varying
-            and part not in excluded
-        ):
-            found[part] = None
-    return found

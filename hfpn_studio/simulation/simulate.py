@@ -3,8 +3,8 @@
 import math
 import random
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from numbers import Integral, Real
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Integral
 from threading import Event
 from weakref import WeakKeyDictionary
 
@@ -17,8 +17,10 @@ from hfpn_studio.compiler.native import LANES, native
 from hfpn_studio.errors import HfpnError, HfpnWarning
 from hfpn_studio.model import Net
 from hfpn_studio.model.knockouts import without
+from hfpn_studio.records import as_finite
 from hfpn_studio.runner import Progress, Runner, thread_count
 from hfpn_studio.simulation.engine import Batch, Engine
+from hfpn_studio.simulation.grid import fill_grid_times
 from hfpn_studio.simulation.trajectory import Trajectory
 
 MAX_STEPS = 10**10
@@ -54,7 +56,7 @@ def simulate(
     """
     if not isinstance(net, Net):
         raise HfpnError(f"simulate needs a Net, not a {type(net).__name__}. For a project, pass project.net.")
-    engine = engine_for(without(net, stop) if stop else net)
+    engine = engine_for(without(net, stop) if isinstance(stop, np.ndarray) or stop else net)
     step = _step(net, step, method)
     outputs = _output_times(until, times, step)
     rows, columns, is_ensemble = _members(engine, values, runs)
@@ -80,7 +82,7 @@ def simulate(
 
 
 def engine_for(net: Net) -> Engine:
-    """The engine of the net as it is now. Counters tell what changed, since comparing costs more than a run."""
+    """The engine of the net as it is now. Counters tell what changed: comparing costs more than a run."""
     known = _engines.get(net)
     if known is not None and known[0] == net.revision:
         return known[2]
@@ -103,10 +105,8 @@ _seeds = random.Random()
 
 def positive(name: str, value: object) -> float:
     """A user's argument as a finite number above 0."""
-    if (type(value) is float or type(value) is int or isinstance(value, Real)) and 0 < float(
-        value
-    ) < math.inf:
-        return float(value)
+    if (number := as_finite(value)) is not None and number > 0:
+        return number
     raise HfpnError(f"{name}={value!r} is not allowed. Give a finite number above 0.")
 
 
@@ -132,11 +132,11 @@ def _output_times(until: float | None, times: ArrayLike | None, step: float | No
         count = max(1, math.ceil(end / step * (1 - 1e-12))) + 1
         _require_room(8 * count)
         outputs = np.empty(count)
-        _fill_grid(outputs, step, end)
+        fill_grid_times(outputs, step, end)
         return outputs
     try:
         outputs = np.array(times, np.float64, ndmin=1)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise HfpnError(f"times={times!r:.60} is not allowed. Give a list of numbers.") from None
     if outputs.ndim != 1 or not _is_rising(outputs):
         raise HfpnError(
@@ -145,13 +145,6 @@ def _output_times(until: float | None, times: ArrayLike | None, step: float | No
     if step is not None:
         require_few_steps(outputs.item(-1), step)
     return outputs
-
-
-@native
-def _fill_grid(times: Floats, step: float, end: float) -> None:
-    for index in range(len(times)):
-        times[index] = index * step
-    times[-1] = end
 
 
 @native
@@ -173,7 +166,8 @@ def require_few_steps(end: float, step: float) -> None:
 def _require_room(numbers: int) -> None:
     if 8 * numbers > MAX_RESULT_BYTES:
         raise HfpnError(
-            f"The result would take {8 * numbers / 2**30:,.0f} GB, and the limit is {MAX_RESULT_BYTES // 2**30}. "
+            f"The result would take {8 * numbers / 2**30:,.0f} GB, and the limit is "
+            f"{MAX_RESULT_BYTES // 2**30}. "
             "Ask for fewer outputs with times=, fewer entities with record=, or fewer members."
         )
 
@@ -202,7 +196,7 @@ def _members(
             name = equations.net.quantity(name).name
         try:
             array = np.asarray(value, np.float64)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             array = np.zeros(0)
         if array.ndim > 1 or array.size == 0:
             raise HfpnError(
@@ -224,7 +218,8 @@ def _members(
 
 def _recorded(engine: Engine, names: Sequence[str]) -> Ints:
     equations = engine.equations
-    elements = [equations.net[name] for name in ([names] if isinstance(names, str) else names)]
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    elements = [equations.net[name] for name in (names if several else [str(names)])]
     for element in elements:
         if element.name not in equations.state_index:
             raise HfpnError(

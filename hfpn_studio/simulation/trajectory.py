@@ -1,6 +1,7 @@
 """The result of a simulation."""
 
 from collections.abc import Iterator
+from numbers import Integral, Real
 
 import numpy as np
 
@@ -47,15 +48,19 @@ class Trajectory:
 
     def __getitem__(self, name: str) -> Floats:
         equations = self._engine.equations
+        if not isinstance(name, str):
+            raise HfpnError(f"A run is indexed by one name, as in run['mRNA'], and not by {name!r:.60}.")
         if self._batch.recorded is self._engine.every_state and name in equations.state_index:
             values = self._outcome.markings[:, :, equations.state_index[name]]
             return values if self.is_ensemble else values[0]
-        if isinstance(name, str) and name not in equations.net and name[:1] + name[-1:] == "[]":
+        if name not in equations.net and name[:1] + name[-1:] == "[]":
             return self.evaluate(f"[{identifier(equations.net[name[1:-1]].name)}]")
         return self.evaluate(name if name == "time" else identifier(equations.net[name].name))
 
     def evaluate(self, formula: Formula) -> Floats:
         """The values of any formula over the net's names."""
+        if not isinstance(formula, str | Real):
+            raise HfpnError(f"{formula!r:.60} is not a formula. Give text, such as 'mRNA + 2 * P'.")
         tree = self._engine.equations.reader.resolve(formula, f"Reading {formula!r} from a run")
         shape = self._outcome.markings.shape[:2]
         values = np.broadcast_to(
@@ -87,7 +92,10 @@ class Trajectory:
 
     def failure(self, member: int) -> str | None:
         """Why a member failed, naming the process, entity and time; None if it did not."""
-        member = range(len(self.failed))[member]
+        count = len(self.failed)
+        if not isinstance(member, Integral) or not -count <= member < count:
+            raise HfpnError(f"There is no member {member!r}. Give a number from 0 to {count - 1}.")
+        member %= count
         return explain(self._engine, self._batch, member) if self.failed[member] else None
 
     @property
@@ -103,8 +111,8 @@ class Trajectory:
                 f" and {len(coarse) - 12} more" if coarse[12:] else ""
             )
             found.append(
-                f"The step {self.step:g} is too coarse for {listed}: the flow had to be cut to what its input "
-                "held. Use a smaller step, or none."
+                f"The step {self.step:g} is too coarse for {listed}: the flow had to be cut to what its "
+                "input held. Use a smaller step, or none."
             )
         if (failed := np.flatnonzero(self.failed)).size:
             found.append(

@@ -11,6 +11,8 @@ CONTROL = (
     "now",  # on a grid, the number of the grid time; otherwise the time at which the step starts
     "dt",
     "time",
+    "ticks",  # on a grid, the step is this many ticks
+    "ticks_per_unit",
     "due",  # the next `now` at which something is set to fire
     "attention",  # set by a kernel when the loop must look at this lane
     "fault",  # one of the codes below
@@ -21,16 +23,24 @@ CONTROL = (
     "stage",
     "error",  # of the step, as a multiple of the tolerance
     "switched",  # whether a threshold or a bound acted during the step
+    "overdrawn",  # whether the step was too coarse for a flow
+    "short_step",  # the longest step in which a threshold may switch
     "proposal",  # the next step that error control asks for
     "barrier",  # a time by which a condition is known to have changed
     "chatter",  # the recent share of steps in which a threshold switched
+    "excused",  # a step this short may switch a threshold whatever its error
+    "switchings",  # since the last review of progress
+    "reviewed",  # the time at that review
+    "crawl",  # how many attempts have been far too slow to finish
+    "squeezed",  # how many steps in a row the error has kept close to the shortest
     "cursor",  # the next output
     "steps",
     "allowance",  # of firings at this instant
 )
 (
-    NOW, DT, TIME, DUE, ATTENTION, FAULT, CULPRIT, HAZARD, HAZARD_BEFORE, PROPENSITY, STAGE, ERROR, SWITCHED,
-    PROPOSAL, BARRIER, CHATTER, CURSOR, STEPS, ALLOWANCE,
+    NOW, DT, TIME, TICKS, TICKS_PER_UNIT, DUE, ATTENTION, FAULT, CULPRIT, HAZARD, HAZARD_BEFORE, PROPENSITY,
+    STAGE, ERROR, SWITCHED, OVERDRAWN, SHORT_STEP, PROPOSAL, BARRIER, CHATTER, EXCUSED, SWITCHINGS, REVIEWED,
+    CRAWL, SQUEEZED, CURSOR, STEPS, ALLOWANCE,
 ) = range(len(CONTROL))  # fmt: skip
 INPUTS = len(CONTROL)
 
@@ -46,7 +56,16 @@ PLAN = np.dtype(
         for name in (
             *("start", "advance", "watch"),  # addresses of the kernels
             *("states", "events", "timed", "random", "switches", "flows"),  # counts
-            *("x", "before", "slope", "lower", "upper", "lowest", "highest"),  # first rows, by state
+            *(
+                "x",
+                "before",
+                "arrival",
+                "slope",
+                "lower",
+                "upper",
+                "lowest",
+                "highest",
+            ),  # first rows, by state
             *("active", "was_active"),  # by jump, and then by switch
             *("delay", "priority", "clock", "count"),  # by jump
             *("take", "give"),  # by change

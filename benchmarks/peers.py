@@ -5,7 +5,7 @@ import time
 import libsbml
 
 from hfpn_studio.expressions import to_text
-from hfpn_studio.model import Scope
+from hfpn_studio.model import Scope, arcs_of
 
 
 def to_sbml(net):
@@ -25,11 +25,12 @@ def to_sbml(net):
     for name, element in net.parameters.items():
         parameter = model.createParameter()
         parameter.setId(name), parameter.setValue(element.value), parameter.setConstant(True)
+    arcs = arcs_of(net)
     for name, process in net.processes.items():
         reaction = model.createReaction()
         reaction.setId(name), reaction.setReversible(False), reaction.setFast(False)
         tests = []
-        for arc in process.arcs:
+        for arc in arcs[name]:
             if arc.kind in ("input", "output"):
                 reference = reaction.createReactant() if arc.kind == "input" else reaction.createProduct()
                 (
@@ -37,7 +38,9 @@ def to_sbml(net):
                     reference.setStoichiometry(arc.value),
                     reference.setConstant(True),
                 )
-            else:
+                continue
+            reaction.createModifier().setSpecies(arc.entity)
+            if arc.kind != "modifier":
                 tests.append(f"{arc.entity} {'>' if arc.kind == 'activator' else '<='} {arc.value}")
         rate = to_text(Scope(net).resolve(process.rate, name))
         law = f"piecewise({rate}, {' && '.join(tests)}, 0)" if tests else rate

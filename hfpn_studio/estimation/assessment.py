@@ -46,9 +46,7 @@ class Assessment:
             self._refuse(prediction.values[0])
         data, score = free_run.data, free_run.likelihood.score(prediction)
         self.log_likelihood = float(score.log_likelihood[0])
-        self.r_squared, each = free_run.likelihood.r_squared(
-            prediction.values[0] * score.scales[0, data.series_of]
-        )
+        self.r_squared, each = free_run.likelihood.r_squared(score, 0)
         self.r_squared_by_series = dict(zip(data.series, each.tolist(), strict=True))
         self.scales = dict(zip(data.series, score.scales[0].tolist(), strict=True))
         levels = np.bincount(data.series_of, score.noise[0]) / np.bincount(data.series_of)

@@ -99,6 +99,10 @@ class FreeRun:
                 varying.add(part)
         return False
 
+    def values_at(self, z: Floats) -> Values:
+        """The unknowns' values for z (member, unknown)."""
+        return Values(self.unknowns.names, np.exp(z).T)
+
     def fixed_in(self, experiment: int) -> dict[str, float]:
         conditions = self.experiments[experiment]
         return conditions.values | {switch_of(name): 0.0 for name in conditions.stop}

@@ -1,98 +1,118 @@
-"""Among fits that the data cannot tell apart, the preference for one whose rhythm lasts.
+"""Whether a fit keeps the rhythm of its data, and residuals that lead a search to one that does.
 
 Two cycles of data can be matched while hidden entities drift, so that the net goes on to another period
-or stops. Nothing in the data speaks for that drift. These residuals measure it, so that a search can
-remove it where that costs next to nothing in the posterior.
+or stops. They can also be matched by two pulses where the data show one broad peak. Nothing in the data
+speaks for either, and with many unknowns the closest fit often does both.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from hfpn_studio.analysis.rhythms import is_sustained, repeat_time
 from hfpn_studio.arrays import Floats, Mask
-from hfpn_studio.estimation.free_run import FreeRun, Pace, Values
+from hfpn_studio.estimation.free_run import FreeRun, Pace
 from hfpn_studio.estimation.measurements import Cells
 
-_PHASES = 6
 _SAME_PERIOD = 0.025
-_TOLERANCE = 0.3  # of each state's level
+_PHASES = 6  # at which the states of later cycles are compared
+_SAMPLES = 48  # in a cycle, to see its peaks
+_DRIFT = 0.3  # the share of a state's level that costs as much as one standard deviation
+_DIP = 0.04  # likewise, the depth of a dip that the data lack, as a share of the swing
 
 
-def rhythms_in_data(free_run: FreeRun, imposed: float | None) -> dict[int, float]:
-    """For each experiment whose measurements repeat, the time after which they do."""
-    data, periods = free_run.data, {}
-    for index, measured in enumerate(data.times):
+class Rhythm(NamedTuple):
+    period: float
+    peaks: Floats  # how many each series has in a cycle; infinite for one that was not measured
+
+
+def rhythms_in_data(free_run: FreeRun, imposed: float | None) -> dict[int, Rhythm]:
+    """The rhythm of each experiment whose measurements repeat."""
+    cells, rhythms = free_run.data.cells, {}
+    for index, measured in enumerate(free_run.data.times):
         if free_run.experiments[index].start == "settled" or len(measured) < 8:
             continue
+        masks = {s: (cells.experiment == index) & (cells.series == s) for s in range(len(free_run.observed))}
+        series = {s: (cells.time[own], cells.mean[own]) for s, own in masks.items() if own.any()}
         times, spacing = np.linspace(measured[0], measured[-1], 512, retstep=True)
-        cells = [
-            (data.experiment == index) & (data.series_of == series) for series in range(len(data.series))
-        ]
-        values = np.array([[np.interp(times, data.time[own], data.means[own]) for own in cells if own.any()]])
-        period = imposed or repeat_time(values, float(spacing), tolerance=0.3)[0]
+        values = np.array([[np.interp(times, *own) for own in series.values()]])
+        period = imposed or float(repeat_time(values, float(spacing), tolerance=0.3)[0])
         if period >= 3 * np.median(np.diff(measured)):
-            periods[index] = float(period)
-    return periods
+            peaks = np.full(len(masks), np.inf)
+            peaks[list(series)] = [
+                _swings(_mean_cycle(*own, period, most=8)[1]).round() for own in series.values()
+            ]
+            rhythms[index] = Rhythm(period, peaks)
+    return rhythms
 
 
-def idealised(cells: Cells, periods: dict[int, float]) -> Cells:
+def _mean_cycle(times: Floats, means: Floats, period: float, most: int = 1000) -> tuple[Floats, Floats]:
+    """A series averaged over its cycles, at evenly spaced phases."""
+    gap = np.median(np.diff(times)) if len(times) > 1 else period
+    phases = times[0] + np.linspace(0, period, np.clip(round(period / gap), 1, most), endpoint=False)
+    distance = np.abs((times - phases[:, None] + period / 2) % period - period / 2)
+    weights = np.maximum(1 - distance * len(phases) / period, 1e-9)
+    return phases, weights @ means / weights.sum(axis=1)
+
+
+def _swings(cycle: Floats) -> Floats:
+    """The distance that values travel round a cycle (the last axis), in full swings: 1 for a single peak."""
+    travel = np.abs(cycle - np.roll(cycle, 1, axis=-1)).sum(axis=-1)
+    return travel / (2 * np.ptp(cycle, axis=-1) + 1e-300)
+
+
+def idealised(cells: Cells, rhythms: dict[int, Rhythm]) -> Cells:
     """The cells with each rhythm averaged over its cycles, and carried on for one more."""
     parts = []
     for experiment, series in np.unique([cells.experiment, cells.series], axis=1).T:
         own = (cells.experiment == experiment) & (cells.series == series)
         times, means = cells.time[own], cells.mean[own]
-        if experiment in periods:
-            period, gap = periods[experiment], np.median(np.diff(times)) if len(times) > 1 else np.inf
-            carried = np.append(times, times[-1] + gap * np.arange(1, 1 + period / gap))
-            phases = np.linspace(0, period, 1 + max(1, round(period / gap)))[:-1] + times[0]
-            distance = np.abs((times - phases[:, None] + period / 2) % period - period / 2)
-            weights = np.maximum(1 - distance * len(phases) / period, 1e-9)
-            times, means = (
-                carried,
-                np.interp(carried, phases, weights @ means / weights.sum(axis=1), period=period),
-            )
+        if experiment in rhythms:
+            period = rhythms[experiment].period
+            phases, cycle = _mean_cycle(times, means, period)
+            times = np.append(times, times[-1] + np.linspace(0, period, len(phases) + 1)[1:])
+            means = np.interp(times, phases, cycle, period=period)
         parts.append((np.full(len(times), experiment), np.full(len(times), series), times, means))
     return Cells(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-class Drift:
-    """How far each state is, `cycles` periods on, from where it was in the last measured cycle."""
+class RhythmTest(NamedTuple):
+    """Runs past the end of the data, for ensembles of z (member, unknown)."""
 
-    def __init__(
-        self, free_run: FreeRun, pace: Pace, periods: dict[int, float], cycles: tuple[int, ...], weight: float
-    ) -> None:
-        self._tolerance = _TOLERANCE / weight**0.5
-        self._free_run, self._pace, self._periods, self._cycles = free_run, pace, periods, cycles
+    free_run: FreeRun
+    pace: Pace
+    rhythms: dict[int, Rhythm]
 
-    def __call__(self, values: Values) -> Floats:
-        free_run, residuals = self._free_run, []
-        for index, period in self._periods.items():
-            phases = np.add.outer((0, *self._cycles), np.arange(1 - _PHASES, 1) / _PHASES)
-            times = np.maximum(0, free_run.data.times[index][-1] + period * phases.ravel())
-            batch = free_run.batch(index, values, self._pace)._replace(
-                times=times, recorded=free_run.engine.every_state
-            )
-            markings = free_run.run(batch, self._pace).markings
-            markings = markings.reshape(len(markings), *phases.shape, -1)
+    def _run(self, experiment: int, z: Floats, cycles: Floats) -> tuple[Floats, Floats]:
+        """The markings (member, time, state) and series (member, series, time), `cycles` after the data end."""
+        free_run = self.free_run
+        times = np.maximum(0, free_run.data.times[experiment][-1] + self.rhythms[experiment].period * cycles)
+        batch = free_run.batch(experiment, free_run.values_at(z), self.pace)
+        batch = batch._replace(times=times, recorded=free_run.engine.every_state)
+        outcome = free_run.run(batch, self.pace)
+        return outcome.markings, free_run.read(free_run.observed, batch, outcome)
+
+    def residuals(self, z: Floats, cycles: tuple[int, ...]) -> Floats:
+        """The depth of extra dips in the last measured cycle, and how far each state has drifted `cycles` later."""
+        last = np.arange(1 - _SAMPLES, 1) / _SAMPLES
+        later = np.add.outer(cycles, last[:: _SAMPLES // _PHASES]).ravel()
+        found = []
+        for experiment, rhythm in self.rhythms.items():
+            markings, series = self._run(experiment, z, np.append(last, later))
             with np.errstate(all="ignore"):
-                level = np.abs(markings).max(axis=(1, 2), keepdims=True) + 1e-300
-                residuals.append(
-                    ((markings[:, 1:] - markings[:, :1]) / (self._tolerance * level)).reshape(
-                        len(markings), -1
-                    )
-                )
-        return np.hstack(residuals)
+                before = np.tile(markings[:, : _SAMPLES : _SAMPLES // _PHASES], (1, len(cycles), 1))
+                level = np.abs(markings).max(axis=1, keepdims=True) + 1e-300
+                found.append(((markings[:, _SAMPLES:] - before) / (_DRIFT * level)).reshape(len(z), -1))
+                found.append(np.maximum(0, _swings(series[:, :, :_SAMPLES]) - rhythm.peaks) / _DIP)
+        return np.hstack(found)
 
-
-def lasts(free_run: FreeRun, pace: Pace, periods: dict[int, float], z: Floats) -> Mask:
-    """Whether the run at each z (member, unknown) still has the data's rhythm twenty cycles after they end."""
-    values, lasting = Values(free_run.unknowns.names, np.exp(z).T), np.ones(len(z), bool)
-    for index, period in periods.items():
-        times, spacing = np.linspace(8 * period, 20 * period, 12 * 48, retstep=True)
-        batch = free_run.batch(index, values, pace)._replace(times=free_run.data.times[index][-1] + times)
-        observed = free_run.read(free_run.observed, batch, free_run.run(batch, pace))
-        with np.errstate(invalid="ignore"):
-            lasting &= (
-                np.abs(repeat_time(observed, float(spacing), tolerance=0.05) / period - 1) < _SAME_PERIOD
-            )
-            lasting &= is_sustained(observed, 0.1) & (np.ptp(observed, axis=2) > 0).all(axis=1)
-    return lasting
+    def passes(self, z: Floats) -> tuple[Mask, Mask]:
+        """Whether each member has the data's period twenty cycles on, and whether it has no extra peaks too."""
+        lasting, plain = np.ones(len(z), bool), np.ones(len(z), bool)
+        for experiment, (_, peaks) in self.rhythms.items():
+            series = self._run(experiment, z, np.arange(8 * _SAMPLES, 20 * _SAMPLES) / _SAMPLES)[1]
+            with np.errstate(invalid="ignore"):
+                lasting &= np.abs(repeat_time(series, 1 / _SAMPLES, tolerance=0.05) - 1) < _SAME_PERIOD
+                lasting &= is_sustained(series, 0.1)
+                plain &= (_swings(series[:, :, -_SAMPLES:]) < peaks + 3 * _DIP).all(axis=1)
+        return lasting, lasting & plain

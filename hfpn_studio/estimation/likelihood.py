@@ -161,8 +161,9 @@ class Likelihood:
         """The Fisher information that each cell holds about its fitted value."""
         return (2 if self.model == "laplace" else 1) * self.weights / score.noise**2
 
-    def r_squared(self, scaled: Floats) -> tuple[float, Floats]:
+    def r_squared(self, score: Score, member: int) -> tuple[float, Floats]:
         """Overall and for each series, of one member's scaled predictions against the replicate means."""
+        scaled = np.exp(score.fitted[member]) if self.model == "lognormal" else score.fitted[member]
         means, cells = self.data.means, self._of_series.sum(axis=0)
         centres = means @ self._of_series / cells
         left = np.square(scaled - means) @ self._of_series

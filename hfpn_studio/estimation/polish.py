@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from hfpn_studio.arrays import Floats
-from hfpn_studio.estimation.free_run import FreeRun, Pace, Values
+from hfpn_studio.estimation.free_run import FreeRun, Pace
 from hfpn_studio.estimation.likelihood import Score
 
 _DAMPINGS = np.array([0.1, 1.0, 10.0, 100.0])  # tried at once, as multiples of the last that won
@@ -18,12 +18,14 @@ _LENGTHS = np.array([1.0, 0.4])
 _LONGEST_MOVE = 2.0  # of any z
 _SETTLED = 1e-6  # a gain in the objective below which a smooth descent has converged
 
-Extra = Callable[[Values], Floats]  # further residuals (member, residual), whose squares join the objective
+Extra = Callable[
+    [Floats], Floats
+]  # from z to further residuals (member, residual), whose squares join the objective
 
 
 def posterior(free_run: FreeRun, pace: Pace, z: Floats) -> tuple[Floats, Score]:
     """−2 log posterior, up to a constant, at each z (member, unknown)."""
-    score = free_run.likelihood.score(free_run.predict(Values(free_run.unknowns.names, np.exp(z).T), pace))
+    score = free_run.likelihood.score(free_run.predict(free_run.values_at(z), pace))
     return free_run.unknowns.penalty(z) - 2 * score.log_likelihood, score
 
 
@@ -55,8 +57,7 @@ class Polisher:
         """The objective, score and extra residuals for z (member, trial, unknown)."""
         flat = z.reshape(-1, z.shape[2])
         objective, score = posterior(self._free_run, self._pace, flat)
-        values = Values(self._free_run.unknowns.names, np.exp(flat).T)
-        extra = self._extra(values) if self._extra else np.zeros((len(flat), 0))
+        extra = self._extra(flat) if self._extra else np.zeros((len(flat), 0))
         objective += np.square(extra).sum(axis=1)
         return np.where(np.isnan(objective), np.inf, objective).reshape(z.shape[:2]), score, extra
 

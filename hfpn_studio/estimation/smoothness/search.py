@@ -6,27 +6,23 @@
 4. With no step in the model, the estimate descends once more under error control.
 """
 
-from itertools import pairwise
-
 import numpy as np
-from msgspec.structs import replace
 
 from hfpn_studio.arrays import Floats
-from hfpn_studio.compiler.native import LANES
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.free_run import Pace
-from hfpn_studio.estimation.lasting_rhythm import Drift, idealised, lasts, rhythms_in_data
+from hfpn_studio.estimation.lasting_rhythm import rhythms_in_data
 from hfpn_studio.estimation.measurements import Cells
 from hfpn_studio.estimation.options import FitOptions
-from hfpn_studio.estimation.polish import Polisher, posterior
+from hfpn_studio.estimation.polish import Polisher
 from hfpn_studio.estimation.problem import Problem, accurate_step
-from hfpn_studio.estimation.search import Estimate, Outcome, indifference
+from hfpn_studio.estimation.search import Estimate, Outcome
 from hfpn_studio.estimation.smoothness.continuation import BOLD, CAUTIOUS
+from hfpn_studio.estimation.smoothness.rhythm_search import RhythmSearch
 from hfpn_studio.estimation.smoothness.setting import Setting
-from hfpn_studio.estimation.smoothness.starts import Starts
+from hfpn_studio.estimation.smoothness.starts import FINALISTS, Starts
 from hfpn_studio.runner import Runner
 
-_FINALISTS = 8
 _FINE_GRID = 2**13  # steps over the data's span
 _ROOM_FOR_DRIFT = 12  # fewer unknowns than this cannot hide a drift behind a good fit
 
@@ -69,7 +65,7 @@ class _Search:
                 "refining the grid",
                 (0.5, 0.52),
             )
-        runner.run(starts.further(starts.ranked()[:_FINALISTS], 40), "refining the best", (0.52, 0.6))
+        runner.run(starts.further(starts.ranked()[:FINALISTS], 40), "refining the best", (0.52, 0.6))
         z, objectives = starts.z[starts.ranked()[0]], starts.objective[starts.ranked()]
 
         lasting = None if runner.stopped or self.literal else self._lasting_instead(starts)
@@ -82,52 +78,19 @@ class _Search:
             z = starts.z[best[0]]
         return Outcome(self._estimates(z), tuple(objectives.round(4).tolist()), tuple(self.notes))
 
-    def _lasting_instead(self, first: Starts) -> Floats | None:
-        """A fit that keeps the data's rhythm, if the best one does not and the data allow another.
-
-        They allow it if it is no further from the best than a typical draw from the posterior: that is,
-        by the number of unknowns in −2 log posterior, or by more where the noise is understated.
-        """
-        free_run, pace, best = self.free_run, self.pace, first.ranked()[:_FINALISTS]
-        periods, count = rhythms_in_data(free_run, self.problem.settings.period), len(free_run.unknowns)
-        if not periods or count < _ROOM_FOR_DRIFT or lasts(free_run, pace, periods, first.z[best[:1]])[0]:
-            return None
-        excess = max(1.0, free_run.likelihood.excess(posterior(free_run, pace, first.z[best[:1]])[1]))
-        near, far = (Drift(free_run, pace, periods, cycles, excess) for cycles in ((1,), (1, 3, 6)))
-        setting, found = None, []
-        # First from the best fits, and then from new draws on data made exactly periodic.
-        for attempt, (begin, end) in enumerate(pairwise((0.6, 0.7, 0.8, 0.88, 0.95))):
-            stage, middle = "seeking a lasting rhythm", (begin + 2 * end) / 3
-            if attempt == 0:
-                starts = Starts(free_run, replace(self.options, starts=len(best)), pace, near)
-                starts.z[:] = first.z[best]
-                self.runner.run(starts.further(np.arange(len(best)), 12), stage, (begin, middle))
-            else:
-                setting = setting or self._setting(idealised(free_run.data.cells, periods))
-                starts = Starts(
-                    free_run, replace(self.options, starts=min(self.options.starts, 4 * LANES)), pace, near
-                )
-                tasks = starts.from_priors(setting, (CAUTIOUS, CAUTIOUS, CAUTIOUS, BOLD), attempt * 2**18)
-                self.runner.run(tasks, stage, (begin, middle))
-            starts.extra, finalists = far, starts.ranked()[:_FINALISTS]
-            self.runner.run(starts.further(finalists, 16), stage, (middle, end))
-            if self.runner.stopped:
-                return None
-            if finalists.size:
-                z = starts.z[finalists]
-                costs = (posterior(free_run, pace, z)[0] - first.objective[best[0]]) / excess
-                kept = np.flatnonzero(lasts(free_run, pace, periods, z) & (costs <= count))
-                found += [(starts.objective[finalists[index]], costs[index], z[index]) for index in kept]
-            if any(cost <= (count if attempt else indifference(count)) for _, cost, _ in found):
-                break
-        if not found:
-            return None
-        _, cost, z = min(found, key=lambda candidate: candidate[0])
-        self.notes.append(
-            "The closest fit lost the data's rhythm after they end. This one keeps it, and the data cannot rule it "
-            f"out: −2 log posterior differs by {cost * excess:+.1f}, with {count} unknowns."
+    def _lasting_instead(self, starts: Starts) -> Floats | None:
+        count = len(self.free_run.unknowns)
+        rhythms = (
+            rhythms_in_data(self.free_run, self.problem.settings.period) if count >= _ROOM_FOR_DRIFT else {}
         )
-        return z
+        found = RhythmSearch(starts, rhythms, self.runner).run(self._setting) if rhythms else None
+        if found is None:
+            return None
+        self.notes.append(
+            "The closest fit had extra peaks, or lost the data's rhythm after they end. This one keeps it, and the "
+            f"data cannot rule it out: −2 log posterior differs by {found.cost:+.1f}, with {count} unknowns."
+        )
+        return found.z
 
     def _estimates(self, z: Floats) -> dict[str, Estimate]:
         free_run, step = self.free_run, self.pace.step

@@ -9,7 +9,7 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.compiler.native import LANES
-from hfpn_studio.estimation.free_run import FreeRun, Pace, Values
+from hfpn_studio.estimation.free_run import FreeRun, Pace
 from hfpn_studio.estimation.measurements import Cells
 from hfpn_studio.estimation.smoothness.link import LINK_FIELDS, compile_links
 from hfpn_studio.estimation.smoothness.objective import Chain
@@ -71,7 +71,7 @@ class Setting:
     def _typical_values(self, pace: Pace) -> tuple[Floats, Floats]:
         """Each series' scale and each state's level, from the data and from runs at draws from the priors."""
         free_run, found = self.free_run, []
-        values = Values(free_run.unknowns.names, np.exp(free_run.unknowns.draw(0, range(_PRIOR_DRAWS))).T)
+        values = free_run.values_at(free_run.unknowns.draw(0, range(_PRIOR_DRAWS)))
         trees = [*(state.symbol for state in free_run.equations.structure.states), *free_run.observed]
         for index in range(len(free_run.experiments)):
             batch = free_run.batch(index, values, pace, settle=False)
@@ -167,7 +167,7 @@ class Setting:
 
     def simulated(self, grids: list[Floats], z: Floats, pace: Pace) -> Floats:
         """The paths of the free run at z (lane, unknown)."""
-        free_run, values = self.free_run, Values(self.free_run.unknowns.names, np.exp(z).T)
+        free_run, values = self.free_run, self.free_run.values_at(z)
         batches = (
             free_run.batch(index, values, pace)._replace(times=grid) for index, grid in enumerate(grids)
         )

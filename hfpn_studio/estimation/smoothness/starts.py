@@ -15,6 +15,7 @@ from hfpn_studio.estimation.smoothness.setting import Setting
 from hfpn_studio.estimation.smoothness.single_coordinate import SingleCoordinate
 from hfpn_studio.runner import Task
 
+FINALISTS = 8
 _GROUP = 4  # starts in one task, when the best few descend further
 _DRAWS = 64  # of which a start takes the best, if the net's paths cannot be smoothed
 
@@ -28,7 +29,7 @@ class Starts:
     def __init__(
         self, free_run: FreeRun, options: FitOptions, pace: Pace, extra: Extra | None = None
     ) -> None:
-        self._free_run, self._options, self.pace, self.extra = free_run, options, pace, extra
+        self.free_run, self.options, self.pace, self.extra = free_run, options, pace, extra
         self.z = np.empty((options.starts, len(free_run.unknowns)))
         self.objective = np.full(options.starts, np.inf)
         self._rounds = 0
@@ -54,7 +55,7 @@ class Starts:
         ]
 
     def _block(self, first: int, skip: int, setting: Setting | None, schedule: Schedule) -> Iterator[float]:
-        free_run, seed = self._free_run, self._options.seed
+        free_run, seed = self.free_run, self.options.seed
         own, draws = (
             np.arange(first, min(first + LANES, len(self.z))),
             free_run.unknowns.draw(seed, range(skip + first, skip + first + LANES)),
@@ -70,7 +71,7 @@ class Starts:
                 self._move(own[own == start], z[[objective.argmin()]], objective.min(keepdims=True))
                 yield 0.1
         else:
-            solver = self._options.solver
+            solver = self.options.solver
             literal = solver == "single-coordinate"
             smoother = (
                 SingleCoordinate(setting, draws, self.pace)
@@ -85,8 +86,8 @@ class Starts:
         yield from (0.7 + 0.3 * done for done in self._polish(own, 12 if brief else 40))
 
     def _polish(self, starts: Ints, iterations: int) -> Iterator[float]:
-        keys = [[self._options.seed, start, 1 + self._rounds] for start in starts]
-        polisher = Polisher(self._free_run, self.pace, self.z[starts], keys, self.extra)
+        keys = [[self.options.seed, start, 1 + self._rounds] for start in starts]
+        polisher = Polisher(self.free_run, self.pace, self.z[starts], keys, self.extra)
         for done in polisher.steps(iterations):
             self._move(starts, polisher.z, polisher.objective)
             yield done

@@ -1,6 +1,7 @@
 """Prior distributions of unknown values, all of which are non-negative."""
 
 import math
+from numbers import Real
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -9,7 +10,6 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.records import as_finite
 
 
 def _normal_quantile(probability: Floats) -> Floats:
@@ -31,7 +31,8 @@ class _Prior(msgspec.Struct, frozen=True, tag_field="type", forbid_unknown_field
     def __post_init__(self) -> None:
         for field in self.__struct_fields__:
             value = getattr(self, field)
-            self._require(as_finite(value) is not None, f"{field} must be a finite number")
+            finite = isinstance(value, Real) and math.isfinite(value)
+            self._require(finite, f"{field} must be a finite number")
             msgspec.structs.force_setattr(self, field, float(value))
 
     def _require(self, holds: bool, rule: str) -> None:

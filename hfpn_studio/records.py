@@ -4,7 +4,7 @@ import math
 from functools import cache
 from numbers import Real
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import msgspec
 import numpy as np
@@ -46,6 +46,9 @@ _WORDS = {float: "a number", int: "a whole number", str: "text", bool: "True or 
 
 def _in_words(kind: Any) -> str | None:
     """What a field of this type takes, if that is simple to say."""
+    if get_origin(kind) is Annotated:
+        inner = get_args(kind)[0]  # a number may have bounds, which msgspec's own message gives
+        return None if inner in (int, float) else _in_words(inner)
     if get_origin(kind) is Literal:
         return " or ".join(map(repr, get_args(kind)))
     if get_origin(kind) in (Union, UnionType):

@@ -1,8 +1,12 @@
+from typing import Annotated, Literal
+
 import numpy as np
 import pytest
+from msgspec import Meta
 
 import hfpn_studio as hs
 from hfpn_studio.model import Arc, Parameter, Process, arcs_of, find_faults, require_valid
+from hfpn_studio.records import Record, build
 
 
 @pytest.fixture
@@ -158,3 +162,14 @@ def test_an_entity_read_through_a_derived_quantity_gets_a_modifier_arc(net):
     net.add_derived("drive", "k * n")
     net.add_process("p", rate="drive * mRNA", inputs={"mRNA": 1})
     assert arcs_of(net) == {"p": [Arc("input", "mRNA"), Arc("modifier", "n")]}
+
+
+def test_an_annotated_option_still_tells_its_choices_or_bounds():
+    class Options(Record, frozen=True):
+        solver: Annotated[Literal["a", "b"], Meta(description="Which.")] = "a"
+        starts: Annotated[int, Meta(ge=1)] = 1
+
+    with pytest.raises(hs.HfpnError, match="Give 'a' or 'b'"):
+        build(Options, "fit", solver="c")
+    with pytest.raises(hs.HfpnError, match=">= 1"):
+        build(Options, "fit", starts=0)

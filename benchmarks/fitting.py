@@ -34,9 +34,7 @@ def evolve(problem, generations, seed):
     """COPASI's R² and seconds. It has no priors, so each unknown is bounded at three sigma of its own."""
     net, table = problem.net, problem.experiments[0].data
     model = basico.load_model_from_string(to_sbml(net))
-    measured = pandas.DataFrame(
-        {"Time": table.times} | {f"[{GENES[gene]}]": table[gene].values for gene in GENES}
-    )
+    measured = pandas.DataFrame({"Time": table.times} | {f"[{GENES[gene]}]": table[gene].values for gene in GENES})
     with tempfile.TemporaryDirectory() as folder:
         basico.add_experiment("liver", measured, file_name=str(Path(folder) / "liver.txt"))
         unknowns = [
@@ -63,9 +61,7 @@ def evolve(problem, generations, seed):
 
 def against_copasi(problem, seeds=(1, 2, 3)):
     """With one seed a shorter run is the start of a longer one, so halving finds when it first had its best."""
-    print(
-        "\n| Seed | Our R² | Our s | On one core | COPASI's best R² | Its s to that | Its whole run | Ratio |"
-    )
+    print("\n| Seed | Our R² | Our s | On one core | COPASI's best R² | Its s to that | Its whole run | Ratio |")
     print("|---|---|---|---|---|---|---|---|")
     for seed in seeds:
         ours, alone = hs.fit(problem, seed=seed), hs.fit(problem, seed=seed, workers=1)

@@ -17,11 +17,7 @@ def to_sbml(net):
     for name, entity in net.entities.items():
         species = model.createSpecies()
         species.setId(name), species.setCompartment("cell"), species.setInitialConcentration(entity.value)
-        (
-            species.setHasOnlySubstanceUnits(False),
-            species.setBoundaryCondition(False),
-            species.setConstant(False),
-        )
+        (species.setHasOnlySubstanceUnits(False), species.setBoundaryCondition(False), species.setConstant(False))
     for name, element in net.parameters.items():
         parameter = model.createParameter()
         parameter.setId(name), parameter.setValue(element.value), parameter.setConstant(True)
@@ -33,11 +29,7 @@ def to_sbml(net):
         for arc in arcs[name]:
             if arc.kind in ("input", "output"):
                 reference = reaction.createReactant() if arc.kind == "input" else reaction.createProduct()
-                (
-                    reference.setSpecies(arc.entity),
-                    reference.setStoichiometry(arc.value),
-                    reference.setConstant(True),
-                )
+                (reference.setSpecies(arc.entity), reference.setStoichiometry(arc.value), reference.setConstant(True))
                 continue
             reaction.createModifier().setSpecies(arc.entity)
             if arc.kind != "modifier":

@@ -56,9 +56,7 @@ def ensemble(net, sigma, centre, members=100_000, sampled=500):
             runner.simulate(0, 44, 12)
 
     ours, other = best_times(lambda: hs.simulate(net, times=times, values=values, workers=1), theirs)
-    report(
-        f"Ensemble, sigma {sigma} about the {centre}, one core, µs a member", ours / members, other / sampled
-    )
+    report(f"Ensemble, sigma {sigma} about the {centre}, one core, µs a member", ours / members, other / sampled)
 
 
 def structural_edit():
@@ -78,12 +76,7 @@ def structural_edit():
         text, begin = to_sbml(net), time.perf_counter()
         roadrunner.RoadRunner(text)
         theirs.append(time.perf_counter() - begin)
-    report(
-        "From a structural edit to the trajectory, against loading, ms",
-        np.median(ours),
-        np.median(theirs),
-        1e3,
-    )
+    report("From a structural edit to the trajectory, against loading, ms", np.median(ours), np.median(theirs), 1e3)
 
 
 def cascade(size):
@@ -93,9 +86,7 @@ def cascade(size):
         a, b = (f"x{other}" for other in rng.choice(size, 2, replace=False))
         net.add_entity(f"x{index}", 1.0)
         net.add_parameter(f"k{index}", rng.uniform(0.5, 2))
-        net.add_process(
-            f"make{index}", rate=f"k{index} * {a} / (1 + {a})", outputs={f"x{index}": 1}, inhibitors={b: 2}
-        )
+        net.add_process(f"make{index}", rate=f"k{index} * {a} / (1 + {a})", outputs={f"x{index}": 1}, inhibitors={b: 2})
         net.add_process(f"lose{index}", rate=f"0.3 * x{index}", inputs={f"x{index}": 1})
     return net
 
@@ -103,11 +94,7 @@ def cascade(size):
 def first_runs(size):
     """In a new process: seconds to the first single run and to the first ensemble, and the added peak MB."""
     hs.simulate(cascade(3), until=1, step=0.1)
-    net, marks, peak = (
-        cascade(size),
-        [time.perf_counter()],
-        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
-    )
+    net, marks, peak = (cascade(size), [time.perf_counter()], resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
     for runs in (None, 8):
         hs.simulate(net, until=1, step=0.1, runs=runs)
         marks.append(time.perf_counter())
@@ -115,16 +102,11 @@ def first_runs(size):
 
 
 def main():
-    print(
-        "| Entities | First run, s | First ensemble, s | Added memory, MB | ms an entity |\n|---|---|---|---|---|"
-    )
+    print("| Entities | First run, s | First ensemble, s | Added memory, MB | ms an entity |\n|---|---|---|---|---|")
     for size in (30, 100, 300, 1000, 3000):
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             single, vector, memory = pool.submit(first_runs, size).result()
-        print(
-            f"| {size:,} | {single:.2f} | {vector:.2f} | {memory:.0f} | {1e3 * single / size:.2f} |",
-            flush=True,
-        )
+        print(f"| {size:,} | {single:.2f} | {vector:.2f} | {memory:.0f} | {1e3 * single / size:.2f} |", flush=True)
 
     warnings.simplefilter("ignore", hs.HfpnWarning)
     print("\n| Job | Ours | libRoadRunner | Ratio |\n|---|---|---|---|")

@@ -18,12 +18,7 @@ _CLOCK_DESCRIPTIONS = (
     "Model 0, in which PER/CRY also drives the transcription of Clock.",
     "Model 1, with an unknown gene as a second route from CLOCK/BMAL to Cry.",
 )
-_CLOCK_LABELS = {
-    "transcribe": "transcription",
-    "boost": "transcription",
-    "translate": "translation",
-    "bind": "binding",
-}
+_CLOCK_LABELS = {"transcribe": "transcription", "boost": "transcription", "translate": "translation", "bind": "binding"}
 
 
 def synthetic_table(net, times, observe, seed, values=None):

@@ -54,23 +54,13 @@ def clock(model=0):
         net.add_parameter(name, **_unknown(*values))
     for name, values in LEVELS.items():
         role = "mRNA" if name in GENES else "complex" if name in COMPLEXES else "protein"
-        net.add_entity(
-            name, **_unknown(*values), role=role, genes=GENES.get(name, []), label=COMPLEXES.get(name, "")
-        )
+        net.add_entity(name, **_unknown(*values), role=role, genes=GENES.get(name, []), label=COMPLEXES.get(name, ""))
 
+    net.add_process("transcribe_per", rate="k1", outputs={"per": 1}, activators={"CB": "s1"}, inhibitors={"PC": "s2"})
     net.add_process(
-        "transcribe_per", rate="k1", outputs={"per": 1}, activators={"CB": "s1"}, inhibitors={"PC": "s2"}
+        "transcribe_cry", rate="k2", outputs={"cry": 1}, activators={"CB": "s3"}, inhibitors={"PC": "s4", "REV": "s5"}
     )
-    net.add_process(
-        "transcribe_cry",
-        rate="k2",
-        outputs={"cry": 1},
-        activators={"CB": "s3"},
-        inhibitors={"PC": "s4", "REV": "s5"},
-    )
-    net.add_process(
-        "transcribe_rev", rate="k3", outputs={"rev": 1}, activators={"CB": "s6"}, inhibitors={"PC": "s7"}
-    )
+    net.add_process("transcribe_rev", rate="k3", outputs={"rev": 1}, activators={"CB": "s6"}, inhibitors={"PC": "s7"})
     net.add_process("transcribe_bmal", rate="k4", outputs={"bmal": 1}, inhibitors={"REV": "s8"})
     _express(net, "per", "c1", "d1", "t1", "d2")
     _express(net, "cry", "c2", "d3", "t2", "d4")

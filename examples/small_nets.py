@@ -34,13 +34,9 @@ def repressilator():
     for index, (mrna, protein) in enumerate(_RING):
         hill = f"leak + alpha / (1 + ({_RING[index - 1][1]} / K)^n)"
         net.add_process(f"transcribe_{mrna}", rate=hill, outputs={mrna: 1}, label="transcription")
-        net.add_process(
-            f"translate_{mrna}", rate=f"translation * {mrna}", outputs={protein: 1}, label="translation"
-        )
+        net.add_process(f"translate_{mrna}", rate=f"translation * {mrna}", outputs={protein: 1}, label="translation")
         net.add_process(f"decay_{mrna}", rate=f"mRNA_decay * {mrna}", inputs={mrna: 1}, label="decay")
-        net.add_process(
-            f"decay_{protein}", rate=f"protein_decay * {protein}", inputs={protein: 1}, label="decay"
-        )
+        net.add_process(f"decay_{protein}", rate=f"protein_decay * {protein}", inputs={protein: 1}, label="decay")
     return net
 
 
@@ -84,12 +80,7 @@ def hybrid():
 
     net.add_process("growth", rate="growth_rate * size", outputs={"size": 1}, activators={"light": 0.5})
     net.add_process(
-        "switch_on",
-        kind="stochastic",
-        rate="k_on",
-        inputs={"gene_off": 1},
-        outputs={"gene_on": 1},
-        label="switch on",
+        "switch_on", kind="stochastic", rate="k_on", inputs={"gene_off": 1}, outputs={"gene_on": 1}, label="switch on"
     )
     net.add_process(
         "switch_off",
@@ -108,12 +99,7 @@ def hybrid():
     )
     net.add_process("decay", rate="d_cyclin * cyclin", inputs={"cyclin": 1})
     net.add_process(
-        "start",
-        kind="discrete",
-        delay=0.5,
-        inputs={"G1": 1},
-        outputs={"S": 1},
-        activators={"cyclin": "start_level"},
+        "start", kind="discrete", delay=0.5, inputs={"G1": 1}, outputs={"S": 1}, activators={"cyclin": "start_level"}
     )
     net.add_process("replication", kind="discrete", delay="s_phase", inputs={"S": 1}, outputs={"M": 1})
     net.add_process(

@@ -15,9 +15,7 @@ def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
-                raise HfpnError(
-                    f"{path} is over the limit of {MAX_FILE_BYTES // 2**20} MB. Split the project."
-                )
+                raise HfpnError(f"{path} is over the limit of {MAX_FILE_BYTES // 2**20} MB. Split the project.")
             return file.read(MAX_FILE_BYTES)
     except OSError as error:
         raise HfpnError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
@@ -27,9 +25,7 @@ def require_writable(path: Path) -> None:
     """Refuse a path that cannot be written, before the work that would be lost."""
     folder = path.resolve().parent
     if not folder.is_dir():
-        raise HfpnError(
-            f"Cannot write {path}: there is no folder {path.parent}. Create it, or choose another path."
-        )
+        raise HfpnError(f"Cannot write {path}: there is no folder {path.parent}. Create it, or choose another path.")
     if path.is_dir() or not os.access(path if path.exists() else folder, os.W_OK):
         raise HfpnError(f"Cannot write {path}: it is a folder, or is write-protected. Choose another path.")
 
@@ -51,9 +47,7 @@ def write_atomically(path: Path, content: bytes) -> None:
             shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
-        raise HfpnError(
-            f"Cannot write {path}: {error.strerror}. Nothing was changed; choose another place."
-        ) from None
+        raise HfpnError(f"Cannot write {path}: {error.strerror}. Nothing was changed; choose another place.") from None
     finally:
         with suppress(OSError):
             draft.unlink()

@@ -48,9 +48,7 @@ class Runner:
         if progress is not None and not callable(progress):
             raise HfpnError(f"progress={progress!r} is not allowed. Give a function, such as print.")
         if cancel is not None and not hasattr(cancel, "is_set"):
-            raise HfpnError(
-                f"cancel={cancel!r} is not allowed. Give a threading.Event, and set it to cancel."
-            )
+            raise HfpnError(f"cancel={cancel!r} is not allowed. Give a threading.Event, and set it to cancel.")
         if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
             raise HfpnError(f"time_limit={time_limit!r} is not allowed. Give a number of seconds.")
         self.workers = thread_count(workers)
@@ -86,9 +84,7 @@ class Runner:
                     for future in finished:
                         future.result()
                     if not self.stopped and self._progress is not None:
-                        self._progress(
-                            Progress(stage, share[0] + (share[1] - share[0]) * sum(done) / len(done))
-                        )
+                        self._progress(Progress(stage, share[0] + (share[1] - share[0]) * sum(done) / len(done)))
             except BaseException:
                 self.flag[0] = 1
                 raise

@@ -97,9 +97,7 @@ def test_ctrl_c_stops_the_tasks_and_is_passed_on():
     assert runner.stopped
 
 
-@pytest.mark.parametrize(
-    "options", [{"workers": 0}, {"workers": 1.5}, {"time_limit": "1 min"}, {"cancel": True}]
-)
+@pytest.mark.parametrize("options", [{"workers": 0}, {"workers": 1.5}, {"time_limit": "1 min"}, {"cancel": True}])
 def test_a_bad_option_is_named(options):
     with pytest.raises(hs.HfpnError, match=f"{next(iter(options))}=.* is not allowed"):
         Runner(**options)

@@ -21,11 +21,7 @@ def repeat_time(values: Floats, spacing: float, tolerance: float) -> Floats:
     lags = np.arange(int(_LONGEST_LAG * count))
     with np.errstate(all="ignore"):
         centred = values - values.mean(axis=2, keepdims=True)
-        centred /= (
-            centred.std(axis=2, keepdims=True)
-            + 10 * _FLAT * np.abs(values).max(axis=2, keepdims=True)
-            + 1e-300
-        )
+        centred /= centred.std(axis=2, keepdims=True) + 10 * _FLAT * np.abs(values).max(axis=2, keepdims=True) + 1e-300
         spectrum = np.square(np.abs(np.fft.rfft(centred, 2 * count))).sum(axis=1)
         energy = np.cumsum(np.square(centred).sum(axis=1), axis=1)
         ends = energy[:, count - 1 - lags] + energy[:, -1:] - np.where(lags > 0, energy[:, lags - 1], 0)
@@ -33,13 +29,9 @@ def repeat_time(values: Floats, spacing: float, tolerance: float) -> Floats:
         usual = np.cumsum(change, axis=1) / (lags + 1)
         before, at, after = change[:, :-2], change[:, 1:-1], change[:, 2:]
         shift = (before - after) / (2 * (before + after - 2 * at))
-        dips = (
-            (at < before) & (at <= after) & (at - (before - after) * shift / 4 < tolerance * usual[:, 1:-1])
-        )
+        dips = (at < before) & (at <= after) & (at - (before - after) * shift / 4 < tolerance * usual[:, 1:-1])
         first = dips.argmax(axis=1)
-        return np.where(
-            dips.any(axis=1), (first + 1 + shift[np.arange(len(values)), first]) * spacing, np.nan
-        )
+        return np.where(dips.any(axis=1), (first + 1 + shift[np.arange(len(values)), first]) * spacing, np.nan)
 
 
 def is_sustained(values: Floats, tolerance: float) -> Mask:
@@ -57,10 +49,7 @@ def settled_period(run: Trajectory, *names: Formula) -> float | None:
     if run.is_ensemble:
         raise HfpnError("settled_period reads a single run. Simulate one member at a time.")
     times, spacing = np.linspace(run.times[-1] / 2, run.times[-1], max(16, len(run.times) // 2), retstep=True)
-    each = [
-        run[name] if isinstance(name, str) and name in run else run.evaluate(name)
-        for name in names or run.names
-    ]
+    each = [run[name] if isinstance(name, str) and name in run else run.evaluate(name) for name in names or run.names]
     values = np.array([[np.interp(times, run.times, own) for own in each]]).reshape(1, -1, len(times))
     period = repeat_time(values, float(spacing), tolerance=0.25)[0]
     return float(period) if np.isfinite(period) and is_sustained(values, 0.5)[0] else None

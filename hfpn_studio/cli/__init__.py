@@ -24,9 +24,7 @@ class _Commands(click.Group):
             raise click.ClickException("There is not enough memory. Ask for a smaller result.") from None
 
 
-@click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
-)
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="hfpn")
 def hfpn() -> None:
     """Simulate and fit hybrid functional Petri nets. `hfpn-studio` opens the window."""

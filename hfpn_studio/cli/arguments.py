@@ -34,9 +34,7 @@ class Pair(click.ParamType):
     def __init__(self, value_type: click.ParamType) -> None:
         self._value_type = value_type
 
-    def convert(
-        self, text: Any, parameter: click.Parameter | None, context: click.Context | None
-    ) -> tuple[str, Any]:
+    def convert(self, text: Any, parameter: click.Parameter | None, context: click.Context | None) -> tuple[str, Any]:
         name, _, value = (part.strip() for part in str(text).partition("="))
         if not name or not value:
             self.fail(f"{text!r} should be written {parameter.metavar if parameter else 'NAME=VALUE'}.")
@@ -57,25 +55,17 @@ project_file = together(
 )
 plot = click.option("--plot", type=PATH, metavar="OUT.png", help="Draw the result as PNG, SVG or PDF.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Write JSON, for programs.")
-workers = click.option(
-    "--workers", type=click.IntRange(1), metavar="N", help="Use at most this many threads."
-)
+workers = click.option("--workers", type=click.IntRange(1), metavar="N", help="Use at most this many threads.")
 
 table_options = together(
-    click.option(
-        "--log", type=click.Choice(["2", "10", "e"]), help="The values are logarithms to this base."
-    ),
+    click.option("--log", type=click.Choice(["2", "10", "e"]), help="The values are logarithms to this base."),
     click.option("--series", multiple=True, metavar="NAME", help="Keep only this series. Repeatable."),
     click.option("--sheet", metavar="NAME", help="The workbook's sheet, by name or by number from 1."),
     click.option("--condition", metavar="NAME", help="Keep only this genotype, tissue or treatment."),
-    click.option(
-        "--pool/--no-pool", default=None, help="Whether all that shares a series and a time are replicates."
-    ),
+    click.option("--pool/--no-pool", default=None, help="Whether all that shares a series and a time are replicates."),
     click.option("--genes-in", type=click.Choice(["rows", "columns"]), help="How the table is turned."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
-    click.option(
-        "--time-unit", type=click.Choice(["s", "min", "h", "d"]), help="Of times written without one."
-    ),
+    click.option("--time-unit", type=click.Choice(["s", "min", "h", "d"]), help="Of times written without one."),
     click.option("--time-column", metavar="COLUMN", help="Where the times are, by header or letter."),
     click.option("--name-column", metavar="COLUMN", help="Where the series' names are."),
     click.option("--value-column", metavar="COLUMN", help="Where the values of a long table are."),

@@ -19,9 +19,7 @@ def command(folder: Path | None, as_json: bool) -> None:
     """List the example projects, or copy them into DIR."""
     originals = list(bundled.examples().values())
     paths = originals if folder is None else _copy(originals, folder)
-    listing = [
-        {"name": path.stem, "path": str(path), "description": load(path).net.description} for path in paths
-    ]
+    listing = [{"name": path.stem, "path": str(path), "description": load(path).net.description} for path in paths]
     if as_json:
         click.echo(json_text(listing), nl=False)
         return
@@ -33,9 +31,7 @@ def _copy(originals: list[Path], folder: Path) -> list[Path]:
     contents = {folder / original.name: read_bytes(original) for original in originals}
     for path, content in contents.items():
         if path.exists() and read_bytes(path) != content:
-            raise HfpnError(
-                f"{path} differs from the example, and would be lost. Move it, or name another folder."
-            )
+            raise HfpnError(f"{path} differs from the example, and would be lost. Move it, or name another folder.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

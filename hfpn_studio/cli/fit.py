@@ -29,9 +29,7 @@ def _number_or_formula(text: str) -> float | str:
 
 @click.command("fit")
 @arguments.project_file
-@click.option(
-    "--data", type=arguments.PATH, metavar="TABLE", help="Fit this table, and not the project's data."
-)
+@click.option("--data", type=arguments.PATH, metavar="TABLE", help="Fit this table, and not the project's data.")
 @click.option(
     "--observe",
     type=arguments.Pair(click.STRING),
@@ -41,20 +39,14 @@ def _number_or_formula(text: str) -> float | str:
 )
 @click.option("--relative/--absolute", default=None, help="Whether each series is in arbitrary units.")
 @click.option("--origin", type=float, metavar="T", help="The table's time at which the simulation starts.")
-@click.option(
-    "--period", type=float, metavar="T", help="The table is one cycle of a rhythm with this period."
-)
-@click.option(
-    "--noise", type=_number_or_formula, metavar="SD", help="A number or formula. Default: estimated."
-)
+@click.option("--period", type=float, metavar="T", help="The table is one cycle of a rhythm with this period.")
+@click.option("--noise", type=_number_or_formula, metavar="SD", help="A number or formula. Default: estimated.")
 @click.option("--noise-model", type=click.Choice(get_args(NoiseModel)), help="The distribution of the noise.")
 @click.option("--step", type=float, metavar="DT", help="The step. Default: the net's, else error control.")
 @arguments.options_of(FitOptions)
 @click.option("--time-limit", type=float, metavar="SECONDS", help="Stop then, and keep the best so far.")
 @arguments.workers
-@click.option(
-    "-o", "--output", type=arguments.PATH, metavar="OUT.hfpn", help="Save the project with data and fit."
-)
+@click.option("-o", "--output", type=arguments.PATH, metavar="OUT.hfpn", help="Save the project with data and fit.")
 @arguments.plot
 @arguments.as_json
 @arguments.table_options
@@ -81,9 +73,7 @@ def command(
     if "observe" in settings:
         settings["observe"] = arguments.as_mapping(settings["observe"], "--observe")
     if reading and data is None:
-        raise click.UsageError(
-            f"--{next(iter(reading)).replace('_', '-')} describes a table. Give --data TABLE too."
-        )
+        raise click.UsageError(f"--{next(iter(reading)).replace('_', '-')} describes a table. Give --data TABLE too.")
     project = arguments.open_project(file, net)
     writer = None if output is None else format_of(output)
     destinations = Destinations(output, plot)
@@ -100,15 +90,7 @@ def command(
 
 
 def _report(fit: Fit) -> dict[str, Any]:
-    figures = (
-        "verdict",
-        "r_squared",
-        "r_squared_by_series",
-        "log_likelihood",
-        "period",
-        "values",
-        "estimates",
-    )
+    figures = ("verdict", "r_squared", "r_squared_by_series", "log_likelihood", "period", "values", "estimates")
     search = ("noise", "scales", "agreed", "stopped", "options")
     about = {"observe": fit.problem.observe, "remarks": remarks(fit)}
     return {name: getattr(fit, name) for name in (*figures, *search)} | about

@@ -15,12 +15,8 @@ from hfpn_studio.errors import HfpnError
 @arguments.project_file
 @click.option("--until", type=float, metavar="T", help="When to stop. Default: the project's length of run.")
 @click.option("--step", type=float, metavar="DT", help="The step. Default: the net's, else error control.")
-@click.option(
-    "--method", type=click.Choice(["difference", "adaptive"]), help="'adaptive' ignores the net's step."
-)
-@click.option(
-    "--points", type=click.IntRange(2, 10**8), metavar="N", help="Write this many evenly spaced times."
-)
+@click.option("--method", type=click.Choice(["difference", "adaptive"]), help="'adaptive' ignores the net's step.")
+@click.option("--points", type=click.IntRange(2, 10**8), metavar="N", help="Write this many evenly spaced times.")
 @click.option(
     "--set",
     "values",
@@ -30,13 +26,9 @@ from hfpn_studio.errors import HfpnError
     help="Replace a parameter or initial value. Repeatable.",
 )
 @click.option("--stop", multiple=True, metavar="PROCESS", help="Leave this process out. Repeatable.")
-@click.option(
-    "--show", multiple=True, metavar="NAME", help="Write this name, and not every entity. Repeatable."
-)
+@click.option("--show", multiple=True, metavar="NAME", help="Write this name, and not every entity. Repeatable.")
 @click.option("--seed", type=int, metavar="N", help="Repeat a random run.")
-@click.option(
-    "-o", "--output", type=arguments.PATH, metavar="OUT.csv", help="Write here, and not to standard output."
-)
+@click.option("-o", "--output", type=arguments.PATH, metavar="OUT.csv", help="Write here, and not to standard output.")
 @arguments.plot
 @arguments.as_json
 def command(

@@ -15,9 +15,7 @@ _COLUMNS = ("series", "time", "replicate", "value")
 @click.command("table")
 @click.argument("file", type=arguments.PATH)
 @arguments.table_options
-@click.option(
-    "-o", "--output", type=arguments.PATH, metavar="OUT.csv", help="Write here, and not to standard output."
-)
+@click.option("-o", "--output", type=arguments.PATH, metavar="OUT.csv", help="Write here, and not to standard output.")
 @arguments.plot
 @arguments.as_json
 def command(file: Path, output: Path | None, plot: Path | None, as_json: bool, **options: Any) -> None:

@@ -98,9 +98,7 @@ class _Function:
 
     def text(self, header: str, result: str) -> str:
         allocations = (f"{name} = alloca {self.module.real}" for name in self.locals.values())
-        return "\n".join(
-            [f"define {header} nounwind {{", "entry:", *allocations, *self.lines, f"ret {result}", "}"]
-        )
+        return "\n".join([f"define {header} nounwind {{", "entry:", *allocations, *self.lines, f"ret {result}", "}"])
 
     def instruction(self, text: str) -> str:
         name = f"%v{len(self.lines)}"
@@ -116,9 +114,7 @@ class _Function:
         rows = self.module.rows
         if variable not in rows.index:
             rows.add([variable])
-        return self.instruction(
-            f"getelementptr double, ptr %w, i64 {rows.index[variable] * self.module.lanes}"
-        )
+        return self.instruction(f"getelementptr double, ptr %w, i64 {rows.index[variable] * self.module.lanes}")
 
     def address(self, variable: Expr) -> str:
         temporary = self.small and variable not in self.module.rows.index
@@ -188,9 +184,7 @@ class _Function:
 
     def branch(self, when: When) -> str:
         lanes = self.module.lanes
-        bits = self.instruction(
-            f"bitcast {self.module.mask} {self.mask(self.value(when.condition))} to i{lanes}"
-        )
+        bits = self.instruction(f"bitcast {self.module.mask} {self.mask(self.value(when.condition))} to i{lanes}")
         taken = self.instruction(f"icmp ne i{lanes} {bits}, 0")
         body, after = f"body{len(self.lines)}", f"after{len(self.lines)}"
         self.lines += [f"br i1 {taken}, label %{body}, label %{after}" + ", !prof !0" * when.rare, f"{body}:"]
@@ -230,9 +224,7 @@ class _Function:
             case "symbol":
                 return _Value(self.load(self.address(part)))
             case "and" | "or":
-                return _Value(
-                    self.instruction(f"{op} {mask} {self.mask(args[0])}, {self.mask(args[1])}"), True
-                )
+                return _Value(self.instruction(f"{op} {mask} {self.mask(args[0])}, {self.mask(args[1])}"), True)
             case "not":
                 return _Value(self.instruction(f"xor {mask} {self.mask(args[0])}, splat (i1 true)"), True)
             case "if":
@@ -246,12 +238,17 @@ class _Function:
             return _Value(self.instruction(f"fcmp {_COMPARISONS[op]} {real} {', '.join(names)}"), True)
         if op in _ARITHMETIC or op == "neg":
             return _Value(self.instruction(f"{_ARITHMETIC.get(op, 'fneg')} {real} {', '.join(names)}"))
+        if op in ("bit_or", "sign_bit"):
+            whole = self.module.whole
+            bits = [self.instruction(f"bitcast {real} {name} to {whole}") for name in names]
+            if op == "sign_bit":
+                return _Value(self.instruction(f"icmp slt {whole} {bits[0]}, zeroinitializer"), True)
+            joined = self.instruction(f"or {whole} {', '.join(bits)}")
+            return _Value(self.instruction(f"bitcast {whole} {joined} to {real}"))
         if op in ("two_to", "exponent", "mantissa"):
             return _Value(self.on_bits(op, names[0]))
         function = self.module.function_for(op, len(names), inline=self.small)
-        return _Value(
-            self.instruction(f"call {real} {function}({', '.join(f'{real} {name}' for name in names)})")
-        )
+        return _Value(self.instruction(f"call {real} {function}({', '.join(f'{real} {name}' for name in names)})"))
 
     def on_bits(self, op: str, value: str) -> str:
         real, whole = self.module.real, self.module.whole

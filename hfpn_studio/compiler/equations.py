@@ -84,11 +84,7 @@ class Equations:
         self._starts = self._starting_values()
 
         assigned = {net[target].name for process in net.processes.values() for target in process.assignments}
-        changing = [
-            q
-            for q in quantities.values()
-            if isinstance(q, Entity) or q.rate is not None or q.name in assigned
-        ]
+        changing = [q for q in quantities.values() if isinstance(q, Entity) or q.rate is not None or q.name in assigned]
         self.state_names = [quantity.name for quantity in changing]
         self.state_index = {name: index for index, name in enumerate(self.state_names)}
         self._states = tuple(self._state(index, quantity) for index, quantity in enumerate(changing))
@@ -103,9 +99,7 @@ class Equations:
         flows = (*map(self._flow, kinds["continuous"]), *map(self._rule, ruled))
         events = tuple(map(self._event, kinds["generic"]))
         timed, random = (tuple(map(self._firing, kinds[kind])) for kind in ("discrete", "stochastic"))
-        self.extras = {
-            place: self._scope.resolve(formula, place) for place, formula in (formulas or {}).items()
-        }
+        self.extras = {place: self._scope.resolve(formula, place) for place, formula in (formulas or {}).items()}
 
         inputs = tuple(symbol(f"u{index}") for index in range(len(self._values)))
         self.structure = Structure(self._states, inputs, flows, events, timed, random)

@@ -5,16 +5,39 @@ does the limiter run, and it leaves the other lanes' results unchanged to the la
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import reduce
 from itertools import islice
 from typing import NamedTuple
 
 from hfpn_studio.compiler.equations import Structure
-from hfpn_studio.compiler.program import Assign, Statement, When, assign_all, fma, greater, lesser, symbols
+from hfpn_studio.compiler.program import (
+    Assign,
+    Statement,
+    When,
+    assign_all,
+    fma,
+    greater,
+    is_negative,
+    lesser,
+    signs_joined,
+    symbols,
+)
 from hfpn_studio.expressions.signs import Sign, opposite, product, sign_of
 from hfpn_studio.expressions.tree import ONE, ZERO, Expr, balanced, node, postorder, select, symbol, total
 
 _COSTLY = frozenset({"/", "^", "exp", "log", "sqrt"})
-_ROUNDING = 1e-15
+_ROUNDING = 3e-16  # of one addition
+
+
+class Portion(NamedTuple):
+    """What one step moves: `coefficient` · `variable` where `gate` holds.
+
+    The coefficient opens with the step and the constant factors, whose product is then computed only once.
+    """
+
+    gate: Expr
+    coefficient: Expr
+    variable: Expr
 
 
 class Term(NamedTuple):
@@ -24,6 +47,7 @@ class Term(NamedTuple):
     amount: Expr
     always: bool  # whether the flow acts on this side of the state whenever it runs at all
     vanishes: bool  # whether the amount is 0 when the state is
+    portion: Portion
 
 
 class Shortage(NamedTuple):
@@ -46,12 +70,9 @@ class EulerStep:
 
     def __init__(self, structure: Structure, dt: Expr, signed: bool) -> None:
         self._states, self._dt = structure.states, dt
+        self._constants = {*structure.inputs, *(part for part in postorder(dt) if part.op == "symbol")}
         self.following = symbols("next", len(self._states))
-        free = {
-            state.symbol
-            for state in self._states
-            if state.lower is None or (signed and state.lower is not ZERO)
-        }
+        free = {state.symbol for state in self._states if state.lower is None or (signed and state.lower is not ZERO)}
         unsigned = {state.symbol for state in self._states} - free | set(() if signed else structure.inputs)
         self._known = lambda variable: Sign.PLUS if variable in unsigned else Sign.ANY
         self._signs: dict[Expr, Sign] = {}
@@ -74,47 +95,73 @@ class EulerStep:
         sign = product(*(sign_of(part, self._known, self._signs) for part in (weight, law)))
         gain, always = weight * rate, sign is not Sign.ANY and weight in (ONE, -ONE)
         if state.lower is None and state.upper is None:
-            fills.append(Term(flow, gain, always, vanishes=False))
+            fills.append(Term(flow, gain, always, False, self._portion(weight, rate)))
             return
+
+        def term(side: Sign, size: Expr, vanishes: bool) -> Term:
+            if sign is side:
+                return Term(flow, size * rate, always, vanishes, self._portion(size, rate))
+            amount = greater(ZERO, size * rate)
+            return Term(flow, amount, always, vanishes, Portion(ONE, self._dt, amount))
+
         if Sign.PLUS in sign:
-            fills.append(
-                Term(flow, gain if sign is Sign.PLUS else greater(ZERO, gain), always, vanishes=False)
-            )
+            fills.append(term(Sign.PLUS, weight, vanishes=False))
         if Sign.MINUS in sign:
             when_empty = sign_of(weight * law, lambda v: Sign.ZERO if v is state.symbol else self._known(v))
-            vanishes = state.lower is ZERO and Sign.PLUS not in opposite(when_empty)
-            drains.append(Term(flow, -gain if sign is Sign.MINUS else greater(ZERO, -gain), always, vanishes))
+            drains.append(term(Sign.MINUS, -weight, state.lower is ZERO and Sign.PLUS not in opposite(when_empty)))
+
+    def _portion(self, weight: Expr, rate: Expr) -> Portion:
+        gate, law = rate.args[:2] if rate.op == "if" and rate.args[2] is ZERO else (ONE, rate)
+        constants, variables, pending = [], [], [law, weight]
+        while pending:
+            factor = pending.pop()
+            if factor.op == "*" and len(pending) < 8:
+                pending += reversed(factor.args)
+            elif self._is_constant(factor):
+                constants.append(factor)
+            else:
+                variables.append(factor)
+        variable = variables.pop() if variables else ONE
+        return Portion(gate, reduce(Expr.__mul__, constants + variables, self._dt), variable)
+
+    def _is_constant(self, tree: Expr) -> bool:
+        return all(part in self._constants for part in postorder(tree) if part.op == "symbol")
 
     def statements(self, on_shortage: Report) -> list[Statement]:
         """`on_shortage` gives further statements, which run when some lane is limited at that bound."""
-        dt, slack, following = self._dt, symbol("slack"), self.following
-        statements, margins, tested = list(self._rates), [], False
+        slack, following = symbol("slack"), self.following
+        statements, margins, fixed_margins, tested = list(self._rates), [], [], False
         for index in self.moved:
             x, _, lower, upper, _ = self._states[index]
-            drain, fill = _sum(self._drains[index]), _sum(self._fills[index])
-            left = _move(x, -dt, drain)
-            statements.append(Assign(following[index], _move(left, dt, fill)))
-            if lower is not None and drain is not ZERO:
+            drains, fills = self._drains[index], self._fills[index]
+            left = _drained(x, drains)
+            statements.append(Assign(following[index], _filled(left, fills)))
+            portions = [term.portion for term in drains]
+            if lower is ZERO and drains and all(p.variable is x and self._is_constant(p.coefficient) for p in portions):
+                # First-order drains alone overdraw at every level or at none, so one test serves the whole run.
+                fixed_margins.append(0.999999 - total(portion.coefficient for portion in portions))
+            elif lower is not None and drains:
                 margins.append(left - lower)
-            if upper is not None and fill is not ZERO:
-                margins.append(upper - _move(x, dt, fill))
+            if upper is not None and fills:
+                margins.append(upper - _filled(x, fills))
+            if index == self.moved[-1] and fixed_margins:
+                margins.append(balanced(signs_joined, fixed_margins, ZERO))
             if margins and (len(margins) >= 16 or index == self.moved[-1]):
-                statements.append(Assign(slack, balanced(lesser, margins + [slack] * tested, ZERO)))
+                statements.append(Assign(slack, balanced(signs_joined, margins + [slack] * tested, ZERO)))
                 margins, tested = [], True
         if tested:
-            statements.append(When(slack < 0, self._limiter(on_shortage), rare=True))
+            statements.append(When(is_negative(slack), self._limiter(on_shortage), rare=True))
         return statements + [Assign(self._states[index].symbol, following[index]) for index in self.moved]
 
     def _shortages(self) -> Iterator[Shortage]:
-        dt = self._dt
         for index in self.moved:
             x, _, lower, upper, _ = self._states[index]
             drains, fills = self._drains[index], self._fills[index]
             if lower is not None and drains:
-                short = _move(x, -dt, _sum(drains)) < lower
+                short = _drained(x, drains) < lower
                 yield Shortage(index, lower, short, x - lower, drains, fills, symbol(f"down{index}"))
             if upper is not None and fills:
-                short = _move(x, dt, _sum(fills)) > upper
+                short = _filled(x, fills) > upper
                 yield Shortage(index, upper, short, upper - x, fills, drains, symbol(f"up{index}"))
 
     def _factors(self, on_shortage: Report) -> tuple[list[Statement], dict[int, Expr]]:
@@ -138,20 +185,20 @@ class EulerStep:
         scales = {flow: symbol(f"scale{flow}") for flow in limits}
         statements = assign_all(scales.values(), limits.values())
         for index in self.moved:
-            drain, fill = _scaled(self._drains[index], scales), _scaled(self._fills[index], scales)
-            statements.append(Assign(self.following[index], self._landing(index, drain, fill)))
+            statements.append(Assign(self.following[index], self._landing(index, scales)))
         return statements
 
-    def _landing(self, index: int, drain: Expr, fill: Expr) -> Expr:
+    def _landing(self, index: int, scales: Mapping[int, Expr]) -> Expr:
         """The limited step. Rounding must leave no debt, and no crumb that keeps a threshold of 0 open."""
         x, _, lower, upper, _ = self._states[index]
-        left = _move(x, -self._dt, drain)
-        if lower is not None and drain is not ZERO:
-            crumb = select(symbol(f"down{index}") < 1, (x - lower) * _ROUNDING, 0)
+        drains, fills = self._drains[index], self._fills[index]
+        left, rounding = _drained(x, drains, scales), _ROUNDING * (2 + len(drains) + len(fills))
+        if lower is not None and drains:
+            crumb = select(symbol(f"down{index}") < 1, (x - lower) * rounding, 0)
             left = select(left - lower <= crumb, lower, left)
-        result = _move(left, self._dt, fill)
-        if upper is not None and fill is not ZERO:
-            crumb = select(symbol(f"up{index}") < 1, (upper - x) * _ROUNDING, 0)
+        result = _filled(left, fills, scales)
+        if upper is not None and fills:
+            crumb = select(symbol(f"up{index}") < 1, (upper - x) * rounding, 0)
             result = select(upper - result <= crumb, upper, result)
         return result
 
@@ -174,13 +221,15 @@ class SlidingStep(EulerStep):
         statements += self._limited_moves(limits)
         return statements + [When(s.factor < 1, on_shortage(s), rare=True) for s in shortages]
 
-    def _landing(self, index: int, drain: Expr, fill: Expr) -> Expr:
+    def _landing(self, index: int, scales: Mapping[int, Expr]) -> Expr:
         x, _, lower, upper, _ = self._states[index]
-        result = _move(_move(x, -self._dt, drain), self._dt, fill)
-        crumb = (node("abs", x) + self._dt * (drain + fill)) * _ROUNDING
-        if lower is not None and drain is not ZERO:
+        drains, fills = self._drains[index], self._fills[index]
+        result = _filled(_drained(x, drains, scales), fills, scales)
+        size = node("abs", x) + self._dt * _scaled(drains + fills, scales)
+        crumb = size * (_ROUNDING * (2 + len(drains) + len(fills)))
+        if lower is not None and drains:
             result = select(result - lower <= select(symbol(f"down{index}") < 1, crumb, 0), lower, result)
-        if upper is not None and fill is not ZERO:
+        if upper is not None and fills:
             result = select(upper - result <= select(symbol(f"up{index}") < 1, crumb, 0), upper, result)
         return result
 
@@ -193,8 +242,16 @@ def _sum(terms: Sequence[Term]) -> Expr:
     return total(term.amount for term in terms)
 
 
-def _move(x: Expr, dt: Expr, amount: Expr) -> Expr:
-    return x if amount is ZERO else fma(dt, amount, x)
+def _filled(x: Expr, terms: Sequence[Term], scales: Mapping[int, Expr] = {}, sign: Expr = ONE) -> Expr:
+    for term in terms:
+        gate, coefficient, variable = term.portion
+        coefficient = sign * (coefficient * scales.get(term.flow, ONE))
+        x = select(gate, x + coefficient if variable is ONE else fma(coefficient, variable, x), x)
+    return x
+
+
+def _drained(x: Expr, terms: Sequence[Term], scales: Mapping[int, Expr] = {}) -> Expr:
+    return _filled(x, terms, scales, -ONE)
 
 
 def _is_cheap(rate: Expr) -> bool:

@@ -103,9 +103,7 @@ def _define_operator(instruction: str, *operators: Any) -> None:
     apply = _binary(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))
 
     def choose(a: Any, b: Any) -> Any:
-        return (
-            (lambda a, b: apply(a, b)) if isinstance(a, _VectorType) or isinstance(b, _VectorType) else None
-        )
+        return (lambda a, b: apply(a, b)) if isinstance(a, _VectorType) or isinstance(b, _VectorType) else None
 
     choose.__annotations__ = {}  # Numba wants the same signature on the chooser and on what it returns
     for each in operators:
@@ -136,17 +134,13 @@ def if_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 @intrinsic
 def spread(typing: Any, value: Any) -> Any:
     """A number in every lane."""
-    return _VectorType(LANES)(types.float64), lambda context, builder, signature, args: _widen(
-        builder, args[0], LANES
-    )
+    return _VectorType(LANES)(types.float64), lambda context, builder, signature, args: _widen(builder, args[0], LANES)
 
 
 @intrinsic
 def root(typing: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = ir.FunctionType(args[0].type, [args[0].type])
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f64"), args
-        )
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f64"), args)
 
     return value(value), generate

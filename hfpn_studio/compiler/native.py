@@ -70,6 +70,37 @@ def call(typing: Any, address: Any, workspace: Any, repeats: Any) -> Any:
     return types.void(types.int64, workspace, types.int64), generate
 
 
+unsigned = np.uint64  # an index of this type spares the test for counting from the end
+
+
+@intrinsic
+def with_lanes(typing: Any, workspace: Any, lanes: Any) -> Any:
+    """The workspace, with its width known to the compiler: that of the tuple `lanes`. Loops over it unroll."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array = context.make_array(workspace)(context, builder, args[0])
+        array.shape = builder.insert_value(array.shape, ir.IntType(64)(len(lanes)), 1)
+        return array._getvalue()
+
+    return workspace(workspace, lanes), generate
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, position: Any) -> Any:
+    """Start bringing the element at a flat `position` into the cache. One past the end does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address, word = (
+            builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]]),
+            ir.IntType(32),
+        )
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, word(0), word(3), word(1)])
+
+    return types.void(array, types.int64), generate
+
+
 @intrinsic
 def swap_float_mode(typing: Any, mode: Any) -> Any:
     """Set the x86 floating-point mode and return the old one. Other processors need no such care."""

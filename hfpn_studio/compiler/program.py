@@ -77,6 +77,16 @@ def greater(a: Expr, b: Expr) -> Expr:
     return select(a > b, a, b)
 
 
+def signs_joined(a: Expr, b: Expr) -> Expr:
+    """A value for `is_negative` alone, which holds if it does for either. It keeps the multipliers free."""
+    return node("bit_or", a, b)
+
+
+def is_negative(value: Expr) -> Expr:
+    """Whether the sign bit is set, as it may be for zero and NaN too."""
+    return node("sign_bit", value)
+
+
 def expressions_in(statements: Iterable[Statement]) -> Iterator[Expr]:
     for statement in statements:
         if isinstance(statement, When):
@@ -94,7 +104,12 @@ class Hoister:
         self._constants = constants
         self._rows = rows
         self._hoisted: dict[Expr, Expr] = {}
+        self._fixed: set[Expr] = set()
         self._memo: dict[Expr, tuple[Expr, bool]] = {}
+
+    def is_fixed(self, part: Expr) -> bool:
+        """Whether this is a row that does not change after the setup."""
+        return part in self._constants or part in self._fixed
 
     def __call__(self, statements: Iterable[Statement]) -> list[Statement]:
         return [
@@ -120,5 +135,6 @@ class Hoister:
         if tree not in self._hoisted:
             self._hoisted[tree] = row = symbol(f"hoisted{len(self._hoisted)}")
             self._rows.add([row])
+            self._fixed.add(row)
             self.setup.append(Assign(row, tree))
         return self._hoisted[tree]

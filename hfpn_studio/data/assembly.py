@@ -28,19 +28,13 @@ def assemble(block: Block, options: Options) -> Table:
     rows, columns = (named, other) if in_rows else (other, named)
     values = read_values(grid, rows.positions, columns.positions, block.decimal_mark, options.log)
 
-    (own, own_index), (further, further_index) = (
-        _samples(keys, options, grid.title) for keys in (named, other)
-    )
+    (own, own_index), (further, further_index) = (_samples(keys, options, grid.title) for keys in (named, other))
     check_size(grid.title, len(names), len(own) * len(further))
-    samples = [
-        (a[0] + b[0], a[1] + b[1], f"{a[2]} {b[2]}".strip()) for a, b in itertools.product(own, further)
-    ]
+    samples = [(a[0] + b[0], a[1] + b[1], f"{a[2]} {b[2]}".strip()) for a, b in itertools.product(own, further)]
     position = {name: index for index, name in enumerate(names)}
     series = np.array([position[name] for name in named.series])
     table = np.full((len(names), len(samples)), np.nan)
-    table[series[:, None], own_index[:, None] * len(further) + further_index] = (
-        values if in_rows else values.T
-    )
+    table[series[:, None], own_index[:, None] * len(further) + further_index] = values if in_rows else values.T
 
     measured = ~np.isnan(table)
     has_values = measured.any(axis=1)
@@ -51,9 +45,7 @@ def assemble(block: Block, options: Options) -> Table:
     order = np.lexsort((replicates, times))
     order = order[measured.any(axis=0)[order]]
     kept = tuple(itertools.compress(names, has_values))
-    return Table(
-        kept, times[order], replicates[order], table[np.ix_(has_values, order)], block.time_unit, grid.source
-    )
+    return Table(kept, times[order], replicates[order], table[np.ix_(has_values, order)], block.time_unit, grid.source)
 
 
 def _told_apart(keys: Keys) -> Keys:
@@ -62,10 +54,7 @@ def _told_apart(keys: Keys) -> Keys:
         return keys
     labels = keys.replicates or [""] * len(keys.series)
     counts = Counter(name for name, label in zip(keys.series, labels, strict=True) if not label)
-    series = [
-        f"{name} ({keys.place(index)})" if counts[name] > 1 else name
-        for index, name in enumerate(keys.series)
-    ]
+    series = [f"{name} ({keys.place(index)})" if counts[name] > 1 else name for index, name in enumerate(keys.series)]
     return replace(keys, series=series)
 
 
@@ -74,9 +63,7 @@ def _picked(keys: Keys, options: Options, title: str) -> tuple[Keys, list[str]]:
     names = list(aliases)
     if not options.series:
         return keys, names
-    names = [
-        names[index] for index in NameIndex(names, title, list(aliases.values())).find_all(options.series)
-    ]
+    names = [names[index] for index in NameIndex(names, title, list(aliases.values())).find_all(options.series)]
     wanted = set(names)
     return keys.take([index for index, name in enumerate(keys.series) if name in wanted]), names
 
@@ -97,9 +84,7 @@ def _samples(keys: Keys, options: Options, title: str) -> tuple[list[Sample], In
                 f"or count both as replicates with {option('pool', True)}."
             )
     distinct: dict[Sample, int] = {}
-    indices = [
-        distinct.setdefault(sample, len(distinct)) for sample in zip(times, repeats, labels, strict=True)
-    ]
+    indices = [distinct.setdefault(sample, len(distinct)) for sample in zip(times, repeats, labels, strict=True)]
     return list(distinct), np.array(indices)
 
 

@@ -155,8 +155,7 @@ def _sheets(content: bytes, source: str, wanted: str | int | None) -> list[Grid]
         visible = [
             sheet.name
             for sheet in book.sheets_metadata
-            if sheet.visible == calamine.SheetVisibleEnum.Visible
-            and sheet.typ == calamine.SheetTypeEnum.WorkSheet
+            if sheet.visible == calamine.SheetVisibleEnum.Visible and sheet.typ == calamine.SheetTypeEnum.WorkSheet
         ]
         for name in visible if wanted is None else [_sheet_name(book.sheet_names, wanted, source)]:
             sheet = book.get_sheet_by_name(name, load_merged_cells=False)

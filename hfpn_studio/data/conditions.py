@@ -26,9 +26,7 @@ def one_condition(block: Block, options: Options) -> Block:
 
 def _terms(condition: str) -> frozenset[str]:
     """WT1 has the terms wt and 1, so that WT can choose WT1 and WT2."""
-    return frozenset(
-        re.findall(r"\d+(?:\.\d+)?|[^\W\d_]+|[+-]/[+-]|\+|(?<!\w)-|-(?!\w)", condition.casefold())
-    )
+    return frozenset(re.findall(r"\d+(?:\.\d+)?|[^\W\d_]+|[+-]/[+-]|\+|(?<!\w)-|-(?!\w)", condition.casefold()))
 
 
 def _conditions(keys: Keys) -> dict[str, frozenset[str]]:
@@ -39,16 +37,12 @@ def _shown(known: dict[str, frozenset[str]]) -> dict[str, str]:
     """Each label without the words that all share, unless they are all it has."""
     shared = set.intersection(*(set(label.split()) for label in known))
     return {
-        label: " ".join(dict.fromkeys(word for word in label.split() if word not in shared))
-        or label
-        or _UNLABELLED
+        label: " ".join(dict.fromkeys(word for word in label.split() if word not in shared)) or label or _UNLABELLED
         for label in known
     }
 
 
-def _choose(
-    keys: Keys, known: dict[str, frozenset[str]], wanted: frozenset[str], options: Options, title: str
-) -> Keys:
+def _choose(keys: Keys, known: dict[str, frozenset[str]], wanted: frozenset[str], options: Options, title: str) -> Keys:
     kinds = set(known.values())
     if len(kinds) < 2:
         return keys

@@ -31,9 +31,7 @@ Fields = dict[int, tuple[str, list[str]]]  # column -> (header, cells)
 def read_block(grid: Grid, layout: Layout, options: Options) -> Block:
     header = layout.header
     ignored = {find_column(grid, header, name) for name in options.ignore}
-    timed = _likely_time_columns(
-        header, [c for c in layout.time_columns if c not in ignored] or layout.time_columns
-    )
+    timed = _likely_time_columns(header, [c for c in layout.time_columns if c not in ignored] or layout.time_columns)
     rows, subheaders, sections = _sample_rows(grid, layout, timed[0])
     time = _time_column(grid, layout, timed, rows)
     fields: Fields = {}
@@ -101,9 +99,7 @@ def _sample_rows(grid: Grid, layout: Layout, time: int) -> tuple[list[int], list
             if cells == layout.header or (not timed and (is_summary(written[0]) or is_summary(cell))):
                 continue
             if rows and not comment and is_time(cell) and len(written) > 1:
-                raise grid.error(
-                    row, time, "a second table begins here. Move it to a file or sheet of its own."
-                )
+                raise grid.error(row, time, "a second table begins here. Move it to a file or sheet of its own.")
             if not (rows or comment or timed) and _is_subheader(cell, written, measured):
                 subheaders.append(row)
                 continue
@@ -124,9 +120,7 @@ def _is_subheader(time: str, written: list[str], measured: bool) -> bool:
     if not measured or role_of(time) is Role.REPLICATE:
         return len(written) > 1 or bool(known_unit(time))
     numbers = [cell for cell in written if cell != time]
-    return (
-        (not time or bool(known_unit(time))) and numbers[:2] == ["1", "2"] and all(map(str.isdigit, numbers))
-    )
+    return (not time or bool(known_unit(time))) and numbers[:2] == ["1", "2"] and all(map(str.isdigit, numbers))
 
 
 def _time_column(grid: Grid, layout: Layout, columns: list[int], rows: list[int]) -> int:
@@ -136,9 +130,7 @@ def _time_column(grid: Grid, layout: Layout, columns: list[int], rows: list[int]
     times = {}
     for column in columns:
         labels = map(time_label, filled_forward(grid.column(column, rows)))
-        times[column] = np.array(
-            [to_float(own.number.replace(",", "."), ".") if own else 0 for own in labels]
-        )
+        times[column] = np.array([to_float(own.number.replace(",", "."), ".") if own else 0 for own in labels])
     names = [layout.header[column] for column in columns]
     if len(set(names)) < len(names) and any((times[columns[0]] != own).any() for own in times.values()):
         raise grid.error(
@@ -197,9 +189,7 @@ def _long_form_names(
         naming[named] = header[named], grid.column(named, rows)
         numeric[:] = [column for column in numeric if column != named]
     else:
-        if options.value_column or any(
-            role_of(header[c]) is Role.VALUE or is_replicate(header[c]) for c in numeric
-        ):
+        if options.value_column or any(role_of(header[c]) is Role.VALUE or is_replicate(header[c]) for c in numeric):
             for role in (Role.NAME, Role.OTHER):
                 naming = naming or {
                     column: (name, cells)
@@ -209,9 +199,7 @@ def _long_form_names(
         if not naming:
             return []
         named = name_column(naming)
-    ids = next(
-        (cells for c, (name, cells) in naming.items() if c != named and role_of(name) is Role.PROBE), []
-    )
+    ids = next((cells for c, (name, cells) in naming.items() if c != named and role_of(name) is Role.PROBE), [])
     for column in naming:
         if column == named or role_of(header[column]) is Role.PROBE:
             fields.pop(column, None)
@@ -235,9 +223,7 @@ def _value_columns(grid: Grid, layout: Layout, numeric: list[int], options: Opti
             "these are qPCR cycles, which fall as expression rises. Convert them to relative expression, or "
             f"read them as they are with {option('value_column', header[cycles[0]])}.",
         )
-    if counted := [
-        c for c in numeric if is_replicate(header[c]) or re.fullmatch(r"(?i)(value[ _]?)?\d+", header[c])
-    ]:
+    if counted := [c for c in numeric if is_replicate(header[c]) or re.fullmatch(r"(?i)(value[ _]?)?\d+", header[c])]:
         return Keys("column", counted, replicates=[header[column] for column in counted])
     for likely in (
         [column for column in numeric if header[column].casefold() == "value"],
@@ -254,9 +240,7 @@ def _value_columns(grid: Grid, layout: Layout, numeric: list[int], options: Opti
     )
 
 
-def _series_columns(
-    grid: Grid, layout: Layout, subheaders: list[int], numeric: list[int], options: Options
-) -> Keys:
+def _series_columns(grid: Grid, layout: Layout, subheaders: list[int], numeric: list[int], options: Options) -> Keys:
     def cells_of(row: int) -> list[str]:
         cells = grid.row(row)
         return [cells[column] for column in numeric]
@@ -265,11 +249,7 @@ def _series_columns(
     bands = [cells_of(row) for row in (*layout.above[-2:], *subheaders)]
     bands = [band for band in bands if any(band)]
     # Under a merged row of genes, the header itself may only count the replicates.
-    if (
-        bands
-        and all(is_replicate(name) or re.fullmatch(r"\d\d?|Y\d", name) for name in names)
-        and bands[0][0]
-    ):
+    if bands and all(is_replicate(name) or re.fullmatch(r"\d\d?|Y\d", name) for name in names) and bands[0][0]:
         nearest = max(range(len(bands)), key=lambda index: (sum(map(bool, bands[index])), index))
         names, bands[nearest] = filled_forward(bands[nearest]), names
         repeated = True
@@ -285,9 +265,7 @@ def _series_columns(
     series, replicates = split_replicates(names, options.pool, bare=True)
     if not bands and all(map(is_replicate, names)) and not re.fullmatch(r"[A-Za-z]\d+", names[0]):
         series, replicates = ["value"] * len(names), names
-    keys = Keys("column", numeric, series=series, replicates=replicates).described_by(
-        [("", band) for band in bands]
-    )
+    keys = Keys("column", numeric, series=series, replicates=replicates).described_by([("", band) for band in bands])
     if repeated and options.pool is not False and not keys.replicates:
         keys = replace(keys, replicates=[f"copy {index}" for index in _copies(keys)])
     return keys

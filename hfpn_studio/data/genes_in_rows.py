@@ -30,8 +30,7 @@ def read_block(grid: Grid, layout: Layout, options: Options) -> Block:
     taken = ignored | set(columns)
     notes = [column for column in range(len(layout.header)) if column not in taken]
     start = next(
-        (index for index, row in enumerate(layout.below) if not _is_header(grid.row(row), columns)),
-        len(layout.below),
+        (index for index, row in enumerate(layout.below) if not _is_header(grid.row(row), columns)), len(layout.below)
     )
     rows = _gene_rows(grid, layout, layout.below[start:], columns)
     if not rows or not notes or not columns:

@@ -47,19 +47,12 @@ class Keys:
                 replicates.append(["" if is_gap(cell) else cell for cell in cells])
                 groups = [found[1] if (found := _GROUPED.fullmatch(cell)) else "" for cell in cells]
             else:
-                rests = [
-                    label.rest if (label := time_label(cell)) and not label.bare else cell for cell in cells
-                ]
+                rests = [label.rest if (label := time_label(cell)) and not label.bare else cell for cell in cells]
                 counted, groups = replicates_and_conditions(rests, places)
                 recurring = len(set(zip(counted, places, strict=True))) > len(set(counted))
                 if all(counted) and recurring and (role is not Role.OTHER or not header):
                     hinted.append(counted)
-                if (
-                    header
-                    and role is Role.OTHER
-                    and not _splits(groups, places)
-                    and not is_replicate(cells[0])
-                ):
+                if header and role is Role.OTHER and not _splits(groups, places) and not is_replicate(cells[0]):
                     groups = rests  # A and B may be two strains
             if _splits(groups, places):
                 conditions.append(groups)

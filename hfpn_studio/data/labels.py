@@ -87,9 +87,7 @@ def replicates_and_conditions(labels: Sequence[str], places: Sequence[object]) -
     replicates, conditions = {}, {}
     for label, own in tokens.items():
         replicates[label] = " ".join(named[label] + [token for token in own if token in counters])
-        kept = [
-            token if len(seen_at[token]) > 1 else _without_id(token) for token in own if token not in counters
-        ]
+        kept = [token if len(seen_at[token]) > 1 else _without_id(token) for token in own if token not in counters]
         conditions[label] = " ".join(filter(None, kept))
     return [replicates[label] for label in labels], [conditions[label] for label in labels]
 

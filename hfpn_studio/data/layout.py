@@ -157,17 +157,13 @@ def _times_down(header: list[str], under: list[list[str]], options: Options) -> 
         return []
 
     def timed(column: int, bare: bool) -> bool:
-        labels = [
-            time_label(cells[column]) for cells in under if cells[column] and any(map(is_number, cells))
-        ]
+        labels = [time_label(cells[column]) for cells in under if cells[column] and any(map(is_number, cells))]
         flags = [label is not None and (bare or not label.bare) for label in labels]
         return _mostly(flags) or flags[:2] == [True, True]
 
     if options.time_column:
         column = _column(header, options.time_column)
-        return (
-            [column] if column is not None and not is_number(header[column]) and timed(column, True) else []
-        )
+        return [column] if column is not None and not is_number(header[column]) and timed(column, True) else []
     width = _width(header)
     if is_time(header[width - 1]) and sum(map(is_number, under[0][width - 1 : width + 1])) == 2:
         return []  # a merged cell, Time, over a row of times
@@ -193,9 +189,7 @@ def _varies(column: int, under: list[list[str]]) -> bool:
     return len({cells[column] for cells in under}) > 1 or len(under) >= _LOOKAHEAD
 
 
-def _settle(
-    grid: Grid, row: int, header: list[str], across: list[int], down: list[int]
-) -> tuple[list[int], list[int]]:
+def _settle(grid: Grid, row: int, header: list[str], across: list[int], down: list[int]) -> tuple[list[int], list[int]]:
     """Choose between times in the header and times in a column."""
     if role_of(header[down[0]]) in _NAMING:
         return across, []

@@ -130,9 +130,7 @@ def match_series(
     for position, ranks in sorted(ranked.items()):
         series, best = table.names[position], list(ranks[min(ranks)])
         if len(best) > 1:
-            raise HfpnError(
-                f"Series {series!r} in {index.source} fits several entities: {listing(best, 20)}. {choose}"
-            )
+            raise HfpnError(f"Series {series!r} in {index.source} fits several entities: {listing(best, 20)}. {choose}")
         series_of.setdefault(best[0], []).append(series)
     crowded = [f"{entity!r} by {listing(own, 20)}" for entity, own in series_of.items() if len(own) > 1]
     if crowded:

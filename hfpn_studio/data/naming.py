@@ -51,9 +51,7 @@ def split_replicates(names: list[str], pool: bool | None, bare: bool) -> tuple[l
     found = [_NAMED_SUFFIX.fullmatch(name) if "r" in name or "R" in name else None for name in names]
     stems = Counter(match[1] for match in found if match)
     # Alone, IL_R1 or Tgfb-r2 is a receptor.
-    found = [
-        match if match and (stems[match[1]] > 1 or "rep" in match[0].lower()) else None for match in found
-    ]
+    found = [match if match and (stems[match[1]] > 1 or "rep" in match[0].lower()) else None for match in found]
     if not any(found) and (bare or pool):
         found = [_BARE_SUFFIX.fullmatch(name) for name in names]
         if not pool and not _plainly_replicates(names, found):

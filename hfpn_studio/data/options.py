@@ -26,11 +26,7 @@ class Options:
     ignore: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        for name, allowed in (
-            ("log", (2, 10, "e")),
-            ("genes_in", ("rows", "columns")),
-            ("decimal", (".", ",")),
-        ):
+        for name, allowed in (("log", (2, 10, "e")), ("genes_in", ("rows", "columns")), ("decimal", (".", ","))):
             if (given := getattr(self, name)) not in (None, *allowed, *map(str, allowed)):
                 raise HfpnError(f"{name} cannot be {given!r}. Use one of {listing(allowed)}.")
         if self.time_unit and not known_unit(self.time_unit):

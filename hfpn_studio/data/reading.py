@@ -76,9 +76,7 @@ def _only_table(grids: list[Grid], options: Options, source: str) -> tuple[Grid,
             failures.append((grid.cells.size, error))
     if len(found) > 1:
         sheets = [grid.sheet for grid, _ in found]
-        raise HfpnError(
-            f"{source} has tables on the sheets {listing(sheets, 20)}. Use {option('sheet', sheets[0])}."
-        )
+        raise HfpnError(f"{source} has tables on the sheets {listing(sheets, 20)}. Use {option('sheet', sheets[0])}.")
     if found:
         return found[0]
     if failures:

@@ -50,9 +50,7 @@ class Table:
             )
         if np.isinf(values).any():
             series, sample = np.argwhere(np.isinf(values))[0]
-            raise HfpnError(
-                f"Series {names[series]!r} is infinite at time {times[sample]:g}. Use NaN to mark a gap."
-            )
+            raise HfpnError(f"Series {names[series]!r} is infinite at time {times[sample]:g}. Use NaN to mark a gap.")
         arrays = {"times": times, "replicates": replicates.astype(np.int64), "values": values}
         for field, array in arrays.items():
             array.flags.writeable = False
@@ -180,6 +178,4 @@ def _check_samples(times: Floats, replicates: Floats) -> None:
     repeats = occurrences(zip(times.tolist(), replicates.tolist(), strict=True))
     if any(repeats):
         sample = repeats.index(1)
-        raise HfpnError(
-            f"Replicate {replicates[sample]:g} occurs twice at time {times[sample]:g}. Number them apart."
-        )
+        raise HfpnError(f"Replicate {replicates[sample]:g} occurs twice at time {times[sample]:g}. Number them apart.")

@@ -12,9 +12,7 @@ from hfpn_studio.data.numerals import decimal_mark, is_number, to_floats
 from hfpn_studio.data.options import Options
 
 
-def settle_decimal_mark(
-    grid: Grid, rows: list[int], columns: list[int], labels: list[str], options: Options
-) -> str:
+def settle_decimal_mark(grid: Grid, rows: list[int], columns: list[int], labels: list[str], options: Options) -> str:
     """The decimal mark of these cells and of the time labels above them."""
     if options.decimal:
         return options.decimal
@@ -35,9 +33,7 @@ def settle_decimal_mark(
     return mark
 
 
-def read_values(
-    grid: Grid, rows: list[int], columns: list[int], mark: str, log: float | str | None
-) -> Floats:
+def read_values(grid: Grid, rows: list[int], columns: list[int], mark: str, log: float | str | None) -> Floats:
     """Shape (row, column), with NaN for gaps."""
     cells = grid.cells[np.ix_(rows, columns)]
     flat = cells.ravel().tolist()
@@ -57,9 +53,7 @@ def read_values(
     if np.isinf(linear).any():
         row, column = np.argwhere(np.isinf(linear))[0]
         raise grid.error(
-            rows[row],
-            columns[column],
-            f"{values[row, column]:g} is too large for a logarithm. Leave log out.",
+            rows[row], columns[column], f"{values[row, column]:g} is too large for a logarithm. Leave log out."
         )
     return linear
 

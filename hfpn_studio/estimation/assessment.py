@@ -32,14 +32,10 @@ class Curve:
 
 
 class Assessment:
-    def __init__(
-        self, free_run: FreeRun, values: dict[str, float], step: float | None, origin: float
-    ) -> None:
+    def __init__(self, free_run: FreeRun, values: dict[str, float], step: float | None, origin: float) -> None:
         self._free_run, self._origin, self._pace = free_run, origin, Pace(step)
         given = Values(list(values), np.array(list(values.values()), float).reshape(-1, 1))
-        self._batches = [
-            free_run.batch(index, given, self._pace) for index in range(len(free_run.experiments))
-        ]
+        self._batches = [free_run.batch(index, given, self._pace) for index in range(len(free_run.experiments))]
         self._given = given
         prediction = free_run.predict_from(self._batches, self._pace)
         if not np.isfinite(prediction.values).all():
@@ -64,9 +60,7 @@ class Assessment:
             f"{free_run.data.time[cell]:g}. Check its formula for a division by zero or the logarithm of 0."
         )
         several = len(free_run.experiments) > 1
-        raise HfpnError(
-            f"In experiment {free_run.experiments[index].name!r}: {failure}" if several else failure
-        )
+        raise HfpnError(f"In experiment {free_run.experiments[index].name!r}: {failure}" if several else failure)
 
     def _run(self, batch: Batch, times: Floats) -> Trajectory:
         engine = self._free_run.engine
@@ -89,17 +83,13 @@ class Assessment:
     @cached_property
     def curves(self) -> list[Curve]:
         data, curves = self._free_run.data, []
-        for index, (run, conditions) in enumerate(
-            zip(self.trajectories, self._free_run.experiments, strict=True)
-        ):
+        for index, (run, conditions) in enumerate(zip(self.trajectories, self._free_run.experiments, strict=True)):
             for number, (series, formula) in enumerate(zip(data.series, data.formulas, strict=True)):
                 own = ((data.experiment == index) & (data.series_of == number))[data.cell]
                 if own.any():
                     measured = data.time[data.cell[own]] + self._origin, data.values[own], data.repeated[own]
                     simulated = run.times + self._origin, run.evaluate(formula) * self.scales[series]
-                    curves.append(
-                        Curve(series, str(data.observe[series]), conditions.name, *measured, *simulated)
-                    )
+                    curves.append(Curve(series, str(data.observe[series]), conditions.name, *measured, *simulated))
         return curves
 
     @cached_property

@@ -44,12 +44,17 @@ class Experiment:
             )
         stop = [stop] if isinstance(stop, str) else stop
         self.data = data
-        self.conditions = build(
-            Conditions, "Experiment", name=name, values=values or {}, stop=stop, start=start
-        )
+        self.conditions = build(Conditions, "Experiment", name=name, values=values or {}, stop=stop, start=start)
 
     def __repr__(self) -> str:
         return f"<Experiment {self.data!r} under {self.conditions!r}>"
+
+
+def experiments_of(data: Table | Experiment | Sequence[Table | Experiment]) -> list[Experiment]:
+    given: Sequence[Any] = data if isinstance(data, list | tuple) else [data]
+    if not given:
+        raise HfpnError("A Problem needs data. Give it a table, or a list of experiments.")
+    return [item if isinstance(item, Experiment) else Experiment(item) for item in given]
 
 
 class Settings(Record, frozen=True):
@@ -64,6 +69,4 @@ class Settings(Record, frozen=True):
     period: float | None = None
 
     def updated(self, **changes: Any) -> "Settings":
-        return build(
-            Settings, "Problem", **{name: getattr(self, name) for name in self.__struct_fields__} | changes
-        )
+        return build(Settings, "Problem", **{name: getattr(self, name) for name in self.__struct_fields__} | changes)

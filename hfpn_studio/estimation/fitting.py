@@ -47,9 +47,7 @@ def fit(
             "prior=hs.LogNormal(median=1.0, sigma=1.0)."
         )
     begin = time.perf_counter()
-    runner = Runner(
-        workers, progress, cancel, None if time_limit is None else positive("time_limit", time_limit)
-    )
+    runner = Runner(workers, progress, cancel, None if time_limit is None else positive("time_limit", time_limit))
     with threadpool_limits(1):  # the starts have the cores already
         estimates, objectives, notes = METHODS[chosen.method](problem, chosen, runner)
     seconds = round(time.perf_counter() - begin, 2)

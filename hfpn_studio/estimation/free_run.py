@@ -15,7 +15,7 @@ from hfpn_studio.estimation.measurements import Measurements
 from hfpn_studio.estimation.settling import Settler
 from hfpn_studio.estimation.unknowns import Unknowns
 from hfpn_studio.expressions import Expr, evaluate, names_in
-from hfpn_studio.expressions.tree import postorder
+from hfpn_studio.expressions.tree import INEQUALITIES, dependents
 from hfpn_studio.model import Net
 from hfpn_studio.model.knockouts import switch_of, with_switches
 from hfpn_studio.simulation.engine import GO_ON, Batch, Engine, Outcome
@@ -52,9 +52,7 @@ def mean_field(net: Net) -> Net:
 class FreeRun:
     """A snapshot of a problem, compiled. `observed` and `noise` are each series' trees."""
 
-    def __init__(
-        self, net: Net, data: Measurements, experiments: Sequence[Conditions], settings: Settings
-    ) -> None:
+    def __init__(self, net: Net, data: Measurements, experiments: Sequence[Conditions], settings: Settings) -> None:
         self.data, self.experiments = data, experiments
         self.averaged = any(process.kind == "stochastic" for process in net.processes.values())
         net = mean_field(net)
@@ -62,9 +60,7 @@ class FreeRun:
         self.unknowns = Unknowns(net, experiments, level)
         self.likelihood = Likelihood(data, settings, len(self.unknowns))
 
-        observed = {
-            f"What series {name!r} observes": f for name, f in zip(data.series, data.formulas, strict=True)
-        }
+        observed = {f"What series {name!r} observes": f for name, f in zip(data.series, data.formulas, strict=True)}
         noise = {
             f"The noise of series {name!r}": level if isinstance(level, str) else 1.0
             for name, level in zip(data.series, noise_of_each(data.series, settings.noise), strict=True)
@@ -73,15 +69,11 @@ class FreeRun:
         self.equations = Equations(with_switches(net, stopped), observed | noise)
         self.engine = Engine(self.equations)
         self.observed = [self.equations.extras[place] for place in observed]
-        self.noise = (
-            [self.equations.extras[place] for place in noise] if self.likelihood.by_formula.any() else None
-        )
+        self.noise = [self.equations.extras[place] for place in noise] if self.likelihood.by_formula.any() else None
         read = names_in(*self.equations.extras.values())
         self._recorded = np.array([int(name[1:]) for name in read if name[0] == "x"], np.int64)
         self._cells = [np.flatnonzero(data.experiment == index) for index in range(len(experiments))]
-        self._moments = [
-            np.searchsorted(t, data.time[cells]) for t, cells in zip(data.times, self._cells, strict=True)
-        ]
+        self._moments = [np.searchsorted(t, data.time[cells]) for t, cells in zip(data.times, self._cells, strict=True)]
         self.settler = Settler(self.engine, data.span)
         self.settles = any(conditions.start == "settled" for conditions in experiments)
         self.has_jumps = bool(self.equations.structure.jumps)
@@ -92,12 +84,8 @@ class FreeRun:
         structure, index = self.equations.structure, self.equations.input_index
         varying = {state.symbol for state in structure.states}
         varying |= {structure.inputs[index[name]] for name in self.unknowns.names if name in index}
-        for part in postorder(*(flow.rate for flow in structure.flows), *self.observed):
-            if not varying.isdisjoint(part.args):
-                if part.op in (">", ">=", "<", "<=", "floor", "ceil"):
-                    return True
-                varying.add(part)
-        return False
+        trees = [*(flow.rate for flow in structure.flows), *self.observed]
+        return any(part.op in (*INEQUALITIES, "floor", "ceil") for part in dependents(trees, varying))
 
     def values_at(self, z: Floats) -> Values:
         """The unknowns' values for z (member, unknown)."""
@@ -112,11 +100,7 @@ class FreeRun:
         fixed, aliases = self.fixed_in(experiment), self.unknowns.aliases[experiment]
         position = {name: index for index, name in enumerate(names)}
         own = {quantity: position[alias] for quantity, alias in aliases.items() if alias in position}
-        shared = {
-            name: at
-            for name, at in position.items()
-            if name in self.equations.input_index and name not in fixed
-        }
+        shared = {name: at for name, at in position.items() if name in self.equations.input_index and name not in fixed}
         return shared | own
 
     def batch(self, experiment: int, values: Values, pace: Pace, *, settle: bool = True) -> Batch:
@@ -126,13 +110,9 @@ class FreeRun:
         columns[: len(sources)] = values.columns[list(sources.values())]
         columns[len(sources) :] = np.array(list(fixed.values()))[:, None]
         rows = np.array([self.equations.input_index[name] for name in (*sources, *fixed)], np.int64)
-        batch = Batch(
-            self.data.times[experiment], pace.step, rows, columns, self._recorded, most_steps=pace.most_steps
-        )
+        batch = Batch(self.data.times[experiment], pace.step, rows, columns, self._recorded, most_steps=pace.most_steps)
         if settle and self.experiments[experiment].start == "settled":
-            return self.settler.settled(
-                batch, pace.stop, lambda trial: self._mismatch(experiment, trial, pace)
-            )
+            return self.settler.settled(batch, pace.stop, lambda trial: self._mismatch(experiment, trial, pace))
         return batch
 
     def run(self, batch: Batch, pace: Pace) -> Outcome:
@@ -152,9 +132,7 @@ class FreeRun:
         ]
 
     def predict(self, values: Values, pace: Pace) -> Prediction:
-        return self.predict_from(
-            [self.batch(index, values, pace) for index in range(len(self.experiments))], pace
-        )
+        return self.predict_from([self.batch(index, values, pace) for index in range(len(self.experiments))], pace)
 
     def predict_from(self, batches: Sequence[Batch], pace: Pace) -> Prediction:
         predicted = np.empty((batches[0].columns.shape[1], len(self.data.means)))
@@ -177,11 +155,7 @@ class FreeRun:
                 gaps = np.log(predicted) - means
                 gaps -= likelihood.relative * (gaps @ own) / own.sum(axis=0)
             else:
-                scales = (
-                    (predicted * means) @ own / (predicted**2 @ own + 1e-300) if likelihood.relative else 1.0
-                )
+                scales = (predicted * means) @ own / (predicted**2 @ own + 1e-300) if likelihood.relative else 1.0
                 gaps = predicted * scales - means
             noise = np.where(np.isnan(likelihood.fixed_noise), likelihood.spread, likelihood.fixed_noise)
-            return np.nan_to_num(
-                np.square(gaps / noise[series]) @ likelihood.weights[cells], nan=1e300, posinf=1e300
-            )
+            return np.nan_to_num(np.square(gaps / noise[series]) @ likelihood.weights[cells], nan=1e300, posinf=1e300)

@@ -39,9 +39,7 @@ def rhythms_in_data(free_run: FreeRun, imposed: float | None) -> dict[int, Rhyth
         period = imposed or float(repeat_time(values, float(spacing), tolerance=0.3)[0])
         if period >= 3 * np.median(np.diff(measured)):
             peaks = np.full(len(masks), np.inf)
-            peaks[list(series)] = [
-                _swings(_mean_cycle(*own, period, most=8)[1]).round() for own in series.values()
-            ]
+            peaks[list(series)] = [_swings(_mean_cycle(*own, period, most=8)[1]).round() for own in series.values()]
             rhythms[index] = Rhythm(period, peaks)
     return rhythms
 

@@ -34,15 +34,11 @@ def noise_of_each(series: list[str], noise: Formula | dict[str, Formula] | None)
     if isinstance(noise, dict):
         for name in noise:
             if name not in series:
-                raise HfpnError(
-                    f"noise= names {name!r}, which is not an observed series. Use {', '.join(series)}."
-                )
+                raise HfpnError(f"noise= names {name!r}, which is not an observed series. Use {', '.join(series)}.")
     each = [noise.get(name) if isinstance(noise, dict) else noise for name in series]
     for level in each:
         if isinstance(level, float) and not 0 < level < math.inf:
-            raise HfpnError(
-                f"noise={level:g} is not allowed. Give a standard deviation above 0, or leave it out."
-            )
+            raise HfpnError(f"noise={level:g} is not allowed. Give a standard deviation above 0, or leave it out.")
     return each
 
 
@@ -70,9 +66,7 @@ class Likelihood:
         self.estimated = np.array([level is None for level in given])
         repeats = (self.weights - data.weight) @ self._of_series
         replicated = np.sqrt(self._scatter @ self._of_series / np.maximum(repeats, 1))
-        self.from_replicates = (
-            self.estimated & (repeats >= _FEWEST_REPEATS) & (replicated > 1e-9 * self.spread)
-        )
+        self.from_replicates = self.estimated & (repeats >= _FEWEST_REPEATS) & (replicated > 1e-9 * self.spread)
         self.from_residuals = self.estimated & ~self.from_replicates
         numbers = np.array([level if isinstance(level, float) else math.nan for level in given])
         self.fixed_noise = np.where(self.from_replicates, np.maximum(replicated, self._floor), numbers)
@@ -117,21 +111,12 @@ class Likelihood:
             return np.ones((len(predicted), len(self._counts)))
         weights = self.weights / noise**2
         if self.model == "lognormal":
-            return np.exp(
-                (weights * (self.means - np.log(predicted))) @ self._of_series / (weights @ self._of_series)
-            )
+            return np.exp((weights * (self.means - np.log(predicted))) @ self._of_series / (weights @ self._of_series))
         if self.model == "normal":
-            scales = (
-                (weights * predicted * self.means)
-                @ self._of_series
-                / ((weights * predicted**2) @ self._of_series)
-            )
+            scales = (weights * predicted * self.means) @ self._of_series / ((weights * predicted**2) @ self._of_series)
         else:
             own = self.data.series_of[self.data.cell] == np.arange(len(self._counts))[:, None]
-            ratios, pulls = (
-                self.points / predicted[:, self.data.cell],
-                np.abs(predicted / noise)[:, self.data.cell],
-            )
+            ratios, pulls = (self.points / predicted[:, self.data.cell], np.abs(predicted / noise)[:, self.data.cell])
             scales = np.stack([_weighted_median(ratios[:, mask], pulls[:, mask]) for mask in own], axis=1)
         return np.where(np.isfinite(scales), np.maximum(scales, 0.0), 1.0)
 
@@ -153,9 +138,7 @@ class Likelihood:
 
     def excess(self, score: Score) -> float:
         """How many times the first member's squared residuals exceed what the noise would give."""
-        return float(
-            np.mean(self.data.replicates * np.square((score.fitted[0] - self.means) / score.noise[0]))
-        )
+        return float(np.mean(self.data.replicates * np.square((score.fitted[0] - self.means) / score.noise[0])))
 
     def information(self, score: Score) -> Floats:
         """The Fisher information that each cell holds about its fitted value."""
@@ -171,9 +154,7 @@ class Likelihood:
         weights = 1 / np.where(centres != 0, centres, 1.0) ** 2 if self.relative else np.ones(len(centres))
         with np.errstate(all="ignore"):
             each = np.where(about_mean > 0, 1 - left / about_mean, math.nan)
-            return float(
-                1 - (weights @ left) / (weights @ about_mean)
-            ) if about_mean.any() else math.nan, each
+            return float(1 - (weights @ left) / (weights @ about_mean)) if about_mean.any() else math.nan, each
 
 
 def _weighted_median(values: Floats, weights: Floats) -> Floats:

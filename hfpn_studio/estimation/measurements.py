@@ -78,12 +78,8 @@ def _matches(
     """What each series observes, and for each table its own name for each series that it has."""
     if observe is not None:
         if not observe:
-            raise HfpnError(
-                "observe= is empty. Name a series and its entity, or leave it out to match by name."
-            )
-        columns = [
-            {name: find_series(table, name) for name in observe if may_have(table, name)} for table in tables
-        ]
+            raise HfpnError("observe= is empty. Name a series and its entity, or leave it out to match by name.")
+        columns = [{name: find_series(table, name) for name in observe if may_have(table, name)} for table in tables]
         for name in observe:
             if not any(name in own for own in columns):
                 find_series(tables[0], name)  # raises, with the nearest names

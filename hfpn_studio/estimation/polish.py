@@ -18,9 +18,7 @@ _LENGTHS = np.array([1.0, 0.4])
 _LONGEST_MOVE = 2.0  # of any z
 _SETTLED = 1e-6  # a gain in the objective below which a smooth descent has converged
 
-Extra = Callable[
-    [Floats], Floats
-]  # from z to further residuals (member, residual), whose squares join the objective
+Extra = Callable[[Floats], Floats]  # from z to further residuals (member, residual), whose squares join the objective
 
 
 def posterior(free_run: FreeRun, pace: Pace, z: Floats) -> tuple[Floats, Score]:
@@ -36,12 +34,7 @@ class Polisher:
     """
 
     def __init__(
-        self,
-        free_run: FreeRun,
-        pace: Pace,
-        z: Floats,
-        keys: Sequence[Sequence[int]],
-        extra: Extra | None = None,
+        self, free_run: FreeRun, pace: Pace, z: Floats, keys: Sequence[Sequence[int]], extra: Extra | None = None
     ) -> None:
         self._free_run, self._pace, self._extra = free_run, pace, extra
         self._rough = free_run.has_jumps or (free_run.has_switches and pace.step is not None)
@@ -74,9 +67,7 @@ class Polisher:
         count = self.z.shape[1]
         if self._rough:
             widest = 2.5 if self._free_run.has_jumps else 1.0
-            h = np.array(
-                [g.choice([-1, 1], count) * 0.02 * np.exp(g.uniform(-1, widest)) for g in self._generators]
-            )
+            h = np.array([g.choice([-1, 1], count) * 0.02 * np.exp(g.uniform(-1, widest)) for g in self._generators])
         else:
             h = np.full(self.z.shape, 1e-6 if self._pace.step and not self._free_run.settles else 1e-3)
         h = np.where(self._free_run.unknowns.clip(self.z + h) == self.z + h, h, -h)
@@ -86,64 +77,41 @@ class Polisher:
         """Update the Jacobian of the fitted values, the log noise where it is a formula, and the extra residuals."""
         probes, h = self._probes()
         probed, score, extra = self._evaluate(probes)
-        varying = [
-            score.fitted,
-            *[np.log(score.noise)] * bool(self._free_run.likelihood.by_formula.any()),
-            extra,
-        ]
+        varying = [score.fitted, *[np.log(score.noise)] * bool(self._free_run.likelihood.by_formula.any()), extra]
         values = np.hstack(varying).reshape(*probed.shape, -1)
         jacobian = (values[:, 1:] - values[:, :1]) / h[:, :, None]
         jacobian[~np.isfinite(jacobian)] = 0
         self._memory += 1
         self._jacobian = self._jacobian + (jacobian - self._jacobian) / self._memory
-        return (
-            probes,
-            probed,
-            Score(*(field[:: probes.shape[1]] for field in score)),
-            extra[:: probes.shape[1]],
-        )
+        return (probes, probed, Score(*(field[:: probes.shape[1]] for field in score)), extra[:: probes.shape[1]])
 
     def _normal_equations(self, parts: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
         """Half the gradient and half the curvature of the objective, without the priors."""
         pull, curvature = (np.hstack(column) for column in zip(*parts, strict=True))
         jacobian = np.asarray(self._jacobian)
-        return (jacobian @ pull[:, :, None])[:, :, 0], (jacobian * curvature[:, None]) @ jacobian.transpose(
-            0, 2, 1
-        )
+        return (jacobian @ pull[:, :, None])[:, :, 0], (jacobian * curvature[:, None]) @ jacobian.transpose(0, 2, 1)
 
     def _step(self) -> None:
         unknowns, likelihood = self._free_run.unknowns, self._free_run.likelihood
         (members, count), rows = self.z.shape, np.arange(len(self.z))
         probes, probed, centre, extra = self._linearise()
         noise = [likelihood.noise_pulls(centre)] if likelihood.by_formula.any() else []
-        gradient, hessian = self._normal_equations(
-            [likelihood.pulls(centre), *noise, (extra, np.ones(extra.shape))]
-        )
+        gradient, hessian = self._normal_equations([likelihood.pulls(centre), *noise, (extra, np.ones(extra.shape))])
         residuals, slopes = unknowns.residuals(self.z)
-        gradient, hessian = (
-            gradient + residuals * slopes,
-            hessian + np.eye(count) * np.square(slopes)[:, None],
-        )
+        gradient, hessian = (gradient + residuals * slopes, hessian + np.eye(count) * np.square(slopes)[:, None])
 
         pinned = unknowns.clip(self.z - 1e-9 * np.sign(gradient)) == self.z
-        free = (np.isfinite(hessian).all(axis=(1, 2)) & np.isfinite(gradient).all(axis=1))[:, None] & ~pinned
-        hessian, gradient = (
-            np.where(free[:, None] & free[:, :, None], hessian, 0),
-            np.where(free, gradient, 0),
-        )
+        free = np.isfinite(hessian.sum(axis=(1, 2)) + gradient.sum(axis=1))[:, None] & ~pinned
+        hessian, gradient = (np.where(free[:, None] & free[:, :, None], hessian, 0), np.where(free, gradient, 0))
         dampings = self._damping[:, None] * _DAMPINGS
         systems = hessian[:, None] * (1 + 1e-12 * np.eye(count)) + dampings[:, :, None, None] * np.eye(count)
         moves = -np.linalg.solve(systems, gradient[:, None, :, None])[..., 0]
         moves *= np.minimum(1.0, _LONGEST_MOVE / np.abs(moves).max(axis=2, keepdims=True))
-        trials = unknowns.clip(
-            self.z[:, None] + (moves[:, :, None] * _LENGTHS[:, None]).reshape(members, -1, count)
-        )
+        trials = unknowns.clip(self.z[:, None] + (moves[:, :, None] * _LENGTHS[:, None]).reshape(members, -1, count))
         tried = self._evaluate(trials)[0]
 
         winner = dampings[rows, tried.argmin(axis=1) // len(_LENGTHS)]
-        damping = np.where(
-            tried.min(axis=1) < self.objective, winner, self._damping * (3 if self._rough else 1000)
-        )
+        damping = np.where(tried.min(axis=1) < self.objective, winner, self._damping * (3 if self._rough else 1000))
         self._damping = np.clip(damping, *((1, 300) if self._rough else (1e-6, 1e12)))
         inside = (unknowns.clip(probes) == probes).all(axis=2)
         points, values = np.hstack([trials, probes]), np.hstack([tried, np.where(inside, probed, np.inf)])

@@ -13,7 +13,7 @@ from hfpn_studio.arrays import Floats
 from hfpn_studio.data import Table
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.assessment import Assessment
-from hfpn_studio.estimation.experiment import Conditions, Experiment, NoiseModel, Settings
+from hfpn_studio.estimation.experiment import Conditions, Experiment, NoiseModel, Settings, experiments_of
 from hfpn_studio.estimation.free_run import FreeRun, Pace
 from hfpn_studio.estimation.measurements import Measurements
 from hfpn_studio.model import Formula, Net, require_valid
@@ -51,11 +51,7 @@ class Problem:
             raise HfpnError(
                 f"A Problem needs a Net, not a {type(net).__name__}. For a project, call project.problem()."
             )
-        given = data if isinstance(data, list | tuple) else [data]
-        if not given:
-            raise HfpnError("A Problem needs data. Give it a table, or a list of experiments.")
-        self.net = net
-        self.experiments = [item if isinstance(item, Experiment) else Experiment(item) for item in given]
+        self.net, self.experiments = net, experiments_of(data)
         self.settings = Settings().updated(
             observe=observe,
             step=None if step is None else positive("step", step),
@@ -66,9 +62,7 @@ class Problem:
             period=None if period is None else positive("period", period),
         )
         if not math.isfinite(self.settings.origin):
-            raise HfpnError(
-                f"origin={origin} is not allowed. Give the table's time at which the simulation starts."
-            )
+            raise HfpnError(f"origin={origin} is not allowed. Give the table's time at which the simulation starts.")
         self._compiled: tuple[object, FreeRun] | None = None
         self._grid: tuple[FreeRun, float] | None = None
         self.free_run  # noqa: B018 (bad input is refused now, and not at first use)
@@ -95,10 +89,7 @@ class Problem:
             if name in resolved:
                 raise HfpnError(f"Two experiments are named {name!r}. Give each its own name.")
             try:
-                values, stop = (
-                    self._checked(conditions.values),
-                    tuple(self.net[p].name for p in conditions.stop),
-                )
+                values, stop = (self._checked(conditions.values), tuple(self.net[p].name for p in conditions.stop))
             except HfpnError as error:
                 raise HfpnError(f"Experiment {name!r}: {error}") from None
             resolved[name] = replace(conditions, name=name, values=values, stop=stop)
@@ -110,9 +101,7 @@ class Problem:
         for name, value in values.items():
             if not isinstance(value, Real) or not math.isfinite(value):
                 raise HfpnError(f"The value of {name!r} is {value!r:.60}. Give one finite number.")
-        return {
-            n if n in own_starts else self.net.quantity(n).name: float(value) for n, value in values.items()
-        }
+        return {n if n in own_starts else self.net.quantity(n).name: float(value) for n, value in values.items()}
 
     @property
     def observe(self) -> dict[str, Formula]:

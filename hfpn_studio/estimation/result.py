@@ -24,9 +24,7 @@ class Fit:
         self.options, self.estimates, self.stopped = search.options, search.estimates, search.stopped
         estimated = {name: estimate.value for name, estimate in search.estimates.items()}
         self.assessment = assessment = problem.assess(estimated)
-        self.values = (
-            problem.free_run.equations.starting_values(estimated, problem.net.quantities) | estimated
-        )
+        self.values = problem.free_run.equations.starting_values(estimated, problem.net.quantities) | estimated
         self.log_likelihood = assessment.log_likelihood
         self.r_squared, self.r_squared_by_series = assessment.r_squared, assessment.r_squared_by_series
         self.scales, self.noise = assessment.scales, assessment.noise

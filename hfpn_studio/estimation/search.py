@@ -8,9 +8,9 @@ from hfpn_studio.records import Record
 
 
 class Estimate(Record, frozen=True):
-    """An estimated value. `error` is its standard error from the curvature at the estimate, prior included.
+    """An estimated value. `error` is its standard error from the data and the prior together.
 
-    It is `determined` if the data at least halve the prior's spread.
+    It is `determined` if that is under half the value, and under half the prior's spread.
     """
 
     value: float

@@ -10,7 +10,7 @@ import numpy as np
 from hfpn_studio.analysis.rhythms import is_sustained, repeat_time
 from hfpn_studio.arrays import Floats, Ints, Mask
 from hfpn_studio.expressions import evaluate
-from hfpn_studio.expressions.tree import TIME, postorder
+from hfpn_studio.expressions.tree import TIME, dependents
 from hfpn_studio.simulation.engine import Batch, Engine
 
 _LENGTHS = (16, 64, 256, 1024)  # in spans of the data, tried in turn until a member has settled
@@ -33,18 +33,14 @@ class Settler:
         equations = self._engine.equations
         structure = equations.structure
         trees = [flow.rate for flow in structure.flows] + [jump.active for jump in structure.jumps]
-        moving, timed, inputs = {state.symbol for state in structure.states}, {TIME}, set(trees)
-        for part in postorder(*trees):
-            for group in (moving, timed):
-                if not group.isdisjoint(part.args):
-                    group.add(part)
-            if part in moving:
-                inputs.update(part.args)
+        moving = dependents(trees, {state.symbol for state in structure.states})
+        timed = dependents(trees, {TIME})
+        parts = {*trees, *(arg for part in moving for arg in part.args)}
 
         def lookup(name: str) -> Floats:
             return self._times[:-1] if name == "time" else equations.defaults[int(name[1:])]
 
-        return any(np.ptp(evaluate(tree, lookup)) > 0 for tree in (inputs & timed) - moving)
+        return any(np.ptp(evaluate(tree, lookup)) > 0 for tree in parts if tree in timed and tree not in moving)
 
     def settled(self, batch: Batch, stop: Ints, mismatch: Callable[[Batch], Floats]) -> Batch:
         """The batch, started from where each member settles. `mismatch` judges trial phases."""
@@ -69,10 +65,7 @@ class Settler:
         for length in _LENGTHS:
             columns = np.ascontiguousarray(batch.columns[:, moving])
             run = batch._replace(
-                times=self._times,
-                columns=columns,
-                recorded=self._engine.every_state,
-                begin=-length * self._span,
+                times=self._times, columns=columns, recorded=self._engine.every_state, begin=-length * self._span
             )
             window[moving] = found = self._engine.run(run, stop=stop).markings
             with np.errstate(all="ignore"):
@@ -98,9 +91,7 @@ class Settler:
 
     def _at(self, window: Floats, moments: Floats) -> Floats:
         """The markings (member, trial, state) at `moments` (member, trial), by cubic interpolation."""
-        position = np.clip(
-            (moments - self._times[0]) / (self._times[1] - self._times[0]), 1, _SAMPLES - 2.000001
-        )
+        position = np.clip((moments - self._times[0]) / (self._times[1] - self._times[0]), 1, _SAMPLES - 2.000001)
         index, members = position.astype(np.int64), np.arange(len(window))[:, None]
         s = (position - index)[:, :, None]
         a, b, c, d = (window[members, index + shift] for shift in (-1, 0, 1, 2))
@@ -108,9 +99,7 @@ class Settler:
         smooth = np.clip(cubic, window.min(axis=1, keepdims=True), window.max(axis=1, keepdims=True))
         return np.where(self._engine.flowing, smooth, b)
 
-    def _best_phase(
-        self, batch: Batch, window: Floats, periods: Floats, mismatch: Callable[[Batch], Floats]
-    ) -> Floats:
+    def _best_phase(self, batch: Batch, window: Floats, periods: Floats, mismatch: Callable[[Batch], Floats]) -> Floats:
         """Scan one cycle, and then close in on the best phase with parabolas."""
         members = np.arange(len(window))
 
@@ -124,8 +113,6 @@ class Settler:
         for _ in range(3):
             before, at, after = judge(best[:, None] + gap[:, None] * np.array([-1, 0, 1])).T
             bend = before + after - 2 * at
-            shift = np.where(
-                bend > 0, (before - after) / (2 * np.where(bend > 0, bend, 1)), np.sign(before - after)
-            )
+            shift = np.where(bend > 0, (before - after) / (2 * np.where(bend > 0, bend, 1)), np.sign(before - after))
             best, gap = best + gap * np.clip(shift, -1.5, 1.5), gap / 4
         return self._at(window, best[:, None])[:, 0]

@@ -18,9 +18,7 @@ def quality(fit: Fit) -> str | None:
         return None
     if fit.r_squared < FAIR:
         return "poor"
-    return (
-        "fair" if fit.r_squared < GOOD or fit.r_squared_by_series[fit.worst_series] < POOR_SERIES else "good"
-    )
+    return "fair" if fit.r_squared < GOOD or fit.r_squared_by_series[fit.worst_series] < POOR_SERIES else "good"
 
 
 def verdict(fit: Fit) -> str:

@@ -9,8 +9,9 @@ from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.experiment import Conditions
 from hfpn_studio.model import Entity, Net, Quantity
-from hfpn_studio.priors import PositiveNormal, Prior
+from hfpn_studio.priors import LogNormal, PositiveNormal, Prior, Uniform
 
+_TETHER = 4.0  # a distance in z that the early search pays one unit for
 _REACH = 25.0  # how far z may go from the prior's median where nothing else bounds it
 
 
@@ -28,9 +29,7 @@ class Unknowns:
     def __init__(self, net: Net, experiments: Sequence[Conditions], level: float) -> None:
         found: dict[str, tuple[Quantity, Prior]] = {}
         for name, quantity in net.quantities.items():
-            if quantity.prior is not None and any(
-                name not in conditions.values for conditions in experiments
-            ):
+            if quantity.prior is not None and any(name not in conditions.values for conditions in experiments):
                 found[name] = quantity, quantity.prior
         self.aliases: list[dict[str, str]] = [{} for _ in experiments]
         shared = any(conditions.start != "estimated" for conditions in experiments)
@@ -53,11 +52,11 @@ class Unknowns:
         self._centre = np.array([penalty.centre for penalty in penalties])
         self._width = np.array([penalty.width for penalty in penalties])
         middle = self._quantiles(np.full((1, len(found)), 0.5))[0]
-        bounds = np.array(
-            [_bounds(*pair, z) for pair, z in zip(found.values(), middle, strict=True)]
-        ).reshape(-1, 2)
+        bounds = np.array([_bounds(*pair, z) for pair, z in zip(found.values(), middle, strict=True)]).reshape(-1, 2)
         self.lower, self.upper = bounds.T
         self.middle = self.clip(middle)
+        slides = np.array([not isinstance(prior, LogNormal) for prior in self.priors], bool)
+        self.tether_slopes = slides / _TETHER
         tails = self._quantiles(np.array([[0.16], [0.84]]).repeat(len(found), axis=1))
         tails = np.where(self._on_log_scale, tails, np.exp(tails))
         self._spread = (tails[1] - tails[0]) / 2  # of log θ or θ, whichever the prior is in
@@ -72,18 +71,29 @@ class Unknowns:
     def clip(self, z: Floats) -> Floats:
         return np.clip(z, self.lower, self.upper)
 
-    def draw(self, seed: int, members: Sequence[int]) -> Floats:
-        """(member, unknown) from the priors. A member's draw depends on the seed and its index alone."""
-        uniforms = [
-            np.random.default_rng([seed, member]).uniform(1e-9, 1 - 1e-9, len(self)) for member in members
-        ]
-        return self.clip(self._quantiles(np.array(uniforms)))
+    def starts(self, seed: int, members: Sequence[int]) -> Floats:
+        """z (member, unknown) drawn from the priors. A member's draw depends on the seed and its index alone.
+
+        Nine in ten draws from a wide uniform prior are in its top decade, so odd members spread over three.
+        """
+        uniforms = np.array([np.random.default_rng([seed, m]).uniform(1e-9, 1 - 1e-9, len(self)) for m in members])
+        spread = self.upper - uniforms * np.minimum(self.upper - self.lower, math.log(1000))
+        odd = np.array(members)[:, None] % 2 == 1
+        uniform = np.array([isinstance(prior, Uniform) for prior in self.priors], bool)
+        return self.clip(np.where(odd & uniform, spread, self._quantiles(uniforms)))
 
     def residuals(self, z: Floats) -> tuple[Floats, Floats]:
         """The terms whose squares sum to −2 log prior, up to a constant, and their slopes in z."""
         theta = np.exp(z)
         value, slope = np.where(self._on_log_scale, z, theta), np.where(self._on_log_scale, 1.0, theta)
         return (value - self._centre) / self._width, slope / self._width
+
+    def tether(self, z: Floats) -> Floats:
+        """Weak residuals for the early search, for each prior that lets z slide far at no cost.
+
+        Near θ = 0 nothing has a slope in z, so a value that slid there could not come back.
+        """
+        return (z - self.middle) * self.tether_slopes
 
     def variance(self, z: Floats) -> Floats:
         """The variance of each prior, carried over to z at this point."""
@@ -105,9 +115,7 @@ def _bounds(quantity: Quantity, prior: Prior, middle: float) -> tuple[float, flo
         lower = max(lower, quantity.minimum or 0.0)
         upper = upper if quantity.maximum is None else min(upper, quantity.maximum)
         if lower >= upper:
-            raise HfpnError(
-                f"{quantity.title}: its prior lies outside its minimum and maximum. Change one of them."
-            )
+            raise HfpnError(f"{quantity.title}: its prior lies outside its minimum and maximum. Change one of them.")
     # A hair inside, so that exp(log(bound)) cannot round to the wrong side.
     top = math.log(upper) - 1e-13 if upper < math.inf else max(middle, math.log(lower or 1e-300)) + _REACH
     return math.log(lower) + 1e-13 if lower > 0 else min(middle, top) - _REACH, top

@@ -15,9 +15,7 @@ KEYWORDS = frozenset({"and", "or", "not", "if", "else", "true", "false"})
 
 # How tightly each operator binds. The printer reads the same table.
 CONDITIONAL, NOT, COMPARISON, NEGATION, POWER, ATOM = 1, 4, 5, 8, 9, 10
-BINDING = {"or": 2, "and": 3, "+": 6, "-": 6, "*": 7, "/": 7, "^": POWER} | dict.fromkeys(
-    COMPARISONS, COMPARISON
-)
+BINDING = {"or": 2, "and": 3, "+": 6, "-": 6, "*": 7, "/": 7, "^": POWER} | dict.fromkeys(COMPARISONS, COMPARISON)
 
 _SPELLINGS = {
     "**": "^", "&&": "and", "||": "or", "!": "not",
@@ -42,9 +40,7 @@ def identifier(name: str) -> str:
 def parse(text: str) -> Expr:
     """Read a formula. Calls stay unresolved, and each written number is a node of its own."""
     if len(text) > MAX_LENGTH:
-        raise HfpnError(
-            f"the formula is over {MAX_LENGTH:,} characters long. Split it into derived quantities."
-        )
+        raise HfpnError(f"the formula is over {MAX_LENGTH:,} characters long. Split it into derived quantities.")
     parser = _Parser(text)
     tree = parser.expression()
     if parser.next.kind != "end":

@@ -14,7 +14,8 @@ from weakref import WeakValueDictionary
 
 T = TypeVar("T")
 
-COMPARISONS = frozenset({">", ">=", "<", "<=", "==", "!="})
+INEQUALITIES = frozenset({">", ">=", "<", "<="})
+COMPARISONS = INEQUALITIES | {"==", "!="}
 LOGICAL = frozenset({"and", "or", "not"})
 
 

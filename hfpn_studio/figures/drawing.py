@@ -42,9 +42,7 @@ def draw(plot: Plot) -> Figure:
     if plot.legend:
         across = math.ceil(len(plot.legend) / math.ceil(len(plot.legend) / 4))
         handles = [_handle(key) for key in plot.legend]
-        _label(
-            figure.legend(handles=handles, loc="outside lower center", ncols=across, fontsize=9), plot.legend
-        )
+        _label(figure.legend(handles=handles, loc="outside lower center", ncols=across, fontsize=9), plot.legend)
     return figure
 
 
@@ -71,9 +69,7 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
     axes.set_axisbelow(True)
     if panel.legend:
         handles = [_handle(key) for key in panel.legend]
-        legend = axes.legend(
-            handles=handles, loc="upper left", bbox_to_anchor=(1, 1), fontsize=8, handlelength=1.2
-        )
+        legend = axes.legend(handles=handles, loc="upper left", bbox_to_anchor=(1, 1), fontsize=8, handlelength=1.2)
         _label(legend, panel.legend)
 
 

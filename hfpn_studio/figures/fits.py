@@ -5,17 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from hfpn_studio.figures.description import (
-    NEUTRAL,
-    Key,
-    Line,
-    Panel,
-    Plot,
-    Points,
-    colour,
-    shortened,
-    time_label,
-)
+from hfpn_studio.figures.description import NEUTRAL, Key, Line, Panel, Plot, Points, colour, shortened, time_label
 
 if TYPE_CHECKING:
     from hfpn_studio.estimation.assessment import Assessment, Curve
@@ -86,7 +76,6 @@ def _legend(colours: dict[str, str], kind: str, repeated: bool) -> tuple[Key, ..
     if several:
         # An experiment that was given no name is known by its number.
         keys += [
-            Key(f"experiment {name}" if name.isdecimal() else shortened(name), own)
-            for name, own in colours.items()
+            Key(f"experiment {name}" if name.isdecimal() else shortened(name), own) for name, own in colours.items()
         ]
     return tuple(keys)

@@ -9,17 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.figures.description import (
-    NEUTRAL,
-    Key,
-    Line,
-    Panel,
-    Plot,
-    Points,
-    colour,
-    shortened,
-    time_label,
-)
+from hfpn_studio.figures.description import NEUTRAL, Key, Line, Panel, Plot, Points, colour, shortened, time_label
 from hfpn_studio.model import Element, Entity, Signal
 
 if TYPE_CHECKING:

@@ -22,9 +22,7 @@ FORMATS = {".hfpn": hfpn}  # each has read(bytes) -> Project and write(Project) 
 
 def format_of(path: Path) -> ModuleType:
     if path.suffix.lower() not in FORMATS:
-        raise HfpnError(
-            f"{path}: the suffix {path.suffix!r} is not that of a project. Use {', '.join(FORMATS)}."
-        )
+        raise HfpnError(f"{path}: the suffix {path.suffix!r} is not that of a project. Use {', '.join(FORMATS)}.")
     return FORMATS[path.suffix.lower()]
 
 

@@ -13,13 +13,13 @@ from hfpn_studio.data import Table
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.experiment import Conditions, Experiment, Settings
 from hfpn_studio.estimation.options import FitOptions
-from hfpn_studio.model import Compartment, Derived, Entity, Function, Net, Note, Parameter, Process, Signal
+from hfpn_studio.model import Compartment, Derived, Element, Entity, Function, Net, Note, Parameter, Process, Signal
 from hfpn_studio.project import Layout, Project, SavedFit
 from hfpn_studio.records import Record
 
 VERSION = 1
 
-_SECTIONS = {
+_SECTIONS: dict[str, type[Element]] = {
     "compartments": Compartment,
     "parameters": Parameter,
     "entities": Entity,
@@ -93,9 +93,7 @@ def write(project: Project) -> bytes:
         msgspec.convert(content, _File)
         return (_format(content) + "\n").encode()
     except (ValueError, TypeError) as error:
-        raise HfpnError(
-            f"The project holds a value that cannot be saved ({error}). Correct it first."
-        ) from None
+        raise HfpnError(f"The project holds a value that cannot be saved ({error}). Correct it first.") from None
 
 
 def _unless_default(record: Any) -> Any:
@@ -157,9 +155,7 @@ def _parsed(content: bytes) -> Any:
         return json.loads(content, object_pairs_hook=_without_repeats, parse_constant=_refuse_constant)
     except json.JSONDecodeError as error:
         if not error.doc.lstrip().startswith("{"):
-            raise HfpnError(
-                "this is not an HFPN Studio project, or it is empty. Open a file that it saved."
-            ) from None
+            raise HfpnError("this is not an HFPN Studio project, or it is empty. Open a file that it saved.") from None
         if not error.doc.rstrip().endswith("\n}") and "\n" not in error.doc[error.pos :].rstrip():
             raise HfpnError(
                 f"the file ends early, at line {error.lineno}. It was cut short: get a whole copy, or restore a backup."
@@ -182,21 +178,15 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _refuse_constant(name: str) -> None:
-    raise HfpnError(
-        f"it holds the value {name}. Replace it by a finite number, or by null for a gap or no bound."
-    )
+    raise HfpnError(f"it holds the value {name}. Replace it by a finite number, or by null for a gap or no bound.")
 
 
 def _validated(content: Any) -> _File:
     if not isinstance(content, dict) or content.get("format") != "hfpn":
-        raise HfpnError(
-            'this is not an HFPN Studio project: it lacks "format": "hfpn". Open a file that it saved.'
-        )
+        raise HfpnError('this is not an HFPN Studio project: it lacks "format": "hfpn". Open a file that it saved.')
     version = content.get("version")
     if type(version) is not int or version < 1:
-        raise HfpnError(
-            f'its "version" is {_line(version)}. Make it a whole number from 1, or restore a backup.'
-        )
+        raise HfpnError(f'its "version" is {_line(version)}. Make it a whole number from 1, or restore a backup.')
     if version > VERSION:
         raise HfpnError(
             f"it was saved in format version {version} by a newer HFPN Studio, and this one reads up to "
@@ -205,9 +195,7 @@ def _validated(content: Any) -> _File:
     try:
         return msgspec.convert(content, _File)
     except msgspec.ValidationError as error:
-        raise HfpnError(
-            f"{error}{_name_at(content, str(error))}. Correct that field in a text editor."
-        ) from None
+        raise HfpnError(f"{error}{_name_at(content, str(error))}. Correct that field in a text editor.") from None
 
 
 def _name_at(content: Any, message: str) -> str:
@@ -244,9 +232,7 @@ def _experiment(record: _Experiment) -> Experiment:
     data = record.data
     for name, row in data.series.items():
         if len(row) != len(data.times):
-            raise HfpnError(
-                f"series {name!r} has {len(row)} values for {len(data.times)} times. Mark a gap with null."
-            )
+            raise HfpnError(f"series {name!r} has {len(row)} values for {len(data.times)} times. Mark a gap with null.")
     values = np.array(list(data.series.values()), float)
     times, replicates = np.array(data.times), np.array(data.replicates)
     table = Table(tuple(data.series), times, replicates, values, data.time_unit, data.source, data.synthetic)

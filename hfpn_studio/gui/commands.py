@@ -47,9 +47,7 @@ class Commands:
         self.zoom_out = action("Zoom &out", lambda: canvas.zoom(0.8), Key.ZoomOut)
         self.whole_net = action("&Whole net", canvas.show_all, "Ctrl+0", tip="Zoom to show the whole net")
         self.fit = action("&Fit", window.start_fit, "Ctrl+R", tip="Estimate the unknowns from the data")
-        self.cancel = action(
-            "&Cancel", window.cancel_fit, "Esc", tip="Stop the fit, and keep the best so far"
-        )
+        self.cancel = action("&Cancel", window.cancel_fit, "Esc", tip="Stop the fit, and keep the best so far")
         self.length = action("Simulation &length…", window.ask_length, tip="How long a net with no data runs")
         self.examples = {example.path.stem: opener(example) for example in examples}
 

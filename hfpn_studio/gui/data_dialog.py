@@ -62,9 +62,7 @@ class DataDialog(QDialog):
         self.relative.setChecked(project.settings.relative or not project.experiments)
         self.origin = _time_box(project.net.time_unit, -1e9, 0)
         self.repeats = QCheckBox("The table is one cycle of")
-        self.period = _time_box(
-            project.net.time_unit, 0.001, {"min": 1440, "d": 1}.get(project.net.time_unit, 24)
-        )
+        self.period = _time_box(project.net.time_unit, 0.001, {"min": 1440, "d": 1}.get(project.net.time_unit, 24))
         self.period.setEnabled(False)
         self.repeats.toggled.connect(self.period.setEnabled)
         self.repeats.setMinimumHeight(self.period.sizeHint().height())
@@ -130,12 +128,8 @@ class DataDialog(QDialog):
     def _reread(self) -> None:
         options: dict[str, Any] = {"log": self.scale.currentData()}
         for name, field in self.reading.items():
-            options[name] = (
-                field.currentData() if isinstance(field, QComboBox) else field.text().strip() or None
-            )
-        options["ignore"] = [
-            column.strip() for column in (options["ignore"] or "").split(",") if column.strip()
-        ]
+            options[name] = field.currentData() if isinstance(field, QComboBox) else field.text().strip() or None
+        options["ignore"] = [column.strip() for column in (options["ignore"] or "").split(",") if column.strip()]
         if options == self._read_with:
             return
         path, net = self._path, self._document.project.net

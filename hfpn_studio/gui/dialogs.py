@@ -11,9 +11,7 @@ from hfpn_studio.errors import HfpnError
 Button = QMessageBox.StandardButton
 
 
-def _box(
-    parent: QWidget, icon: QMessageBox.Icon, text: str, buttons: QMessageBox.StandardButton
-) -> QMessageBox:
+def _box(parent: QWidget, icon: QMessageBox.Icon, text: str, buttons: QMessageBox.StandardButton) -> QMessageBox:
     box = QMessageBox(icon, "HFPN Studio", "", buttons, parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setText(text)

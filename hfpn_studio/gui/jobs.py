@@ -15,10 +15,7 @@ class Job:
     """`work(job)` on a thread of its own. The work may pass on `job.report` and `job.cancel`."""
 
     def __init__(
-        self,
-        work: Callable[["Job"], Any],
-        done: Callable[[Any], object],
-        failed: Callable[[Exception], object],
+        self, work: Callable[["Job"], Any], done: Callable[[Any], object], failed: Callable[[Exception], object]
     ) -> None:
         self.cancel = Event()
         self.progress: Progress | None = None

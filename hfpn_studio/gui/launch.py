@@ -48,7 +48,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _why_no_window() -> str:
     if display := os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"):
-        return (
-            f"hfpn-studio cannot open a window on display {display}: check that it is running, or {_INSTALL}."
-        )
+        return f"hfpn-studio cannot open a window on display {display}: check that it is running, or {_INSTALL}."
     return "hfpn-studio needs a display, and there is none. Without one, use: hfpn fit FILE --plot OUT.png"

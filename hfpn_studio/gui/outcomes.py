@@ -56,9 +56,7 @@ def outcome_of(project: Project, cancel: Event) -> Outcome:
         return _unfitted(project) if fit is None else _fitted(fit)
     except HfpnError as error:
         # Data that do not suit the net need not hide what the net itself does.
-        return replace(
-            _simulated(project, cancel), headline=f"The data cannot be compared. {error}", tone="poor"
-        )
+        return replace(_simulated(project, cancel), headline=f"The data cannot be compared. {error}", tone="poor")
 
 
 def _simulated(project: Project, cancel: Event) -> Outcome:
@@ -71,12 +69,8 @@ def _simulated(project: Project, cancel: Event) -> Outcome:
     run = hs.simulate(net, **span, seed=project.fit_options.seed, cancel=cancel)
     random = any(process.kind == "stochastic" for process in net.processes.values())
     opening = "One random run" if random else "A simulation"
-    headline = (
-        f"{opening} to {until:g} {net.time_unit}".rstrip() + ". Load data to compare the net with them."
-    )
-    return Outcome(
-        " ".join([headline, *run.warnings]), "fair" if run.warnings else "plain", None, describe_run(run)
-    )
+    headline = f"{opening} to {until:g} {net.time_unit}".rstrip() + ". Load data to compare the net with them."
+    return Outcome(" ".join([headline, *run.warnings]), "fair" if run.warnings else "plain", None, describe_run(run))
 
 
 def _unfitted(project: Project) -> Outcome:

@@ -104,9 +104,7 @@ def _axes(panel: Panel, span: tuple[float, float]) -> pg.PlotWidget:
         axis = item.getAxis(side)
         axis.setPen(theme.FAINT)
         axis.setTextPen(theme.MUTED)
-        axis.setStyle(
-            maxTickLevel=0, tickLength=3, tickTextOffset=3, tickTextWidth=26, autoReduceTextSpace=False
-        )
+        axis.setStyle(maxTickLevel=0, tickLength=3, tickTextOffset=3, tickTextWidth=26, autoReduceTextSpace=False)
         axis.enableAutoSIPrefix(False)
     left, (low, high) = item.getAxis("left"), panel.value_range()
     if panel.value_label:
@@ -123,9 +121,7 @@ def _axes(panel: Panel, span: tuple[float, float]) -> pg.PlotWidget:
     for points in panel.points:
         brush = pg.mkBrush(theme.PAPER if points.hollow else points.colour)
         item.addItem(
-            pg.ScatterPlotItem(
-                points.times, points.values, size=6, pen=points.colour, brush=brush, antialias=True
-            )
+            pg.ScatterPlotItem(points.times, points.values, size=6, pen=points.colour, brush=brush, antialias=True)
         )
     return widget
 

@@ -61,9 +61,7 @@ class ResultsPanel(QWidget):
             self.tabs.setTabVisible(index, visible)
         self.tabs.setVisible(any(present))
         if any(present):
-            self.tabs.setCurrentIndex(
-                current if present[current] and not gained_data else present.index(True)
-            )
+            self.tabs.setCurrentIndex(current if present[current] and not gained_data else present.index(True))
         self._draw_current()
 
     def _draw_current(self) -> None:

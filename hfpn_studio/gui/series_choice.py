@@ -41,9 +41,7 @@ def propose(table: Table, net: Net) -> Proposal:
     found = {}
     for series, rivals in claims.items():
         with suppress(HfpnError):
-            found |= match_series(
-                table.select([series]), {e: genes[e] for e in rivals}, {e: names[e] for e in rivals}
-            )
+            found |= match_series(table.select([series]), {e: genes[e] for e in rivals}, {e: names[e] for e in rivals})
     uses = Counter(found.values())
     clear = {series: entity for series, entity in found.items() if uses[entity] == 1}
     return Proposal({series: clear.get(series) for series in (*claims, *others)}, False)

@@ -67,10 +67,7 @@ class Window(QMainWindow):
         self.results.show_waiting("Simulating…")
         self.jobs.start("draw", lambda _: drawing_of(project), self.net_panel.show_drawing)
         self.jobs.start(
-            "simulate",
-            lambda job: outcome_of(project, job.cancel),
-            self.results.show_outcome,
-            self._run_failed,
+            "simulate", lambda job: outcome_of(project, job.cancel), self.results.show_outcome, self._run_failed
         )
 
     def _run_failed(self, error: Exception) -> None:
@@ -83,13 +80,7 @@ class Window(QMainWindow):
         is_open, has_data = document.path is not None, bool(document.project.experiments)
         # A fit ends by committing the project it began with, so that must not change meanwhile.
         free = is_open and fit is None and self.jobs.get("open") is None
-        for command in (
-            commands.save,
-            commands.save_as,
-            commands.zoom_in,
-            commands.zoom_out,
-            commands.whole_net,
-        ):
+        for command in (commands.save, commands.save_as, commands.zoom_in, commands.zoom_out, commands.whole_net):
             command.setEnabled(is_open)
         commands.load_data.setEnabled(free)
         commands.fit.setEnabled(free and has_data)
@@ -162,9 +153,7 @@ class Window(QMainWindow):
     def export_plot(self) -> None:
         plot, kinds = self.results.plot, {suffix: f"{suffix[1:].upper()} picture" for suffix in PLOT_FORMATS}
         if path := dialogs.path_to_save(self, "Export the plot", self._suggestion(".png"), kinds):
-            self.jobs.start(
-                f"export {path}", lambda _: hs.plot(plot, path), lambda _: self._say(f"Saved {path}.")
-            )
+            self.jobs.start(f"export {path}", lambda _: hs.plot(plot, path), lambda _: self._say(f"Saved {path}."))
 
     def choose_table(self) -> None:
         if path := dialogs.path_to_open(self, "Load data", self._folder, _TABLES):
@@ -184,9 +173,7 @@ class Window(QMainWindow):
         if not self.document.modified:
             return True
         answers = {Button.Save: "Save", Button.Discard: "Discard", Button.Cancel: "Cancel"}
-        answer = dialogs.ask(
-            self, "This project has results or changes that are not saved. Save them?", answers
-        )
+        answer = dialogs.ask(self, "This project has results or changes that are not saved. Save them?", answers)
         return self.save() if answer == Button.Save else answer == Button.Discard
 
     # Running
@@ -227,9 +214,7 @@ class Window(QMainWindow):
     def _dropped_file(self, content: QMimeData) -> Path | None:
         """The one file in a drag, if it is a project or could be loaded as data just now."""
         paths = [Path(url.toLocalFile()) for url in content.urls() if url.isLocalFile()]
-        usable = len(paths) == 1 and (
-            paths[0].suffix.lower() in FORMATS or self.commands.load_data.isEnabled()
-        )
+        usable = len(paths) == 1 and (paths[0].suffix.lower() in FORMATS or self.commands.load_data.isEnabled())
         return paths[0] if usable else None
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:

@@ -28,9 +28,7 @@ def passes_near(starts: Floats, ends: Floats, points: Floats) -> Mask:
     return (gap * gap).sum(axis=-1) < _CLEARANCE**2
 
 
-def obstructions(
-    positions: Mapping[str, Point], arcs: Iterable[tuple[str, str]]
-) -> list[tuple[str, str, str]]:
+def obstructions(positions: Mapping[str, Point], arcs: Iterable[tuple[str, str]]) -> list[tuple[str, str, str]]:
     """(from, to, node) wherever an arc runs through a node that is not one of its ends."""
     names, points = list(positions), np.array(list(positions.values()))
     return [

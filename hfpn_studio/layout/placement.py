@@ -113,9 +113,7 @@ def _place_nodes(diagram: Diagram, sheet: _Sheet, missing: list[str]) -> None:
         part = nx.Graph()
         part.add_nodes_from(names)
         part.add_edges_from(graph.edges(names))
-        shape = dict(
-            zip(names, _ARC_LENGTH * shape_of(part, 300 if small else min(100, 2 * len(part))), strict=True)
-        )
+        shape = dict(zip(names, _ARC_LENGTH * shape_of(part, 300 if small else min(100, 2 * len(part))), strict=True))
         if anchors:
             _put_shape(sheet, shape, np.mean([sheet.positions[a] - shape[a] for a in anchors], axis=0))
         else:

@@ -20,9 +20,7 @@ def with_switches(net: Net, processes: Iterable[str], value: float = 1.0) -> Net
     for name in dict.fromkeys(net[name].name for name in processes):
         process = net[name]
         if not isinstance(process, Process):
-            raise HfpnError(
-                f"{process.title} cannot be stopped. Name the processes that the knockout removes."
-            )
+            raise HfpnError(f"{process.title} cannot be stopped. Name the processes that the knockout removes.")
         switched.put(Parameter(switch_of(name), value))
         switched.put(replace(process, arcs=(*process.arcs, Arc("activator", switch_of(name), 0.5))))
     return switched

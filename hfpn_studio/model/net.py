@@ -73,9 +73,7 @@ class Net:
             fields["genes"] = [fields["genes"]]
         return self._add(Entity, name, value=_formula(value), kind=kind, prior=prior, **fields)
 
-    def add_parameter(
-        self, name: str, value: Formula, *, prior: Prior | None = None, **fields: Any
-    ) -> Parameter:
+    def add_parameter(self, name: str, value: Formula, *, prior: Prior | None = None, **fields: Any) -> Parameter:
         """Add a parameter. A prior marks its value as unknown."""
         return self._add(Parameter, name, value=_formula(value), prior=prior, **fields)
 
@@ -114,17 +112,13 @@ class Net:
         arcs = []
         given = {"input": inputs, "output": outputs, "activator": activators, "inhibitor": inhibitors}
         if "arcs" in fields:
-            raise HfpnError(
-                f"Process {name!r}: give its arcs as inputs=, outputs=, activators= or inhibitors=."
-            )
+            raise HfpnError(f"Process {name!r}: give its arcs as inputs=, outputs=, activators= or inhibitors=.")
         for arc_kind, entities in given.items():
             if not isinstance(entities, Mapping | None):
                 raise HfpnError(f"Process {name!r}: give {arc_kind}s as a dictionary, such as {{'mRNA': 1}}.")
             arcs += [{"kind": arc_kind, "entity": e, "value": value} for e, value in (entities or {}).items()]
         if isinstance(fields.get("assignments"), Mapping):
-            fields["assignments"] = {
-                target: _formula(value) for target, value in fields["assignments"].items()
-            }
+            fields["assignments"] = {target: _formula(value) for target, value in fields["assignments"].items()}
         return self._add(Process, name, kind=kind, rate=rate, arcs=arcs, **fields)
 
     def _add(self, element_type: type[E], name: str, /, **fields: Any) -> E:

@@ -8,18 +8,7 @@ from hfpn_studio.errors import HfpnError, did_you_mean
 from hfpn_studio.expressions import Expr, identifier, names_in, number, parse
 from hfpn_studio.expressions.functions import BUILTINS
 from hfpn_studio.expressions.tree import TIME, all_of, fold, postorder, rebuild, select, substitute, symbol
-from hfpn_studio.model.elements import (
-    Arc,
-    Derived,
-    Element,
-    Entity,
-    Formula,
-    Function,
-    Note,
-    Process,
-    Quantity,
-    Signal,
-)
+from hfpn_studio.model.elements import Arc, Derived, Element, Entity, Formula, Function, Note, Process, Quantity, Signal
 from hfpn_studio.model.net import Net
 
 MAX_FUNCTION_TERMS = 20_000
@@ -177,9 +166,7 @@ class Scope:
             case "concentration":
                 amount, element = self._value(part.value), self.net.find(part.value)
                 if not isinstance(element, Entity | Derived):
-                    raise HfpnError(
-                        f"only an entity has a concentration. Write {part.value} without brackets."
-                    )
+                    raise HfpnError(f"only an entity has a concentration. Write {part.value} without brackets.")
                 return amount / self._value(element.compartment) if element.compartment else amount
             case "call":
                 return self._call(part.value, args)
@@ -194,9 +181,7 @@ class Scope:
                 return TIME if name == "time" else number(math.pi)
             known = ["time", *(identifier(e.name) for e in self.net if not isinstance(e, Note))]
             hint = " Time is called 'time'." if name == "t" else did_you_mean(name, known)
-            raise HfpnError(
-                f"unknown name {name!r}.{hint} Correct it, or add a parameter or entity of that name."
-            )
+            raise HfpnError(f"unknown name {name!r}.{hint} Correct it, or add a parameter or entity of that name.")
         if isinstance(element, Function):
             raise HfpnError(f"{name!r} is a function. Call it as {name}({', '.join(element.arguments)}).")
         if isinstance(element, Note) or (isinstance(element, Process) and element.rate is None):
@@ -214,9 +199,7 @@ class Scope:
                 raise HfpnError(f"{name} comes to over {MAX_FUNCTION_TERMS:,} terms. Nest fewer calls in it.")
             self._expanded += terms
             if self._expanded > MAX_EXPANDED_TERMS:
-                raise HfpnError(
-                    f"the net's function calls come to over {MAX_EXPANDED_TERMS:,} terms. Nest fewer."
-                )
+                raise HfpnError(f"the net's function calls come to over {MAX_EXPANDED_TERMS:,} terms. Nest fewer.")
             return substitute(body, {_argument(position): arg for position, arg in enumerate(args)})
         if name not in BUILTINS:
             if name in self.net:
@@ -239,8 +222,7 @@ def _argument(position: int) -> Expr:
 
 def _circle(element: Element, chain: list[str]) -> FormulaError:
     return FormulaError(
-        f"{element.title} is defined by itself ({' → '.join(chain)}). Give one of these a number.",
-        element.name,
+        f"{element.title} is defined by itself ({' → '.join(chain)}). Give one of these a number.", element.name
     )
 
 

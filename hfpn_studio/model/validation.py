@@ -7,17 +7,7 @@ from typing import NamedTuple
 
 from hfpn_studio.errors import HfpnError, did_you_mean
 from hfpn_studio.expressions import identifier
-from hfpn_studio.model.elements import (
-    Arc,
-    Compartment,
-    Derived,
-    Element,
-    Entity,
-    Function,
-    Process,
-    Quantity,
-    Signal,
-)
+from hfpn_studio.model.elements import Arc, Compartment, Derived, Element, Entity, Function, Process, Quantity, Signal
 from hfpn_studio.model.net import Net, formulas_of
 from hfpn_studio.model.scope import FormulaError, Scope, starting_order
 from hfpn_studio.records import as_finite
@@ -53,9 +43,7 @@ def _faults(net: Net) -> Iterator[Fault]:
         yield Fault(None, f"Net {net.name!r} has over {MAX_ELEMENTS:,} elements. Split it into smaller nets.")
         return
     if net.step is not None and (as_finite(net.step) or 0) <= 0:
-        yield Fault(
-            None, f"Net {net.name!r}: the step is {net.step!r}. Make it a number above 0, or unset it."
-        )
+        yield Fault(None, f"Net {net.name!r}: the step is {net.step!r}. Make it a number above 0, or unset it.")
     scope = Scope(net)
     for element in net:
         rules = list(_broken_rules(net, element))
@@ -109,9 +97,7 @@ def range_rule(entity: Entity, value: float) -> str | None:
     if entity.maximum is not None and value > entity.maximum:
         return f"its initial value {value:g} is above its maximum {entity.maximum:g}. Change one of them."
     if entity.kind == "discrete" and value % 1:
-        return (
-            f"it is discrete, so it cannot hold {value:g} tokens. Give a whole number, or make it continuous."
-        )
+        return f"it is discrete, so it cannot hold {value:g} tokens. Give a whole number, or make it continuous."
     return None
 
 
@@ -170,15 +156,11 @@ def arc_rule(net: Net, process: Process, arc: Arc) -> str | None:
         return None
     if not isinstance(entity, Entity):
         hint = did_you_mean(arc.entity, net.entities)
-        return (
-            f"its {arc.kind} arc names {arc.entity!r}, which is not an entity.{hint} Correct it, or add it."
-        )
+        return f"its {arc.kind} arc names {arc.entity!r}, which is not an entity.{hint} Correct it, or add it."
     if process.kind == "generic":
         return f"an event cannot have an {arc.kind} arc. Change {entity.name!r} by an assignment."
     if entity.kind == "generic":
-        return (
-            f"{entity.name!r} is generic, so arcs cannot move it. Assign it in an event, or change its kind."
-        )
+        return f"{entity.name!r} is generic, so arcs cannot move it. Assign it in an event, or change its kind."
     if entity.kind == "discrete" and process.kind == "continuous" and not entity.boundary:
         return (
             f"a continuous process cannot move the discrete entity {entity.name!r}. "
@@ -186,9 +168,7 @@ def arc_rule(net: Net, process: Process, arc: Arc) -> str | None:
         )
     if isinstance(arc.value, float):
         if arc.value < 0:
-            return (
-                f"its {arc.kind} arc of {entity.name!r} has weight {arc.value:g}. Turn the arc round instead."
-            )
+            return f"its {arc.kind} arc of {entity.name!r} has weight {arc.value:g}. Turn the arc round instead."
         if entity.kind == "discrete" and arc.value % 1:
             return f"{entity.name!r} is discrete, so its arc cannot have weight {arc.value:g}. Make it whole."
     return None

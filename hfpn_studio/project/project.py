@@ -13,7 +13,7 @@ from msgspec.structs import asdict, replace
 from hfpn_studio.data import Table, may_have
 from hfpn_studio.data.matching import NameIndex
 from hfpn_studio.errors import HfpnError, did_you_mean
-from hfpn_studio.estimation.experiment import Experiment, Settings
+from hfpn_studio.estimation.experiment import Experiment, Settings, experiments_of
 from hfpn_studio.estimation.options import FitOptions
 from hfpn_studio.model import Net, Quantity
 from hfpn_studio.project.records import Layout, SavedFit
@@ -87,16 +87,14 @@ class Project:
 
         base = self.settings
         if data is not None:
-            tables = [data] if isinstance(data, Table) else [getattr(item, "data", item) for item in data]
+            tables = [experiment.data for experiment in experiments_of(data)]
             fits = all(any(may_have(table, name) for table in tables) for name in base.observe or ())
             base = replace(base, observe=base.observe if fits else None, noise=None, origin=0.0, period=None)
         elif not self.experiments:
             raise HfpnError(
                 "The project has no data. Give a table: --data TABLE, or project.problem(hs.read_table(...))."
             )
-        return Problem(
-            self.net, self.experiments if data is None else data, **asdict(base.updated(**settings))
-        )
+        return Problem(self.net, self.experiments if data is None else data, **asdict(base.updated(**settings)))
 
     def use(self, problem: Problem) -> None:
         """Take over a problem's data and settings."""
@@ -105,9 +103,7 @@ class Project:
         for experiment, columns in zip(problem.experiments, problem.free_run.data.columns, strict=True):
             table = experiment.data
             if len(table.names) > MOST_SERIES_KEPT:
-                genes = (
-                    gene for net in self.nets for e in net.entities.values() for gene in (e.name, *e.genes)
-                )
+                genes = (gene for net in self.nets for e in net.entities.values() for gene in (e.name, *e.genes))
                 index = NameIndex(table.names)
                 others = (table.names[at] for gene in genes for at, _ in index.candidates(gene))
                 table = table.select([*columns.values(), *others])
@@ -120,9 +116,7 @@ class Project:
         self.fit_options = fit.options
         r_squared = None if math.isnan(fit.r_squared) else fit.r_squared
         fingerprint = _fingerprint(fit.problem)
-        self.fits.append(
-            SavedFit(self.net.name, fingerprint, __version__, r_squared, fit.log_likelihood, fit.search)
-        )
+        self.fits.append(SavedFit(self.net.name, fingerprint, __version__, r_squared, fit.log_likelihood, fit.search))
 
     def last_fit(self) -> Fit | None:
         """The latest fit of the current net, unless the net, the data or the settings have changed since."""
@@ -141,18 +135,8 @@ class Project:
 def _fingerprint(problem: Problem) -> str:
     """Covers all that a fit depends on. The current values of unknowns are not among that."""
     data, unknown = problem.free_run.data, set(problem.unknowns)
-    elements = [
-        replace(e, value=0.0) if isinstance(e, Quantity) and e.name in unknown else e for e in problem.net
-    ]
+    elements = [replace(e, value=0.0) if isinstance(e, Quantity) and e.name in unknown else e for e in problem.net]
     conditions = [experiment.conditions for experiment in problem.experiments]
-    numbers = [
-        array.tolist() for array in (data.values, data.cell, data.experiment, data.series_of, data.time)
-    ]
-    parts = [
-        sorted(elements, key=lambda e: e.name),
-        problem.model_step,
-        problem.settings,
-        conditions,
-        numbers,
-    ]
+    numbers = [array.tolist() for array in (data.values, data.cell, data.experiment, data.series_of, data.time)]
+    parts = [sorted(elements, key=lambda e: e.name), problem.model_step, problem.settings, conditions, numbers]
     return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:16]

@@ -61,7 +61,7 @@ def run_adaptively(
         for row in range(plan.x, len(w)):
             fill_row(w, row, 0.0)
         load_defaults(w, defaults)
-        load_members(plan, w, rows, columns, first)
+        load_members(plan, w, rows, columns, first, 0.0)
         step_control.start(w, begin, span)
         for lane in range(count, lanes):
             w[CURSOR, lane] = len(times)
@@ -83,7 +83,7 @@ def run_adaptively(
             for lane in range(lanes):
                 moved = w[DT, lane] > 0 and step_control.accepts(w, lane, span)
                 if moved:
-                    _record(plan, table, w, times, recorded, out[first + lane], lane, span)
+                    _record(plan, table, w, times, recorded, out[:, :, first + lane], lane, span)
                     w[NOW, lane] += w[DT, lane]
                     w[STEPS, lane] += 1
                     for switch in range(plan.switches):
@@ -105,12 +105,12 @@ def run_adaptively(
                 _remember_switches(plan, w)
         for lane in range(count):
             if w[FAULT, lane] == NOT_FINITE:
-                _record_up_to_failure(plan, w, times, recorded, out[first + lane], lane, span)
+                _record_up_to_failure(plan, w, times, recorded, out[:, :, first + lane], lane, span)
             faults[first + lane] = w[FAULT, lane] if w[CURSOR, lane] < len(times) else 0
             longest = max(longest, int(w[STEPS, lane]))
             for k in range(int(w[CURSOR, lane]), len(times)):
                 for column in range(len(recorded)):
-                    out[first + lane, k, column] = math.nan
+                    out[k, column, first + lane] = math.nan
     swap_float_mode(mode)
     return longest
 

@@ -82,34 +82,29 @@ class Engine:
         steps = 1e4 if batch.step is None else (batch.times.item(-1) - batch.begin) / batch.step
         return self._size * (steps + 8 * len(batch.times))
 
-    def run(
-        self, batch: Batch, runner: Runner | None = None, *, lanes: int = LANES, stop: Ints = GO_ON
-    ) -> Outcome:
+    def run(self, batch: Batch, runner: Runner | None = None, *, lanes: int = LANES, stop: Ints = GO_ON) -> Outcome:
         """Run on the runner's threads, or with no runner on this one until `stop` is set."""
         members = batch.columns.shape[1]
         compiled = self.compiled(batch, lanes)
-        markings = np.empty((members, len(batch.times), len(batch.recorded)))
+        # Members come last, in whole vectors, so that a vector is stored in one piece.
+        out = np.empty((len(batch.times), len(batch.recorded), members + -members % lanes))
         faults = np.zeros(members, np.int64)
         if runner is None:
             coarse = np.zeros(self._flows, np.int64)
-            report = self.call(
-                compiled, self.workspace(compiled), batch, (0, members), markings, faults, coarse, stop
-            )
+            report = self.call(compiled, self.workspace(compiled), batch, (0, members), out, faults, coarse, stop)
         else:
-            size = (
-                max(1, min(int(_TASK_WORK / self._work(batch)), members // (4 * runner.workers)) // lanes)
-                * lanes
-            )
+            size = max(1, min(int(_TASK_WORK / self._work(batch)), members // (4 * runner.workers)) // lanes) * lanes
             spans = [(first, min(first + size, members)) for first in range(0, members, size)]
             counts, reports = np.zeros((len(spans), self._flows), np.int64), []
 
             def task(span: tuple[int, int], coarse: Ints) -> Iterator[float]:
                 w = self.workspace(compiled)
-                reports.append(self.call(compiled, w, batch, span, markings, faults, coarse, runner.flag))
+                reports.append(self.call(compiled, w, batch, span, out, faults, coarse, runner.flag))
                 yield 1.0
 
             runner.run(list(map(task, spans, counts)), "simulating")
             coarse, report = counts.sum(axis=0), max(reports, default=0)
+        markings = (out[:, :, :members] if members % lanes else out).transpose(2, 0, 1)
         clean = report == 0 if batch.step is not None else not faults.any()
         if not clean:
             # On a grid, a value that is not recorded can turn non-finite unseen, at a time unknown.
@@ -127,7 +122,7 @@ class Engine:
         w: Floats,
         batch: Batch,
         members: tuple[int, int],
-        markings: Floats,
+        out: Floats,
         faults: Ints,
         coarse: Ints,
         stop: Ints = GO_ON,
@@ -136,10 +131,7 @@ class Engine:
         times, step, rows, columns, recorded, seed, begin, most_steps = batch
         queue, streams = None, _NO_STREAMS
         if self._queue_shape is not None:
-            queue, streams = (
-                np.empty((compiled.lanes, *self._queue_shape)),
-                np.empty(compiled.lanes, np.uint64),
-            )
+            queue, streams = (np.empty((compiled.lanes, *self._queue_shape)), np.empty(compiled.lanes, np.uint64))
         shared = (
             compiled.plan,
             compiled.table,
@@ -154,10 +146,8 @@ class Engine:
             begin,
         )
         if step is None:
-            return run_adaptively(
-                *shared, most_steps or self.most_steps, times, recorded, markings, faults, stop
-            )
-        return run_on_grid(*shared, step, times, recorded, markings, faults, coarse, stop, careful)
+            return run_adaptively(*shared, most_steps or self.most_steps, times, recorded, out, faults, stop)
+        return run_on_grid(*shared, step, times, recorded, out, faults, coarse, stop, careful, (0,) * compiled.lanes)
 
 
 def _blank_failed(markings: Floats, faults: Ints, from_the_start: tuple[int, ...]) -> None:

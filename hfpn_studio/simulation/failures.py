@@ -27,8 +27,8 @@ class _Wreck:
         w, members = engine.workspace(compiled), batch.columns.shape[1]
         counts = np.zeros(members, np.int64), np.zeros(len(self.structure.flows), np.int64)
         unrecorded = batch._replace(recorded=batch.recorded[:0])
-        markings = np.empty((members, len(batch.times), 0))
-        engine.call(compiled, w, unrecorded, (member, member + 1), markings, *counts, careful=True)
+        out = np.empty((len(batch.times), 0, members))
+        engine.call(compiled, w, unrecorded, (member, member + 1), out, *counts, careful=True)
         self.w, self.places = w[:, 0], compiled.places
         self.time = self.w[ws.NOW] * (self.step or 1)
         self.culprit = int(self.w[ws.CULPRIT])
@@ -91,9 +91,7 @@ class _Wreck:
         return self.not_finite()
 
     def bad_start(self) -> str:
-        for name, value in zip(
-            self.equations.state_names, self.block("x", len(self.structure.states)), strict=True
-        ):
+        for name, value in zip(self.equations.state_names, self.block("x", len(self.structure.states)), strict=True):
             element = self.net[name]
             if not math.isfinite(value):
                 return f"{element.title}: its initial value comes to {value}. Check its formula."
@@ -127,14 +125,10 @@ class _Wreck:
             for name, (rate, changes) in zip(names, laws, strict=True)
             for change in changes
         ]
-        gain, name, entity = max(
-            gains, key=lambda found: abs(found[0]) if math.isfinite(found[0]) else math.inf
-        )
+        gain, name, entity = max(gains, key=lambda found: abs(found[0]) if math.isfinite(found[0]) else math.inf)
         if math.isnan(gain):
             cause = "its rate is undefined. Look for 0/0, or the logarithm or root of a negative number."
         else:
             smaller = ", or use a smaller step" if self.step else ""
-            cause = (
-                f"its rate reached {abs(gain):.3g}. Look for a division by zero or unbounded growth{smaller}."
-            )
+            cause = f"its rate reached {abs(gain):.3g}. Look for a division by zero or unbounded growth{smaller}."
         return f"{self.title(name)} makes {entity!r} non-finite at time {time:.6g}: {cause}"

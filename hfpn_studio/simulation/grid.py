@@ -5,13 +5,24 @@ import math
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
-from hfpn_studio.compiler.native import NO_DENORMALS, call, inlined, inner, native, swap_float_mode
+from hfpn_studio.compiler.lanes import load, store
+from hfpn_studio.compiler.native import (
+    LANES,
+    NO_DENORMALS,
+    call,
+    inlined,
+    inner,
+    native,
+    prefetch,
+    swap_float_mode,
+    unsigned,
+    with_lanes,
+)
 from hfpn_studio.simulation import jumps
 from hfpn_studio.simulation.leaps import leap
 from hfpn_studio.simulation.members import check_finite, load_defaults, load_members, start_jumps
 from hfpn_studio.simulation.workspace import (
     ATTENTION,
-    DT,
     FAULT,
     FLOWING,
     NOW,
@@ -47,20 +58,21 @@ def run_on_grid(
     coarse: Ints,
     stop: Ints,
     careful: bool,
+    each_lane: tuple[int, ...],
 ) -> int:
-    """Run `members` (from, to) into `out` (member, time, recorded state). Returns how many need a remark.
+    """Run `members` (from, to) into `out` (time, recorded state, member). Returns how many need a remark.
 
     `queue` is None for a net of flows alone, which spares it the compiling of all that fires.
     A `careful` run stops at the step in which lane 0 fails, with the last good marking in `before`.
     """
-    plan, lanes, remarks = plans[0], w.shape[1], 0
+    w = with_lanes(w, each_lane)
+    plan, lanes, remarks = plans[0], len(each_lane), 0
     mode = swap_float_mode(NO_DENORMALS)
     load_defaults(w, defaults)
     ticks, ticks_per_unit = _as_ratio(step)
     for first in range(members[0], members[1], lanes):
         count, now = min(lanes, members[1] - first), round(begin / step)
-        load_members(plan, w, rows, columns, first)
-        fill_row(w, DT, step)
+        load_members(plan, w, rows, columns, first, step)
         fill_row(w, TICKS, ticks)
         fill_row(w, TICKS_PER_UNIT, ticks_per_unit)
         fill_row(w, NOW, now)
@@ -70,7 +82,11 @@ def run_on_grid(
             start_jumps(plan, table, w, queue, streams, seed, first)
             call(plan.watch, w, 1)
             jumps.fire_all_due(plan, table, w, queue, streams, step, stop)
-        for k in range(len(times)):
+        done = 0
+        if lanes == 1 and queue is None and not careful and now == 0:
+            done = _record_every_step(plan, w, step, times, recorded, out, first, stop)
+            now = max(done - 1, 0)
+        for k in range(done, len(times)):
             position = times[k] / step
             slack = _ON_GRID + 1e-15 * abs(position)
             target = math.ceil(position - slack)
@@ -87,25 +103,20 @@ def run_on_grid(
                 if careful:
                     check_finite(plan, w, 0)
                 now += steps
-            if short > slack:
-                arrival = plan.x if queue is None else plan.arrival
-                _record_between(plan, table, w, arrival, recorded, out, first, count, k, short)
-            else:
-                for lane in range(count):
-                    for column in range(len(recorded)):
-                        out[np.uint64(first + lane), np.uint64(k), np.uint64(column)] = w[
-                            np.uint64(plan.x + recorded[column]), np.uint64(lane)
-                        ]
+            arrival = plan.arrival if queue is not None and short > slack else plan.x
+            _record(plan, table, w, arrival, short if short > slack else 0.0, recorded, out, k, first)
             if queue is not None:
-                _blank_failed(w, out, first, count, k)
+                _blank_failed(w, out, k, first)
         for lane in range(count):
             check_finite(plan, w, lane)
             faults[first + lane] = w[FAULT, lane]
             remarks += w[FAULT, lane] != 0
         for flow in range(plan.flows):
-            for lane in range(count):
-                coarse[flow] += w[plan.coarse + flow, lane] != 0
-                remarks += w[plan.coarse + flow, lane] != 0
+            marked = 0
+            for lane in range(lanes):
+                marked += (w[unsigned(plan.coarse + flow), lane] != 0) & (lane < count)
+            coarse[flow] += marked
+            remarks += marked
     swap_float_mode(mode)
     return remarks
 
@@ -168,30 +179,44 @@ def _wants_attention(w: Floats) -> bool:
 
 
 @inner
-def _record_between(
-    plan: Plan,
-    table: Ints,
-    w: Floats,
-    arrival: int,
-    recorded: Ints,
-    out: Floats,
-    first: int,
-    count: int,
-    k: int,
-    short: float,
+def _record_every_step(
+    plan: Plan, w: Floats, step: float, times: Floats, recorded: Ints, out: Floats, member: int, stop: Ints
+) -> int:
+    """The usual single run: record outputs for as long as they are the grid times. Returns how many were."""
+    advance, x = plan.advance, plan.x
+    for k in range(len(times)):
+        if abs(times[k] - k * step) > _ON_GRID * step or stop[0]:
+            return k
+        if k:
+            call(advance, w, 1)
+        for column in range(len(recorded)):
+            out[k, column, unsigned(member)] = w[unsigned(x + recorded[column]), 0]
+    return len(times)
+
+
+@inlined
+def _record(
+    plan: Plan, table: Ints, w: Floats, arrival: int, short: float, recorded: Ints, out: Floats, k: int, first: int
 ) -> None:
-    """Interpolate what flows towards the rows at `arrival`, where nothing has fired yet. Hold the rest."""
+    """Record output `k`, which lies `short` steps before the rows at `arrival`, where nothing has fired yet.
+
+    What flows is interpolated, and the rest holds.
+    """
     for column in range(len(recorded)):
         state = recorded[column]
-        flowing = table[plan.kind + state] & FLOWING
-        for lane in range(count):
-            before, after = w[plan.before + state, lane], w[arrival + state, lane]
-            out[first + lane, k, column] = after + short * (before - after) if flowing else before
+        early = plan.before + state
+        late = arrival + state if short == 0 or table[unsigned(plan.kind + state)] & FLOWING else early
+        if w.shape[1] == 1:
+            out[k, column, first] = w[late, 0] + short * (w[early, 0] - w[late, 0]) if short else w[late, 0]
+        else:
+            value = load(w, late)
+            store(value + short * (load(w, early) - value) if short else value, out[k, column, unsigned(first) :])
+            prefetch(out, (k * len(recorded) + column) * out.shape[2] + first + 2 * LANES)
 
 
 @inner
-def _blank_failed(w: Floats, out: Floats, first: int, count: int, k: int) -> None:
-    for lane in range(count):
+def _blank_failed(w: Floats, out: Floats, k: int, first: int) -> None:
+    for lane in range(w.shape[1]):
         if w[FAULT, lane] != 0:
-            for column in range(out.shape[2]):
-                out[first + lane, k, column] = math.nan
+            for column in range(out.shape[1]):
+                out[k, column, first + lane] = math.nan

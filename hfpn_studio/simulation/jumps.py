@@ -45,9 +45,7 @@ def reset(plan: Plan, table: Ints, w: Floats, queue: Floats, streams: np.ndarray
     w[HAZARD, lane] = exponential(streams, lane)
     for jump in range(plan.events + plan.timed + plan.random):
         w[plan.was_active + jump, lane] = (table[plan.flags + jump] & TRUE_BEFORE_START) != 0
-        w[plan.clock + jump, lane] = (
-            math.inf if jump < plan.events + plan.timed else exponential(streams, lane)
-        )
+        w[plan.clock + jump, lane] = math.inf if jump < plan.events + plan.timed else exponential(streams, lane)
 
 
 @inner
@@ -114,18 +112,14 @@ def _firings_in_stock(plan: Plan, table: Ints, w: Floats, lane: int) -> float:
 
 
 @inner
-def firings_possible(
-    plan: Plan, table: Ints, w: Floats, lane: int, jump: int, lowest: int, highest: int
-) -> float:
+def firings_possible(plan: Plan, table: Ints, w: Floats, lane: int, jump: int, lowest: int, highest: int) -> float:
     """How often a process can fire if it draws on the rows at `lowest` and adds to those at `highest`."""
     most = math.inf
     for change in range(table[plan.first_change + jump], table[plan.first_change + jump + 1]):
         state, take = table[plan.target + change], w[plan.take + change, lane]
         gain = w[plan.give + change, lane] - take
         if gain < 0:
-            most = min(
-                most, np.floor((w[lowest + state, lane] - w[plan.lower + state, lane] - take) / -gain) + 1
-            )
+            most = min(most, np.floor((w[lowest + state, lane] - w[plan.lower + state, lane] - take) / -gain) + 1)
         elif gain > 0:
             most = min(most, np.floor((w[plan.upper + state, lane] - w[highest + state, lane]) / gain))
     return max(most, 0.0)
@@ -154,9 +148,7 @@ def _outranks(priority: float, best: float, ties: int, streams: np.ndarray, lane
 
 
 @inner
-def _next_event(
-    plan: Plan, table: Ints, w: Floats, queue: Floats, streams: np.ndarray, lane: int, step: float
-) -> int:
+def _next_event(plan: Plan, table: Ints, w: Floats, queue: Floats, streams: np.ndarray, lane: int, step: float) -> int:
     """Queue the events whose conditions have risen, and fire one that is due. Returns it, or −1."""
     for event in range(plan.events):
         active = w[plan.active + event, lane]

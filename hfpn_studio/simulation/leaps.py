@@ -100,9 +100,7 @@ def _race(plan: Plan, table: Ints, w: Floats, streams: np.ndarray, lane: int) ->
 @inner
 def _plan_batch(plan: Plan, table: Ints, w: Floats, streams: np.ndarray, lane: int, jump: int) -> None:
     left, moment = w[plan.count + jump, lane], w[plan.delay + jump, lane]
-    reach = (
-        min(left, firings_possible(plan, table, w, lane, jump, plan.lowest, plan.highest)) if left else 0.0
-    )
+    reach = min(left, firings_possible(plan, table, w, lane, jump, plan.lowest, plan.highest)) if left else 0.0
     if not reach >= 1:
         w[plan.delay + jump, lane] = math.inf
         return

@@ -5,13 +5,14 @@ import math
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
-from hfpn_studio.compiler.native import call, inner
+from hfpn_studio.compiler.native import call, inlined, inner, prefetch, unsigned
 from hfpn_studio.simulation import jumps
 from hfpn_studio.simulation.randomness import seed_lane
 from hfpn_studio.simulation.workspace import (
     ATTENTION,
     BAD_INPUT,
     BAD_START,
+    DT,
     FAULT,
     INPUTS,
     NOT_FINITE,
@@ -27,20 +28,24 @@ def load_defaults(w: Floats, defaults: Floats) -> None:
         fill_row(w, INPUTS + index, defaults[index])
 
 
-@inner
-def load_members(plan: Plan, w: Floats, rows: Ints, columns: Floats, first: int) -> None:
+@inlined
+def load_members(plan: Plan, w: Floats, rows: Ints, columns: Floats, first: int, step: float) -> None:
     """Start the members from `first` on. `columns` (row, member) overrides inputs, and then states.
 
     Spare lanes repeat the last member.
     """
     last = columns.shape[1] - 1
-    for row in range(INPUTS):
-        fill_row(w, row, 0.0)
+    for control in range(INPUTS):
+        fill_row(w, control, 0.0)
+    fill_row(w, DT, step)
     for index in range(len(rows)):
+        row, finite = unsigned(INPUTS + rows[index]), True
         for lane in range(w.shape[1]):
-            value = columns[index, min(first + lane, last)]
-            w[INPUTS + rows[index], lane] = value
-            if not math.isfinite(value):
+            w[row, lane] = value = columns[index, unsigned(min(first + lane, last))]
+            finite &= abs(value) < math.inf
+        prefetch(columns, index * (last + 1) + first + 15)
+        for lane in range(0 if finite else w.shape[1]):
+            if not math.isfinite(w[row, lane]):
                 w[FAULT, lane] = BAD_INPUT
     call(plan.start, w, 1)
     for index in range(len(rows)):
@@ -53,16 +58,16 @@ def load_members(plan: Plan, w: Floats, rows: Ints, columns: Floats, first: int)
 
 
 @inner
-def start_jumps(
-    plan: Plan, table: Ints, w: Floats, queue: Floats, streams: np.ndarray, seed: int, first: int
-) -> None:
+def start_jumps(plan: Plan, table: Ints, w: Floats, queue: Floats, streams: np.ndarray, seed: int, first: int) -> None:
     for lane in range(w.shape[1]):
         seed_lane(streams, lane, seed, first + lane)
         jumps.reset(plan, table, w, queue, streams, lane)
 
 
-@inner
+@inlined
 def check_finite(plan: Plan, w: Floats, lane: int) -> None:
+    finite = True
     for state in range(plan.states):
-        if not math.isfinite(w[plan.x + state, lane]):
-            fail(w, lane, NOT_FINITE, -1)
+        finite &= abs(w[unsigned(plan.x + state), lane]) < math.inf
+    if not finite:
+        fail(w, lane, NOT_FINITE, -1)

@@ -26,21 +26,12 @@ from hfpn_studio.compiler.program import (
     greater,
     symbols,
 )
-from hfpn_studio.expressions.tree import (
-    TIME,
-    ZERO,
-    Expr,
-    any_of,
-    node,
-    postorder,
-    select,
-    symbol,
-    total,
-)
+from hfpn_studio.expressions.tree import TIME, ZERO, Expr, any_of, node, postorder, select, symbol, total
 from hfpn_studio.simulation import workspace
 from hfpn_studio.simulation.switches import find_switches
 
 TOLERANCE = 1e-7  # of one adaptive step, relative to each value
+_REGISTERS = 28  # of the 32 in AVX-512
 _HAZARD_ERROR = 1e-5  # of one adaptive step, in expected firings
 
 NOW, DT, DUE, ATTENTION = map(symbol, ("now", "dt", "due", "attention"))
@@ -55,11 +46,16 @@ class CompiledNet:
 
     def __init__(self, structure: Structure, adaptive: bool, signed: bool, lanes: int) -> None:
         writer = (_AdaptiveWriter if adaptive else _GridWriter)(structure, signed)
-        hoist = Hoister(set(structure.inputs), writer.rows)
+        hoist = Hoister({*structure.inputs, *[DT] * (not adaptive)}, writer.rows)
         advance, watch = hoist(writer.advance()), hoist(writer.watch())
+        carried = writer.carried
+        if lanes > 1 and not adaptive:
+            # A small net's step waits on loads, so the registers that its states leave free hold constants.
+            usual = postorder(*(statement.value for statement in advance if isinstance(statement, Assign)))
+            carried = [*carried, *filter(hoist.is_fixed, usual)][: max(_REGISTERS, len(carried))]
         programs = {
             "start": Program(hoist.setup + writer.start()),
-            "advance": Program(advance, writer.carried),
+            "advance": Program(advance, carried),
             "watch": Program(watch),
         }
         self.kernels = Kernels(programs, writer.rows, lanes)
@@ -70,9 +66,7 @@ class CompiledNet:
             self.places[name] = len(integers)
             integers += entries
         self.table = np.array(integers, np.int64)
-        self.plan = np.array(
-            [tuple(self.places[name] for name in workspace.PLAN.names or ())], workspace.PLAN
-        )
+        self.plan = np.array([tuple(self.places[name] for name in workspace.PLAN.names or ())], workspace.PLAN)
 
 
 compile_net = lru_cache(maxsize=64)(CompiledNet)
@@ -97,12 +91,9 @@ class _Writer:
         states, jumps = len(structure.states), len(structure.jumps)
         self.x, self.before, self.slope = (self._block(name, states) for name in ("x", "before", "slope"))
         self.lower, self.upper, *_ = (
-            self._block(name, states if jumps else 0)
-            for name in ("lower", "upper", "lowest", "highest", "arrival")
+            self._block(name, states if jumps else 0) for name in ("lower", "upper", "lowest", "highest", "arrival")
         )
-        self.active, self.was_active = (
-            self._block(name, jumps + switches) for name in ("active", "was_active")
-        )
+        self.active, self.was_active = (self._block(name, jumps + switches) for name in ("active", "was_active"))
         self.delay, self.priority, self.clock, _ = (
             self._block(name, jumps) for name in ("delay", "priority", "clock", "count")
         )
@@ -141,9 +132,7 @@ class _Writer:
             statements += assign_all(self.upper, (state.upper or math.inf for state in states))
         for x, _, lower, upper, whole in states:
             tests = [ZERO if lower is None else x < lower, ZERO if upper is None else x > upper]
-            wrong.append(
-                any_of([*tests, node("floor", x) < x if whole else ZERO, ~(node("abs", x) < math.inf)])
-            )
+            wrong.append(any_of([*tests, node("floor", x) < x if whole else ZERO, ~(node("abs", x) < math.inf)]))
         return statements + _accumulate(ATTENTION, ZERO, wrong)
 
     def _jump_values(self) -> list[Statement]:
@@ -168,17 +157,14 @@ class _GridWriter(_Writer):
             # Each process spends an exponential waiting time at its propensity, so most steps draw nothing.
             clocks = self.clock[self.first_random :]
             spent = (
-                fma(-DT, active, clock)
-                for active, clock in zip(self.active[self.first_random :], clocks, strict=True)
+                fma(-DT, active, clock) for active, clock in zip(self.active[self.first_random :], clocks, strict=True)
             )
             statements += assign_all(clocks, spent) + assign_all(self.before, self.x)
             statements += _accumulate(ATTENTION, ZERO, [~(clock >= 0) for clock in clocks])
         return _timed([*statements, *self.step.statements(self._note_coarse), Assign(NOW, NOW + 1)])
 
     def _note_coarse(self, shortage: Shortage) -> list[Statement]:
-        cut = {
-            term.flow: (shortage.factor < 1) & (term.amount > 0) for term in shortage.terms if term.vanishes
-        }
+        cut = {term.flow: (shortage.factor < 1) & (term.amount > 0) for term in shortage.terms if term.vanishes}
         return [Assign(self.coarse[flow], select(was, 1, self.coarse[flow])) for flow, was in cut.items()]
 
     def watch(self) -> list[Statement]:
@@ -205,9 +191,7 @@ class _AdaptiveWriter(_Writer):
         self.located, self.thresholds = find_switches(structure)
         switches = len(self.located) + len(self.thresholds)
         super().__init__(structure, SlidingStep(structure, DT * 0.5, signed), switches)
-        self.low, self.peak, self.leeway = (
-            self._block(name, len(self.x)) for name in ("low", "peak", "leeway")
-        )
+        self.low, self.peak, self.leeway = (self._block(name, len(self.x)) for name in ("low", "peak", "leeway"))
         self.summit = self._block("summit", 1)[0]
 
     def advance(self) -> list[Statement]:
@@ -227,14 +211,9 @@ class _AdaptiveWriter(_Writer):
         statements.append(Assign(TIME, fma(DT, select(stage[3], 0.5, STAGE * 0.5), NOW)))
         if self.structure.random:
             low = self._block("hazard_low", 1)[0]
-            statements.append(
-                Assign(HAZARD, fma(DT * -0.5, total(j.active for j in self.structure.random), HAZARD))
-            )
+            statements.append(Assign(HAZARD, fma(DT * -0.5, total(j.active for j in self.structure.random), HAZARD)))
             spent = HAZARD - HAZARD_BEFORE
-            third += [
-                Assign(low, fma(spent, 2 / 3, HAZARD_BEFORE)),
-                Assign(HAZARD, fma(spent, 1 / 3, HAZARD_BEFORE)),
-            ]
+            third += [Assign(low, fma(spent, 2 / 3, HAZARD_BEFORE)), Assign(HAZARD, fma(spent, 1 / 3, HAZARD_BEFORE))]
             last.append(Assign(ERROR, node("max", ERROR, node("abs", HAZARD - low) / _HAZARD_ERROR)))
         statements += self._note_switched() + self.step.statements(self._note_bound)
         statements += [When(stage[0], first), When(stage[2], third), When(stage[3], last)]

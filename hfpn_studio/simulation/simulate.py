@@ -139,9 +139,7 @@ def _output_times(until: float | None, times: ArrayLike | None, step: float | No
     except (TypeError, ValueError, OverflowError):
         raise HfpnError(f"times={times!r:.60} is not allowed. Give a list of numbers.") from None
     if outputs.ndim != 1 or not _is_rising(outputs):
-        raise HfpnError(
-            "times= must be a list of one or more finite times from 0 on, in rising order. Sort them."
-        )
+        raise HfpnError("times= must be a list of one or more finite times from 0 on, in rising order. Sort them.")
     if step is not None:
         require_few_steps(outputs.item(-1), step)
     return outputs
@@ -172,9 +170,7 @@ def _require_room(numbers: int) -> None:
         )
 
 
-def _members(
-    engine: Engine, values: Mapping[str, ArrayLike] | None, runs: int | None
-) -> tuple[Ints, Floats, bool]:
+def _members(engine: Engine, values: Mapping[str, ArrayLike] | None, runs: int | None) -> tuple[Ints, Floats, bool]:
     """The inputs that `values` replaces, their values (input, member), and whether that is an ensemble."""
     if values is None and runs is None:
         return _NO_ROWS, _NO_COLUMNS, False
@@ -187,11 +183,7 @@ def _members(
     members, sized_by = runs, "runs"
     for name, value in (values or {}).items():
         if name not in equations.input_index:
-            if (
-                isinstance(name, str)
-                and name not in equations.net
-                and name.rpartition("@")[0] in equations.net
-            ):
+            if isinstance(name, str) and name not in equations.net and name.rpartition("@")[0] in equations.net:
                 continue  # a fit's estimate of one experiment's own start
             name = equations.net.quantity(name).name
         try:
@@ -222,7 +214,5 @@ def _recorded(engine: Engine, names: Sequence[str]) -> Ints:
     elements = [equations.net[name] for name in (names if several else [str(names)])]
     for element in elements:
         if element.name not in equations.state_index:
-            raise HfpnError(
-                f"{element.title} is worked out when it is read. In record=, name the entities it uses."
-            )
+            raise HfpnError(f"{element.title} is worked out when it is read. In record=, name the entities it uses.")
     return np.array([equations.state_index[element.name] for element in elements], np.int64)

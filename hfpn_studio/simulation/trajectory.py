@@ -107,9 +107,7 @@ class Trajectory:
     def warnings(self) -> list[str]:
         found = []
         if coarse := self.coarse:
-            listed = ", ".join(map(repr, coarse[:12])) + (
-                f" and {len(coarse) - 12} more" if coarse[12:] else ""
-            )
+            listed = ", ".join(map(repr, coarse[:12])) + (f" and {len(coarse) - 12} more" if coarse[12:] else "")
             found.append(
                 f"The step {self.step:g} is too coarse for {listed}: the flow had to be cut to what its "
                 "input held. Use a smaller step, or none."
@@ -138,7 +136,5 @@ def look_up(engine: Engine, batch: Batch, outcome: Outcome, name: str) -> Floats
         return batch.columns[given[0], :, None] if given.size else engine.equations.defaults[index]
     column = np.flatnonzero(batch.recorded == index)
     if not column.size:
-        raise HfpnError(
-            f"{engine.equations.state_names[index]!r} was not recorded in this run. Add it to record=."
-        )
+        raise HfpnError(f"{engine.equations.state_names[index]!r} was not recorded in this run. Add it to record=.")
     return outcome.markings[:, :, column[0]]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hfpn_studio.compiler.native import inlined
+from hfpn_studio.compiler.native import inlined, unsigned
 
 # The first rows of every workspace.
 CONTROL = (
@@ -45,9 +45,7 @@ CONTROL = (
 INPUTS = len(CONTROL)
 
 # Why a member failed.
-NOT_FINITE, BAD_START, BAD_INPUT, ENDLESS_LOOP, BAD_JUMP, SPLIT_TOKEN, QUEUE_FULL, TOO_MANY_STEPS = range(
-    1, 9
-)
+NOT_FINITE, BAD_START, BAD_INPUT, ENDLESS_LOOP, BAD_JUMP, SPLIT_TOKEN, QUEUE_FULL, TOO_MANY_STEPS = range(1, 9)
 
 # Where the rest is. Jumps are numbered events first, then timed, then random processes.
 PLAN = np.dtype(
@@ -56,16 +54,7 @@ PLAN = np.dtype(
         for name in (
             *("start", "advance", "watch"),  # addresses of the kernels
             *("states", "events", "timed", "random", "switches", "flows"),  # counts
-            *(
-                "x",
-                "before",
-                "arrival",
-                "slope",
-                "lower",
-                "upper",
-                "lowest",
-                "highest",
-            ),  # first rows, by state
+            *("x", "before", "arrival", "slope", "lower", "upper", "lowest", "highest"),  # first rows, by state
             *("active", "was_active"),  # by jump, and then by switch
             *("delay", "priority", "clock", "count"),  # by jump
             *("take", "give"),  # by change
@@ -86,13 +75,13 @@ Plan = Any  # one record of type PLAN
 def copy_rows(w: np.ndarray, source: int, target: int, count: int) -> None:
     for row in range(count):
         for lane in range(w.shape[1]):
-            w[target + row, lane] = w[source + row, lane]
+            w[unsigned(target + row), lane] = w[unsigned(source + row), lane]
 
 
 @inlined
 def fill_row(w: np.ndarray, row: int, value: float) -> None:
     for lane in range(w.shape[1]):
-        w[row, lane] = value
+        w[unsigned(row), lane] = value
 
 
 @inlined

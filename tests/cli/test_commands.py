@@ -107,11 +107,7 @@ def test_examples_are_copied_but_never_over_work(folder):
         ("simulate gene.hfpn --until -1", 1, "above 0"),
         ("simulate gene.hfpn --until 1 --set kk=1", 1, "Did you mean 'k'"),
         ("simulate gene.hfpn --until 1 --net other", 1, "no net named 'other'"),
-        (
-            "simulate gene.hfpn --until 999 --step 0.1 --set d=-90 -o old.csv --plot new.png",
-            1,
-            "'lose' makes 'x'",
-        ),
+        ("simulate gene.hfpn --until 999 --step 0.1 --set d=-90 -o old.csv --plot new.png", 1, "'lose' makes 'x'"),
         ("simulate gene.hfpn --until 1 -o old.csv --plot new.txt", 1, ".png"),
         ("simulate gene.hfpn --until 1 -o old.csv --plot nowhere/new.png", 1, "no folder"),
         ("simulate gene.hfpn --until 1 --set k", 2, "NAME=VALUE"),
@@ -142,8 +138,6 @@ def test_reading_commands_load_neither_numba_nor_qt(folder):
         "atexit.register(lambda: print(sorted({'numba', 'PySide6', 'matplotlib'} & set(sys.modules)))); main()"
     )
     for line, words in (("table names.csv", "NF-κB,1,1,2"), ("check gene.hfpn", "no faults")):
-        printed = subprocess.run(
-            [sys.executable, "-c", script, *line.split()], capture_output=True, check=True
-        ).stdout
+        printed = subprocess.run([sys.executable, "-c", script, *line.split()], capture_output=True, check=True).stdout
         assert words in printed.decode()
         assert printed.splitlines()[-1] == b"[]"

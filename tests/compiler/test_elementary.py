@@ -62,9 +62,7 @@ def test_powers_of_special_values():
 
 
 def test_whole_powers_of_whole_numbers_are_exact():
-    x, y = np.transpose([(x, y) for x in range(-12, 13) for y in range(41) if abs(x) ** y <= 1e13]).astype(
-        float
-    )
+    x, y = np.transpose([(x, y) for x in range(-12, 13) for y in range(41) if abs(x) ** y <= 1e13]).astype(float)
     np.testing.assert_array_equal(compiled(node("^", X, Y), x, y), x**y)
 
 

@@ -18,9 +18,7 @@ def modules(monkeypatch):
 
 
 def longest_part(modules):
-    return max(
-        part.count("\n") for text in modules for part in re.findall(r"void @part\d+\(ptr noalias[^}]*", text)
-    )
+    return max(part.count("\n") for text in modules for part in re.findall(r"void @part\d+\(ptr noalias[^}]*", text))
 
 
 def growing_at(rate):
@@ -60,8 +58,6 @@ def test_the_code_for_an_entity_in_every_process_grows_in_proportion(modules, st
         net.add_entity("hub", 1)
         for index in range(size):
             net.add_entity(f"x{index}", 0)
-            net.add_process(
-                f"p{index}", rate=f"{1 / size} * hub", inputs={"hub": 1}, outputs={f"x{index}": 1}
-            )
+            net.add_process(f"p{index}", rate=f"{1 / size} * hub", inputs={"hub": 1}, outputs={f"x{index}": 1})
         assert hs.simulate(net, times=[1], step=step)["hub"][0] == pytest.approx(np.exp(-1), rel=1e-3)
     assert len(modules[1]) < 3.6 * len(modules[0])

@@ -247,15 +247,9 @@ GEO = """!Series_title\t"A synthetic time course, 0 h to 4 h"
 @pytest.mark.parametrize(
     ("titles", "characteristics"),
     [
-        (
-            "Liver CT0, rep 1\tLiver CT0, rep 2\tLiver CT4, rep 1\tLiver CT4, rep 2",
-            "\t".join(["sex: male"] * 4),
-        ),
+        ("Liver CT0, rep 1\tLiver CT0, rep 2\tLiver CT4, rep 1\tLiver CT4, rep 2", "\t".join(["sex: male"] * 4)),
         ("liver 1\tliver 2\tliver 3\tliver 4", "time (h): 0\ttime (h): 0\ttime (h): 4\ttime (h): 4"),
-        (
-            "Circadian time 0\tCircadian time 0\tCircadian time 4\tCircadian time 4",
-            "zt: 0\tzt: 0\tzt: 4\tzt: 4",
-        ),
+        ("Circadian time 0\tCircadian time 0\tCircadian time 4\tCircadian time 4", "zt: 0\tzt: 0\tzt: 4\tzt: 4"),
     ],
 )
 def test_geo_series_matrix(read, titles, characteristics):

@@ -186,9 +186,7 @@ def test_probes_of_one_gene_stay_apart(read):
 def test_large_matrix(read):
     values = np.random.default_rng(1).lognormal(size=(3000, 12))
     values[values > 8] = np.nan
-    lines = [
-        ",".join([f"g{row}", *map(repr, own)]).replace("nan", "NA") for row, own in enumerate(values.tolist())
-    ]
+    lines = [",".join([f"g{row}", *map(repr, own)]).replace("nan", "NA") for row, own in enumerate(values.tolist())]
     table = read("¶".join(["gene," + ",".join(f"CT{hour}" for hour in range(12)), *lines]))
     np.testing.assert_array_equal(table.values, values)
 

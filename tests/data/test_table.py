@@ -21,12 +21,7 @@ def test_series_are_sorted_and_have_no_gaps():
 
 def test_replicates_as_a_second_axis():
     table = Table.from_arrays([0, 4], {"A": [[1, 2], [3, 4]], "B": [5, 6]})
-    assert list(table.select(["a"]).rows()) == [
-        ("A", 0, 1, 1),
-        ("A", 0, 2, 2),
-        ("A", 4, 1, 3),
-        ("A", 4, 2, 4),
-    ]
+    assert list(table.select(["a"]).rows()) == [("A", 0, 1, 1), ("A", 0, 2, 2), ("A", 4, 1, 3), ("A", 4, 2, 4)]
     assert list(table.select(["B"]).rows()) == [("B", 0, 1, 5), ("B", 4, 1, 6)]
 
 
@@ -68,8 +63,7 @@ def test_csv_keeps_text_as_text():
 
 
 @pytest.mark.parametrize(
-    "name",
-    ["=1+1", "#1", "'=a", "NA", "Mean", "time", "ZT4", "123", 'a,"b"', "a;1;2;3;4", "A_rep1", "κB", "series"],
+    "name", ["=1+1", "#1", "'=a", "NA", "Mean", "time", "ZT4", "123", 'a,"b"', "a;1;2;3;4", "A_rep1", "κB", "series"]
 )
 @pytest.mark.parametrize("others", [[], ["A_rep2"]])
 def test_round_trip(read, name, others):

@@ -91,7 +91,4 @@ def relaxation(t, k=2.0, d=0.5, start=0.5):
 def assert_recovered(fit, truth, within=0.25):
     """Each true value is within four standard errors, and the errors are small enough for that to mean something."""
     for name, value in truth.items():
-        assert abs(fit.values[name] - value) < 4 * fit.errors[name] < 4 * within * value, (
-            name,
-            fit.estimates[name],
-        )
+        assert abs(fit.values[name] - value) < 4 * fit.errors[name] < 4 * within * value, (name, fit.estimates[name])

@@ -50,9 +50,7 @@ def test_a_raw_table_needs_only_options(circadian):
 
 def test_two_real_days_give_the_period(circadian):
     table = hs.read_table(circadian / "hughes2009_genes_in_rows.csv")
-    fit = hs.fit(
-        hs.Problem(clock(), table, {"Per2": "per", "Nr1d1": "rev"}, relative=True, origin=18), seed=1
-    )
+    fit = hs.fit(hs.Problem(clock(), table, {"Per2": "per", "Nr1d1": "rev"}, relative=True, origin=18), seed=1)
     assert 23 < peak_period(fit) < 25
 
 

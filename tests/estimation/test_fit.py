@@ -120,9 +120,7 @@ def test_a_settled_start_with_a_stimulus():
     net = gene()
     net.edit("make", rate="k * if(time >= 2, 3, 1)")
     exact = np.where(TIMES < 2, 4, relaxation(TIMES - 2, k=6, start=4))
-    fit = hs.fit(
-        hs.Problem(net, [hs.Experiment(table(x=noisy(exact)), start="settled")], noise=0.05), starts=8
-    )
+    fit = hs.fit(hs.Problem(net, [hs.Experiment(table(x=noisy(exact)), start="settled")], noise=0.05), starts=8)
     assert_recovered(fit, {"k": 2, "d": 0.5})
 
 
@@ -146,9 +144,7 @@ def test_laplace_noise_shrugs_off_an_outlier():
 def test_lognormal_noise_uses_the_small_values():
     net = gene(start=1000.0)
     y = np.exp(noisy(np.log(relaxation(TIMES, k=0.1, d=2, start=1000))))
-    assert_recovered(
-        hs.fit(hs.Problem(net, table(x=y), noise_model="lognormal"), starts=16), {"k": 0.1, "d": 2}
-    )
+    assert_recovered(hs.fit(hs.Problem(net, table(x=y), noise_model="lognormal"), starts=16), {"k": 0.1, "d": 2})
 
 
 def test_a_parameter_of_the_noise_is_estimated():
@@ -166,9 +162,7 @@ def test_a_threshold_is_recovered(solver):
     net.add_process("respond", rate=1, outputs={"y": 1}, activators={"x": "s"})
     exact = np.maximum(0, TIMES - 2 * np.log(3.5))  # x passes 3
     data = table(x=noisy(relaxation(TIMES)), y=noisy(exact, seed=1))
-    assert_recovered(
-        hs.fit(hs.Problem(net, data, noise=0.05), solver=solver, starts=16), {"k": 2, "d": 0.5, "s": 3}
-    )
+    assert_recovered(hs.fit(hs.Problem(net, data, noise=0.05), solver=solver, starts=16), {"k": 2, "d": 0.5, "s": 3})
 
 
 def test_a_net_with_an_event_is_fitted_by_its_free_run():
@@ -201,12 +195,7 @@ def test_the_summary_owns_up_to_a_poor_fit_and_to_free_values():
     assert "worst series is wavy" in fit.verdict
     assert [estimate.determined for estimate in fit.estimates.values()] == [True, True, False]
     assert fit.errors["idle"] == pytest.approx(1.0, rel=0.02)
-    for words in (
-        f"{fit.r_squared_by_series['steady']:.3f}",
-        "of 8 starts agreed",
-        "2 of the 3 unknowns",
-        "synthetic",
-    ):
+    for words in (f"{fit.r_squared_by_series['steady']:.3f}", "of 8 starts agreed", "2 of the 3 unknowns", "synthetic"):
         assert words in fit.summary()
 
 

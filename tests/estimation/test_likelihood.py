@@ -82,9 +82,7 @@ def test_origin_and_gaps():
     gappy = Y.copy()
     gappy[2, 1] = gappy[4] = np.nan
     expected = np.nansum(stats.norm.logpdf(gappy, EXACT[:, None], 0.3))
-    assert problem(gappy, TIMES + 18, noise=0.3, origin=18).log_likelihood() == pytest.approx(
-        expected, abs=1e-4
-    )
+    assert problem(gappy, TIMES + 18, noise=0.3, origin=18).log_likelihood() == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_repeated_cycle_counts_each_measurement_once():
@@ -96,17 +94,13 @@ def test_times_are_converted_to_the_unit_of_the_net():
     net = gene()
     net.time_unit = "h"
     table = hs.Table.from_arrays(60 * TIMES, {"x": Y}, time_unit="min")
-    assert hs.Problem(net, table, noise=0.3).log_likelihood() == pytest.approx(
-        problem(noise=0.3).log_likelihood()
-    )
+    assert hs.Problem(net, table, noise=0.3).log_likelihood() == pytest.approx(problem(noise=0.3).log_likelihood())
 
 
 @pytest.mark.parametrize("relative", [False, True])
 def test_r_squared_is_on_replicate_means_over_all_series(relative):
     data = {"g": Y, "h": 50 * Y[::-1] ** 0.5}
-    case = hs.Problem(
-        gene(), hs.Table.from_arrays(TIMES, data), {"g": "x", "h": "80 - x^2"}, relative=relative
-    )
+    case = hs.Problem(gene(), hs.Table.from_arrays(TIMES, data), {"g": "x", "h": "80 - x^2"}, relative=relative)
     left, about, assessment = {}, {}, case.assess()
     for name, model in {"g": EXACT, "h": 80 - EXACT**2}.items():
         means = data[name].mean(axis=1)
@@ -125,9 +119,7 @@ def test_experiments_have_their_own_conditions():
         hs.Experiment(table, values={"k": 1.0}, start="settled"): np.full(6, 2.0),
     }
     expected = sum(density("normal", Y, exact[:, None], 0.3) for exact in experiments.values())
-    assert hs.Problem(gene(), list(experiments), noise=0.3).log_likelihood() == pytest.approx(
-        expected, rel=1e-5
-    )
+    assert hs.Problem(gene(), list(experiments), noise=0.3).log_likelihood() == pytest.approx(expected, rel=1e-5)
 
 
 def test_a_settled_start_precedes_a_pulse_and_follows_the_light():
@@ -171,14 +163,8 @@ def test_a_settled_oscillator_starts_on_its_cycle_at_the_best_phase(phase):
         (lambda: hs.Problem(gene(), []), "needs data"),
         (lambda: hs.Problem(gene(), hs.Table.from_arrays(TIMES, {"g": Y})), "observe"),
         (lambda: hs.Problem(gene(), hs.Table.from_arrays(TIMES, {"g": Y}), {"h": "x"}), "no series 'h'"),
-        (
-            lambda: hs.Problem(gene(), hs.Table.from_arrays(TIMES, {"g": Y}), {"g": "y"}),
-            "'g'.*unknown name 'y'",
-        ),
-        (
-            lambda: hs.Problem(gene(), hs.Experiment(hs.Table.from_arrays(TIMES, {"x": Y}), stop=["k"])),
-            "processes",
-        ),
+        (lambda: hs.Problem(gene(), hs.Table.from_arrays(TIMES, {"g": Y}), {"g": "y"}), "'g'.*unknown name 'y'"),
+        (lambda: hs.Problem(gene(), hs.Experiment(hs.Table.from_arrays(TIMES, {"x": Y}), stop=["k"])), "processes"),
         (lambda: hs.Experiment(hs.Table.from_arrays(TIMES, {"x": Y}), start="steady"), "settled"),
     ],
 )

@@ -56,7 +56,7 @@ def descend(paths, steps):
 @pytest.mark.parametrize("solver", ["gauss-newton", "coordinate-descent"])
 def test_block_solvers_reach_the_minimum(setting, solver):
     schedule = Schedule(1.0, (Stage(0.1, 0.01, 400),))
-    paths = Continuation(setting, setting.free_run.unknowns.draw(0, range(8)), solver, schedule)
+    paths = Continuation(setting, setting.free_run.unknowns.starts(0, range(8)), solver, schedule)
     for _ in range(3):
         descend(paths, paths.minimise())
     bounds = np.where(np.arange(4 + 4 * NODES) < 4, -np.inf, 0), np.inf
@@ -65,7 +65,7 @@ def test_block_solvers_reach_the_minimum(setting, solver):
 
 
 def test_single_coordinates_come_close_to_the_minimum_without_switches(setting):
-    paths = SingleCoordinate(setting, setting.free_run.unknowns.draw(0, range(8)), Pace(STEP))
+    paths = SingleCoordinate(setting, setting.free_run.unknowns.starts(0, range(8)), Pace(STEP))
     start = paths.objective[LANE]
     descend(paths, paths)
     bounds = np.where(np.arange(4 + 4 * NODES) < 4, -np.inf, 0), np.inf

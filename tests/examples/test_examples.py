@@ -81,12 +81,7 @@ def test_a_fit_of_the_repressilator_recovers_the_values_behind_its_data():
 
 def test_the_alga_halves_at_each_division_and_grows_only_in_the_light():
     net = hs.load(examples()["hybrid"]).net
-    assert {process.kind for process in net.processes.values()} == {
-        "continuous",
-        "discrete",
-        "stochastic",
-        "generic",
-    }
+    assert {process.kind for process in net.processes.values()} == {"continuous", "discrete", "stochastic", "generic"}
     run = hs.simulate(net, until=120, seed=3)
     hours_of_light = 12 * (run.times // 24) + np.minimum(run.times % 24, 12)
     assert run["divisions"][-1] >= 4

@@ -67,22 +67,10 @@ SAMPLES = {Sign.ZERO: [0], Sign.PLUS: [0, 0.3, 4], Sign.MINUS: [0, -0.3, -4], Si
 def test_no_value_has_a_sign_that_was_ruled_out():
     random = Random(1)
     formulas = Formulas(random, map(named, NAMES))
-    plain = [
-        "a / b",
-        "a * b - c",
-        "min(a, b)",
-        "max(a, b)",
-        "a^3",
-        "a^0.5",
-        "floor(a)",
-        "ceil(a)",
-        "sqrt(a) * b",
-    ]
+    plain = ["a / b", "a * b - c", "min(a, b)", "max(a, b)", "a^3", "a^0.5", "floor(a)", "ceil(a)", "sqrt(a) * b"]
     for text in plain * 40 + [formulas.real(2).text for _ in range(600)]:
         signs = {name: random.choice(list(SAMPLES)) for name in NAMES}
-        points = dict(
-            zip(NAMES, np.transpose(list(product(*(SAMPLES[signs[n]] for n in NAMES)))), strict=True)
-        )
+        points = dict(zip(NAMES, np.transpose(list(product(*(SAMPLES[signs[n]] for n in NAMES)))), strict=True))
         tree = tree_of(text)
         values = np.atleast_1d(evaluate(tree, points.get))
         values = values[np.isfinite(values)]
@@ -91,9 +79,7 @@ def test_no_value_has_a_sign_that_was_ruled_out():
         assert Sign.MINUS in possible or not (values < 0).any(), (text, signs)
 
 
-@pytest.mark.parametrize(
-    "text", ["b * a", "a / (b + a)", "hill(a, b, c)", "sqrt(a)", "if(b > c, a^2, 0)", "min(a, b)"]
-)
+@pytest.mark.parametrize("text", ["b * a", "a / (b + a)", "hill(a, b, c)", "sqrt(a)", "if(b > c, a^2, 0)", "min(a, b)"])
 def test_the_usual_laws_are_known_to_be_positive_and_to_vanish_with_their_substrate(text):
     assert sign_of(tree_of(text), lambda leaf: Sign.PLUS) is Sign.PLUS
     assert sign_of(tree_of(text), lambda leaf: Sign.ZERO if leaf.value == "a" else Sign.PLUS) is Sign.ZERO

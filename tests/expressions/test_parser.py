@@ -54,16 +54,7 @@ def test_random_formulas_have_the_values_of_their_twins_and_survive_printing():
 
 @pytest.mark.parametrize(
     "text",
-    [
-        "a - (b - c)",
-        "a / (b * c)",
-        "(a^b)^c",
-        "(-a)^2",
-        "-a^-b * c",
-        "not (a or b)",
-        "(a < b) < c",
-        "[a] + 1e-30",
-    ],
+    ["a - (b - c)", "a / (b * c)", "(a^b)^c", "(-a)^2", "-a^-b * c", "not (a or b)", "(a < b) < c", "[a] + 1e-30"],
 )
 def test_the_printer_keeps_just_the_brackets_that_matter(text):
     assert to_text(parse(f"(({text}))")) == text
@@ -123,13 +114,7 @@ def test_long_and_deep_formulas_within_the_limits():
 
 @pytest.mark.parametrize(
     ("name", "spelled"),
-    [
-        ("PER/CRY", "PER_CRY"),
-        ("Rev-erbα", "Rev_erbα"),
-        ("14-3-3", "_14_3_3"),
-        ("if", "if_"),
-        ("Ca²⁺", "Ca²_"),
-    ],
+    [("PER/CRY", "PER_CRY"), ("Rev-erbα", "Rev_erbα"), ("14-3-3", "_14_3_3"), ("if", "if_"), ("Ca²⁺", "Ca²_")],
 )
 def test_every_name_has_a_spelling_that_parses(name, spelled):
     assert identifier(name) == spelled

@@ -20,12 +20,8 @@ def full_project():
     net.add_compartment("cell", 2.0, rate="0.01 * cell", unit="pL", label="Cell", prior=hs.Uniform(1, 3))
     net.add_parameter("k", 1 / 3, prior=hs.LogNormal(1, 0.5), unit="1/h", label="k₁")
     net.add_parameter("twice", "2 * k", prior=hs.LogUniform(1e-3, 1e3), rate=0.5)
-    net.add_entity(
-        "Rev-erbα", 1e-300, prior=hs.PositiveNormal(1, 2), maximum=9, compartment="cell", role="mRNA"
-    )
-    net.add_entity(
-        "free", -1.0, minimum=None, boundary=True, rate="-free", genes=["Per2"], unit="nM", label="=1+1"
-    )
+    net.add_entity("Rev-erbα", 1e-300, prior=hs.PositiveNormal(1, 2), maximum=9, compartment="cell", role="mRNA")
+    net.add_entity("free", -1.0, minimum=None, boundary=True, rate="-free", genes=["Per2"], unit="nM", label="=1+1")
     net.add_entity("tokens", 3, kind="discrete", minimum=1)
     net.add_entity("flag", True, kind="generic")
     net.add_signal("pulse", hs.Pulse(1, "k", height=2, baseline=0.5, period=4), unit="lux", label="Pulse")
@@ -33,12 +29,8 @@ def full_project():
     net.add_signal("dose", hs.Tabulated((0, 1), (2, 3), "step"))
     net.add_function("square", ["x"], "x * x")
     net.add_derived("sum", "square([Rev_erbα]) + dose", compartment="cell", unit="nM", label="Sum")
-    net.add_process(
-        "make", rate="pulse + light", outputs={"Rev-erbα": "k"}, inhibitors={"tokens": 5}, label="Make"
-    )
-    net.add_process(
-        "tick", kind="discrete", delay=2, priority="k", inputs={"tokens": 1}, activators={"flag": 0}
-    )
+    net.add_process("make", rate="pulse + light", outputs={"Rev-erbα": "k"}, inhibitors={"tokens": 5}, label="Make")
+    net.add_process("tick", kind="discrete", delay=2, priority="k", inputs={"tokens": 1}, activators={"flag": 0})
     net.add_process("burst", kind="stochastic", rate=0.2, outputs={"tokens": 2})
     event = {"true_before_start": True, "persistent": False, "evaluate_at": "firing"}
     net.add_process("flip", kind="generic", condition="time > 3", delay=1, assignments={"flag": 0}, **event)
@@ -99,9 +91,7 @@ def test_changing_one_value_changes_one_line(saved):
     before, project = saved.read_text("utf-8").splitlines(), hs.load(saved)
     project.net.set_values({"k": 0.25})
     hs.save(project, saved)
-    changed = [
-        new for old, new in zip(before, saved.read_text("utf-8").splitlines(), strict=True) if old != new
-    ]
+    changed = [new for old, new in zip(before, saved.read_text("utf-8").splitlines(), strict=True) if old != new]
     assert len(changed) == 1
     assert '"name": "k", "value": 0.25' in changed[0]
 
@@ -116,8 +106,7 @@ def test_one_file_reproduces_a_fit(tmp_path):
     assert project.last_fit().summary() == fit.summary()
     assert project.problem().log_likelihood() == fit.log_likelihood
     assert (
-        hs.fit(project.problem(), seed=project.fit_options.seed, starts=project.fit_options.starts).values
-        == fit.values
+        hs.fit(project.problem(), seed=project.fit_options.seed, starts=project.fit_options.starts).values == fit.values
     )
     project.net.edit("lose", rate="d * x^2")
     assert project.last_fit() is None
@@ -127,9 +116,7 @@ def test_one_file_reproduces_a_fit(tmp_path):
 def test_other_data_keep_only_the_settings_that_still_apply():
     project, times = hs.Project(gene()), np.arange(4.0)
     project.use(
-        hs.Problem(
-            project.net, hs.Table.from_arrays(times, {"g": times}), {"g": "2 * x"}, noise=1, relative=True
-        )
+        hs.Problem(project.net, hs.Table.from_arrays(times, {"g": times}), {"g": "2 * x"}, noise=1, relative=True)
     )
     same = project.problem(hs.Table.from_arrays(times, {"G": times}))
     other = project.problem(hs.Table.from_arrays(times, {"x": times}))

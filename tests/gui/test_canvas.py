@@ -52,22 +52,13 @@ def test_every_kind_has_its_own_symbol(draw):
     dash, dot = (arcs[ends].line.pen().dashPattern()[0] for ends in [("light", "growth"), ("division", "G1")])
     assert dash > 1 > dot
     assert arcs["growth", "size"].line.pen().style() == Qt.PenStyle.SolidLine
-    assert [arcs[ends].head.polygon().count() for ends in [("S", "synthesis"), ("S", "replication")]] == [
-        4,
-        3,
-    ]
+    assert [arcs[ends].head.polygon().count() for ends in [("S", "synthesis"), ("S", "replication")]] == [4, 3]
 
 
 def test_tooltips_give_rates_thresholds_and_values(draw):
     nodes = draw("clock").nodes
     tip = read(nodes["transcribe_per"].body.toolTip())
-    for line in (
-        "Rate: k1",
-        "Runs while CB > s1",
-        "Blocked while PC > s2",
-        "k1 = 1.05",
-        "log-normal, median 1",
-    ):
+    for line in ("Rate: k1", "Runs while CB > s1", "Blocked while PC > s2", "k1 = 1.05", "log-normal, median 1"):
         assert line in tip
     assert "Initial value: 0.45" in read(nodes["per"].body.toolTip())
 
@@ -88,9 +79,7 @@ def test_the_wheel_zooms_about_the_pointer_a_drag_pans_and_a_button_shows_all(dr
     assert canvas.mapFromScene(node) - before == QPoint(40, 70)
 
     user.press("whole_net")
-    assert all(
-        view.rect().contains(canvas.mapFromScene(symbol.body.pos())) for symbol in canvas.nodes.values()
-    )
+    assert all(view.rect().contains(canvas.mapFromScene(symbol.body.pos())) for symbol in canvas.nodes.values())
 
 
 def test_names_stay_text(user, window, tmp_path):
@@ -103,9 +92,7 @@ def test_names_stay_text(user, window, tmp_path):
     symbol = window.net_panel.canvas.nodes[name]
     assert symbol.label.text() == name
     assert read(symbol.body.toolTip()).startswith(name)
-    labels = [
-        label for label in window.findChildren(QLabel) if "x<" in label.text() or "x&lt" in label.text()
-    ]
+    labels = [label for label in window.findChildren(QLabel) if "x<" in label.text() or "x&lt" in label.text()]
     assert len(labels) == 3
     for label in labels:
         assert name in (label.text() if label.textFormat() == Qt.TextFormat.PlainText else read(label.text()))

@@ -78,9 +78,7 @@ def test_an_example_opens_from_the_welcome_page_and_is_never_overwritten(user, w
     assert examples()["clock"].read_bytes() == before
 
 
-def test_a_dropped_project_without_data_is_simulated_and_its_nets_can_be_chosen(
-    user, window, qtbot, tmp_path
-):
+def test_a_dropped_project_without_data_is_simulated_and_its_nets_can_be_chosen(user, window, qtbot, tmp_path):
     project = hs.Project(decay("fast", 2.0), decay("slow", 0.1))
     project.until = 3
     drop(window, saved(project, tmp_path))
@@ -132,9 +130,7 @@ def test_a_fit_gives_the_scripts_numbers_and_can_be_exported_undone_and_saved(us
     user.press("fit")
     user.wait()
     scripted = hs.fit(hs.load(halving).problem(), starts=2, seed=5)
-    assert (
-        window.document.project.net["k"].value == scripted.values["k"] == pytest.approx(math.log(2), rel=0.01)
-    )
+    assert window.document.project.net["k"].value == scripted.values["k"] == pytest.approx(math.log(2), rel=0.01)
     assert window.results.banner.text() == scripted.verdict
     assert window.results.summary.toPlainText().startswith(scripted.verdict)
     times, values = curve(window.results.against_data)
@@ -211,9 +207,7 @@ def test_a_table_of_logarithms_is_loaded_with_its_origin_and_period(user, window
 
 def test_an_ambiguous_match_is_left_to_the_user(user, window, halving, qtbot, tmp_path):
     user.open(halving)
-    dialog = load_table(
-        user, tmp_path / "own.csv", "time,Per2_1417602_at,Per2_1417603_at\n0,1,4\n1,2,5\n2,3,6\n"
-    )
+    dialog = load_table(user, tmp_path / "own.csv", "time,Per2_1417602_at,Per2_1417603_at\n0,1,4\n1,2,5\n2,3,6\n")
     user.click(dialog.load_button)
     assert dialog.series.pairs == {} and "Choose" in dialog.message.text()
     qtbot.keyClick(dialog.series.boxes["Per2_1417603_at"], Qt.Key.Key_Down)
@@ -264,9 +258,7 @@ sys.exit(main(sys.argv[1:]))
 
 
 def test_the_command_shows_the_window_before_numba_and_fits_at_once(halving):
-    done = subprocess.run(
-        [sys.executable, "-c", _COMMAND, halving, "--fit"], capture_output=True, timeout=300
-    )
+    done = subprocess.run([sys.executable, "-c", _COMMAND, halving, "--fit"], capture_output=True, timeout=300)
     assert (done.returncode, done.stdout.strip()) == (0, b"False"), done.stderr
     assert hs.load(halving).net["k"].value == pytest.approx(math.log(2), rel=0.01)
 

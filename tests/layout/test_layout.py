@@ -75,14 +75,10 @@ def test_what_is_placed_stays_and_the_rest_finds_room(kept):
 
 def test_the_layout_does_not_depend_on_the_order_of_sets():
     code = (
-        "from examples.clock_nets import clock; from hfpn_studio.layout import *;"
-        "print(arrange(diagram_of(clock(2))))"
+        "from examples.clock_nets import clock; from hfpn_studio.layout import *;print(arrange(diagram_of(clock(2))))"
     )
     other = subprocess.check_output(
-        [sys.executable, "-c", code],
-        env=os.environ | {"PYTHONHASHSEED": "1"},
-        cwd=Path(__file__).parents[2],
-        text=True,
+        [sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": "1"}, cwd=Path(__file__).parents[2], text=True
     )
     assert other.strip() == str(arrange(diagram_of(clock(2))))
 

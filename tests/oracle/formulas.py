@@ -111,9 +111,7 @@ class Formulas:
         if depth == 0 or random.random() < 0.15:
             return self.leaf()
         if self.switches and random.random() < 0.15:
-            return combined(
-                *random.choice(CHOICES), self.truth(1), self.real(depth - 1), self.real(depth - 1)
-            )
+            return combined(*random.choice(CHOICES), self.truth(1), self.real(depth - 1), self.real(depth - 1))
         rules = SMOOTH + SMOOTH[:3] * 3 + self.calls * 3 + (STEPPED if self.switches else [])
         return _applied(random.choice(rules), lambda: self.real(depth - 1))
 
@@ -127,8 +125,5 @@ class Formulas:
         """A number or a formula that stays between two bounds."""
         if self.random.random() < 0.5:
             return self.number(low, high)
-        middle, reach = (
-            self.number(0.6 * low + 0.4 * high, 0.4 * low + 0.6 * high),
-            constant(0.3917 * (high - low)),
-        )
+        middle, reach = (self.number(0.6 * low + 0.4 * high, 0.4 * low + 0.6 * high), constant(0.3917 * (high - low)))
         return combined("{} + {} * sin({})", lambda m, r, a: m + r * math.sin(a), middle, reach, self.real(1))

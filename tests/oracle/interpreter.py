@@ -116,12 +116,10 @@ class Interpreter:
     def enabled(self, process):
         variables = self.model.variables
         held = all(
-            self.marking[name] - weight(self.look) >= variables[name].minimum
-            for name, weight in process.inputs.items()
+            self.marking[name] - weight(self.look) >= variables[name].minimum for name, weight in process.inputs.items()
         )
         fits = all(
-            self.marking[name] + change <= variables[name].maximum
-            for name, change in self.changes(process).items()
+            self.marking[name] + change <= variables[name].maximum for name, change in self.changes(process).items()
         )
         return held and fits and self.permitted(process)
 
@@ -160,9 +158,7 @@ class Interpreter:
             x, variable = self.marking[name], variables[name]
             if amount == 0:
                 return 1.0
-            share = (
-                (x - variable.minimum) / demand[name] if amount < 0 else (variable.maximum - x) / supply[name]
-            )
+            share = (x - variable.minimum) / demand[name] if amount < 0 else (variable.maximum - x) / supply[name]
             if share < 1:
                 self.seen.add("minimum" if amount < 0 else "maximum")
             return min(1.0, max(share, 0.0))

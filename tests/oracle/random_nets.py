@@ -66,9 +66,7 @@ class RandomNet:
         self.variable(net.add_parameter, "computed", self.formulas.real())
         drift = combined("0.3 * cos({})", lambda a: 0.3 * math.cos(a), self.formulas.leaf())
         self.variable(net.add_parameter, "drifting", number(-1, 1), rate=drift if self.chance(0.5) else None)
-        self.variable(
-            net.add_compartment, "cell", number(0.5, 2), rate=number(0, 0.2) if self.chance(0.5) else None
-        )
+        self.variable(net.add_compartment, "cell", number(0.5, 2), rate=number(0, 0.2) if self.chance(0.5) else None)
         self.ranges["cell"] = (0.5, 2)
 
     def add_amount(self, name):
@@ -89,13 +87,8 @@ class RandomNet:
 
     def add_tokens_and_settings(self):
         for name in ("n0", "n1", "n2"):
-            bounds = {
-                "minimum": self.random.choice([0.0, 0.0, 1.0]),
-                "maximum": self.random.choice([None, 6.0]),
-            }
-            self.variable(
-                self.net.add_entity, name, constant(self.random.randint(1, 6)), kind="discrete", **bounds
-            )
+            bounds = {"minimum": self.random.choice([0.0, 0.0, 1.0]), "maximum": self.random.choice([None, 6.0])}
+            self.variable(self.net.add_entity, name, constant(self.random.randint(1, 6)), kind="discrete", **bounds)
             self.tokens.append(name)
         self.variable(self.net.add_entity, "mode", constant(self.random.randint(0, 1)), kind="generic")
         self.settings = ["mode", "k0", "signed", "cell"]
@@ -105,18 +98,14 @@ class RandomNet:
         body = Formulas(self.random, [named("u"), named("k0"), named("k1")]).real()
         # The second argument hides the parameter of its name.
         net.add_function("law", ["u", "k0", "k1"], body.text)
-        self.formulas.calls.append(
-            ("law({}, {}, {})", lambda u, k0, k1: body({"u": u, "k0": k0, "k1": k1}.get))
-        )
+        self.formulas.calls.append(("law({}, {}, {})", lambda u, k0, k1: body({"u": u, "k0": k0, "k1": k1}.get)))
 
         start, duration, period = uniform(0, 2), uniform(0.2, 0.8), self.random.choice([None, uniform(1, 2)])
         net.add_signal("pulse", hs.Pulse(start, duration, height="k1", baseline=0.2, period=period))
         self.define(
             "pulse",
             lambda look: (
-                look("k1")
-                if look("time") >= start and (look("time") - start) % (period or 1e9) < duration
-                else 0.2
+                look("k1") if look("time") >= start and (look("time") - start) % (period or 1e9) < duration else 0.2
             ),
         )
         light, day, dawn = uniform(0.3, 0.9), uniform(1, 2), uniform(0, 1)
@@ -158,9 +147,7 @@ class RandomNet:
                 first = named(next(iter(inputs)))
                 rate = combined("abs({}) * min({}, 4)", lambda k, x: abs(k) * min(x, 4), rate, first)
                 if law == "reversible" and outputs:
-                    rate = combined(
-                        "{} - tanh({})", lambda v, y: v - math.tanh(y), rate, named(next(iter(outputs)))
-                    )
+                    rate = combined("{} - tanh({})", lambda v, y: v - math.tanh(y), rate, named(next(iter(outputs))))
             case "any":
                 rate = combined("{} * atan({})", lambda k, a: k * math.atan(a), rate, self.formulas.real())
         self.process(name, "continuous", rate=rate, inputs=inputs, outputs=outputs, **self.gates())
@@ -171,23 +158,14 @@ class RandomNet:
         def whole():
             return constant(self.random.choice([1, 1, 2]))
 
-        inputs, outputs = (
-            self.arcs(self.tokens, [0, 1, 1, 2], whole),
-            self.arcs(self.tokens, [1, 1, 2], whole),
-        )
+        inputs, outputs = (self.arcs(self.tokens, [0, 1, 1, 2], whole), self.arcs(self.tokens, [1, 1, 2], whole))
         delay = self.random.choice([constant(0.3), constant(0.5), self.formulas.between(0.05, 0.9)])
         if self.chance(0.2):  # at once, but each firing uses up a token that only a delayed one returns
             inputs, outputs, delay = {self.random.choice(self.tokens): whole()}, {}, constant(0)
         for arcs in (inputs, outputs):
             arcs |= self.arcs(self.amounts, [0, 0, 1], lambda: self.formulas.between(0.1, 0.8))
         self.process(
-            name,
-            "discrete",
-            inputs=inputs,
-            outputs=outputs,
-            delay=delay,
-            priority=self.rank(priority),
-            **self.gates(),
+            name, "discrete", inputs=inputs, outputs=outputs, delay=delay, priority=self.rank(priority), **self.gates()
         )
 
     def rank(self, priority):
@@ -221,6 +199,4 @@ class RandomNet:
 
     def members(self, count):
         """Values for an ensemble, by name."""
-        return {
-            name: [self.random.uniform(*bounds) for _ in range(count)] for name, bounds in self.ranges.items()
-        }
+        return {name: [self.random.uniform(*bounds) for _ in range(count)] for name, bounds in self.ranges.items()}

@@ -63,9 +63,7 @@ def test_saturating_laws_in_any_units(amount, tick):
     run = hs.simulate(net, until=12 * tick)
     times = run.times / tick
     assert_near(run["s"] / amount, lambertw(5 * np.exp(5 - times)).real)
-    expected = solved(
-        lambda t, y: [(5 - y[0]) / (6 - y[0]), y[0] ** 20 / (2**20 + y[0] ** 20)], [0, 0], times
-    )
+    expected = solved(lambda t, y: [(5 - y[0]) / (6 - y[0]), y[0] ** 20 / (2**20 + y[0] ** 20)], [0, 0], times)
     assert_near(run["q"] / amount, expected[1])
     assert run.step is None
     assert "error control" in run.method
@@ -113,9 +111,7 @@ def test_a_rate_of_rounding_noise_does_not_stall_the_run():
 
 
 def test_a_small_oscillator_beside_a_huge_amount_over_a_hundred_cycles():
-    run = hs.simulate(
-        rules(None, x=(1e-9, "v"), v=(0, "-x"), huge=(1e12, "-1e-3 * huge")), until=200 * math.pi
-    )
+    run = hs.simulate(rules(None, x=(1e-9, "v"), v=(0, "-x"), huge=(1e12, "-1e-3 * huge")), until=200 * math.pi)
     assert_near(run["x"], 1e-9 * np.cos(run.times), 2e-5)
 
 
@@ -127,9 +123,7 @@ def test_predator_and_prey_over_forty_cycles():
 
 def test_a_relaxation_oscillator():
     run = hs.simulate(rules(None, x=(2, "y"), y=(0, "100 * (1 - x^2) * y - x")), until=400)
-    assert_near(
-        run["x"], solved(lambda t, v: [v[1], 100 * (1 - v[0] ** 2) * v[1] - v[0]], [2, 0], run.times)[0], 1e-3
-    )
+    assert_near(run["x"], solved(lambda t, v: [v[1], 100 * (1 - v[0] ** 2) * v[1] - v[0]], [2, 0], run.times)[0], 1e-3)
 
 
 def test_rates_ten_thousand_times_apart():
@@ -139,9 +133,7 @@ def test_rates_ten_thousand_times_apart():
 
 
 def robertson():
-    return flows(
-        {"a": 1, "b": 0, "c": 0}, ("0.04 * a", "a", "b"), ("3e7 * b^2", "b", "c"), ("1e4 * b * c", "b", "a")
-    )
+    return flows({"a": 1, "b": 0, "c": 0}, ("0.04 * a", "a", "b"), ("3e7 * b^2", "b", "c"), ("1e4 * b * c", "b", "a"))
 
 
 def test_robertsons_reaction():
@@ -240,9 +232,7 @@ def test_a_self_inhibiting_entity_slides_along_its_threshold(rate, until, share)
 
 
 def test_sliding_along_a_threshold_of_zero():
-    run = hs.simulate(
-        flows({"x": 0, "y": 0}, (1, "", "x"), (3, "x", "y", {"activators": {"x": 0}})), until=10
-    )
+    run = hs.simulate(flows({"x": 0, "y": 0}, (1, "", "x"), (3, "x", "y", {"activators": {"x": 0}})), until=10)
     assert run["x"].max() < 1e-4
     assert_near(run["y"], run.times, 1e-5)
 
@@ -258,9 +248,7 @@ def test_a_timed_process_that_watches_a_sliding_entity_never_stays_enabled():
 @pytest.mark.parametrize("until", [10, 1e4])
 @pytest.mark.parametrize("minimum", [0, 0.3])
 def test_sliding_along_a_minimum_shares_the_inflow_by_demand(until, minimum):
-    net = flows(
-        {"x": minimum + 3, "a": 0, "b": 0}, (1, "", "x"), (1, "x", "a"), (3, "x", "b"), x={"minimum": minimum}
-    )
+    net = flows({"x": minimum + 3, "a": 0, "b": 0}, (1, "", "x"), (1, "x", "a"), (3, "x", "b"), x={"minimum": minimum})
     run = hs.simulate(net, until=until)
     assert_near(run["x"], minimum + 3 * np.maximum(1 - run.times, 0))
     assert_near(run["a"], np.minimum(run.times, 0.75 + run.times / 4))
@@ -295,10 +283,7 @@ def test_the_bounces_of_a_ball_are_located():
     net = rules(None, height=(1, "speed"), speed=(0, -2))
     net.add_parameter("when", 0)
     net.add_process(
-        "bounce",
-        kind="generic",
-        condition="height < 0",
-        assignments={"speed": "-0.5 * speed", "when": "time"},
+        "bounce", kind="generic", condition="height < 0", assignments={"speed": "-0.5 * speed", "when": "time"}
     )
     assert_near(hs.simulate(net, times=[1.5, 2.2, 2.6, 2.8])["when"], [1, 2, 2.5, 2.75], 1e-8)
 
@@ -308,12 +293,7 @@ def test_what_fires_exactly_at_an_output_time_is_in_that_output():
     net.add_entity("n", 0, kind="discrete")
     net.add_process("tick", kind="discrete", delay=0.1, outputs={"n": 1})
     net.add_process(
-        "dose",
-        kind="generic",
-        condition="time >= 3",
-        delay=2,
-        assignments={"x": "x + 1"},
-        evaluate_at="firing",
+        "dose", kind="generic", condition="time >= 3", delay=2, assignments={"x": "x + 1"}, evaluate_at="firing"
     )
     run = hs.simulate(net, until=100)
     assert run["n"].tolist() == list(range(1001))
@@ -339,9 +319,7 @@ def test_each_member_of_an_ensemble_takes_its_own_steps():
 
 
 @pytest.mark.filterwarnings("ignore:The step .* is too coarse")  # some run dry at any step
-@pytest.mark.parametrize(
-    ("seed", "jumps"), [(2, False), (3, False), (4, False), (45, True), (46, True), (47, True)]
-)
+@pytest.mark.parametrize(("seed", "jumps"), [(2, False), (3, False), (4, False), (45, True), (46, True), (47, True)])
 def test_it_is_the_limit_of_the_difference_equations_on_random_nets(seed, jumps):
     net, times = RandomNet(seed, size=2 + seed % 3, jumps=jumps).net, np.linspace(0.013, 3.913, 14)
     limit, fine = hs.simulate(net, times=times), hs.simulate(net, times=times, step=2e-5)

@@ -20,11 +20,7 @@ def filled_at(rate, **fields):
 @both_ways
 @pytest.mark.parametrize(
     ("rate", "cause"),
-    [
-        ("sqrt(1.99999999 - time)", "undefined"),
-        ("1 / (2 - time)", "division by zero"),
-        ("0 / (time < 2)", "undefined"),
-    ],
+    [("sqrt(1.99999999 - time)", "undefined"), ("1 / (2 - time)", "division by zero"), ("0 / (time < 2)", "undefined")],
 )
 def test_a_non_finite_value_names_its_process_entity_and_time(step, rate, cause):
     with pytest.raises(hs.HfpnError, match=rf"Process 'culprit' makes 'x' non-finite at time 2: .*{cause}"):

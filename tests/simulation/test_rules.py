@@ -96,9 +96,7 @@ def test_a_delay_is_rounded_up_to_the_grid():
 def test_priority_settles_a_conflict_and_a_tie_is_a_fair_draw(step):
     net = tokens(n=1, a=0, b=0, c=0, low=0)
     for name, priority in {"low": 0, "a": 1, "b": 1, "c": 1}.items():
-        net.add_process(
-            f"to {name}", kind="discrete", delay=1, priority=priority, inputs={"n": 1}, outputs={name: 1}
-        )
+        net.add_process(f"to {name}", kind="discrete", delay=1, priority=priority, inputs={"n": 1}, outputs={name: 1})
     runs = hs.simulate(net, times=[1], step=step, runs=3000, seed=1)
     assert not runs["low"].any()
     assert (runs["a"] + runs["b"] + runs["c"] == 1).all()

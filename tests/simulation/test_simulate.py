@@ -164,12 +164,8 @@ def test_nets_built_and_run_on_several_threads_at_once():
 
 
 def test_importing_the_package_and_building_a_net_loads_neither_numba_nor_qt():
-    code = (
-        "import sys, hfpn_studio as hs; hs.Net().add_entity('x', prior=hs.LogNormal(1)); print(*sys.modules)"
-    )
-    loaded = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, check=True
-    ).stdout.split()
+    code = "import sys, hfpn_studio as hs; hs.Net().add_entity('x', prior=hs.LogNormal(1)); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "hfpn_studio.model" in loaded
     assert not {"numba", "llvmlite", "PySide6", "scipy"} & set(loaded)
 

@@ -75,9 +75,7 @@ def rivals(stock, rates, order, full=False):
 @pytest.mark.parametrize("order", ["ab", "ba"])
 @pytest.mark.parametrize(("stock", "full"), [(1, False), (40, False), (40, True)])
 def test_scarce_tokens_or_room_are_shared_by_propensity_in_any_order(step, order, stock, full):
-    runs = hs.simulate(
-        rivals(stock, {"a": 800, "b": 200}, order, full), times=[1], step=step, runs=1500, seed=5
-    )
+    runs = hs.simulate(rivals(stock, {"a": 800, "b": 200}, order, full), times=[1], step=step, runs=1500, seed=5)
     assert (runs["a"] + runs["b"] == stock).all()
     assert_follows(runs["a"], stats.binom(stock, 0.8))
 
@@ -144,6 +142,4 @@ def test_output_times_do_not_change_a_random_run(step):
 def test_a_run_without_a_seed_tells_the_one_that_repeats_it():
     first, second = (hs.simulate(birth_death(), until=20, step=0.1) for _ in range(2))
     assert (first["n"] != second["n"]).any()
-    np.testing.assert_array_equal(
-        hs.simulate(birth_death(), until=20, step=0.1, seed=first.seed)["n"], first["n"]
-    )
+    np.testing.assert_array_equal(hs.simulate(birth_death(), until=20, step=0.1, seed=first.seed)["n"], first["n"])

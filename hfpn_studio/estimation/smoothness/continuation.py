@@ -74,12 +74,10 @@ class Continuation(Paths):
         for iteration in range(solver.iterations):
             before, start = self.objective, self.z
             with np.errstate(all="ignore"):
-                residuals, slopes = setting.prior_residuals(start)
+                _, slope, curvature = setting.prior_terms(start)
                 pinned = (setting.clip(start + 1e-9 * np.sign(d_z)) == start) & (d_z != 0)
-                prior = np.ascontiguousarray([residuals * slopes, slopes**2 + damping + 1e9 * pinned])
-                solver.direction(
-                    self.w, self.path, np.exp(start, order="C"), prior, damping, self.direction, d_z
-                )
+                prior = np.ascontiguousarray([slope, curvature + damping + 1e9 * pinned])
+                solver.direction(self.w, self.path, np.exp(start, order="C"), prior, damping, self.direction, d_z)
                 lengths = np.minimum(1.0, _LONGEST_MOVE / np.abs(d_z).max(axis=0))
                 for _ in range(3):
                     better = self.judge(setting.clip(start + lengths * d_z), lengths) < before
@@ -87,9 +85,7 @@ class Continuation(Paths):
                         break
                     lengths = np.where(better, lengths, lengths * 0.4)
                 better = self.move(setting.clip(start + lengths * d_z), lengths) < before
-                damping = np.clip(
-                    damping * np.where(better, np.where(lengths == 1, 0.3, 2.0), 10.0), 1e-3, 1e9
-                )
+                damping = np.clip(damping * np.where(better, np.where(lengths == 1, 0.3, 2.0), 10.0), 1e-3, 1e9)
                 settled = not (before - self.objective > _SETTLED * before).any()
             yield (iteration + 1) / solver.iterations
             if settled and iteration > 2:

@@ -46,20 +46,10 @@ class CoordinateDescent:
             (unknowns,),
             (nodes,),
         ]
-        self._chain, self._linear = (
-            chain,
-            _Linear(order, first, *(aligned_zeros(*shape, LANES) for shape in shapes)),
-        )
+        self._chain, self._linear = (chain, _Linear(order, first, *(aligned_zeros(*shape, LANES) for shape in shapes)))
 
     def direction(
-        self,
-        w: Floats,
-        path: Floats,
-        theta: Floats,
-        prior: Floats,
-        damping: Floats,
-        d_path: Floats,
-        d_z: Floats,
+        self, w: Floats, path: Floats, theta: Floats, prior: Floats, damping: Floats, d_path: Floats, d_z: Floats
     ) -> None:
         """As `GaussNewton.direction`."""
         _direction(self._chain, self._linear, w, path, theta, prior, damping, d_path, d_z, SWEEPS)
@@ -143,23 +133,14 @@ def _factor_path(chain: Chain, linear: _Linear, state: int, damping: Vector) -> 
 @inner
 def _move_path(chain: Chain, linear: _Linear, state: int, damping: Vector) -> None:
     nodes, states, now, work = len(chain.links), len(chain.bounds), linear.now, linear.work
-    order, first, slopes, own = (
-        linear.by_column,
-        linear.first_of_column,
-        linear.slopes,
-        len(now) - states + state,
-    )
+    order, first, slopes, own = (linear.by_column, linear.first_of_column, linear.slopes, len(now) - states + state)
     for node in range(nodes):
         store(damping * chain.damping[node, state] * load(now, own, node), work, node)
     for column, ahead in ((state, 1), (states + state, 0)):
         for entry in order[first[column] : first[column + 1]]:
             row = chain.entries[entry, 0]
             for node in range(nodes):
-                store(
-                    load(work, node) + load(slopes, entry, node + ahead) * load(now, row, node + ahead),
-                    work,
-                    node,
-                )
+                store(load(work, node) + load(slopes, entry, node + ahead) * load(now, row, node + ahead), work, node)
     carried = spread(0.0)
     for node in range(nodes):
         carried = load(work, node) - load(linear.tridiagonal, 0, state, node) * carried
@@ -173,12 +154,7 @@ def _move_path(chain: Chain, linear: _Linear, state: int, damping: Vector) -> No
         for entry in order[first[column] : first[column + 1]]:
             row = chain.entries[entry, 0]
             for node in range(ahead, nodes):
-                store(
-                    load(now, row, node) - load(slopes, entry, node) * load(work, node - ahead),
-                    now,
-                    row,
-                    node,
-                )
+                store(load(now, row, node) - load(slopes, entry, node) * load(work, node - ahead), now, row, node)
 
 
 @inner
@@ -211,12 +187,7 @@ def _move_unknown(chain: Chain, linear: _Linear, unknown: int, prior: Floats, d_
         for entry in linear.by_column[begin:end]:
             row = chain.entries[entry, 0]
             for node in range(chain.first_node[experiment], chain.first_node[experiment + 1]):
-                store(
-                    load(linear.now, row, node) - load(linear.slopes, entry, node) * move,
-                    linear.now,
-                    row,
-                    node,
-                )
+                store(load(linear.now, row, node) - load(linear.slopes, entry, node) * move, linear.now, row, node)
 
 
 @inner

@@ -9,15 +9,7 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.compiler.lanes import load, load4, maximum, root, spread, store
-from hfpn_studio.compiler.native import (
-    LANES,
-    NO_DENORMALS,
-    aligned_zeros,
-    inlined,
-    inner,
-    native,
-    swap_float_mode,
-)
+from hfpn_studio.compiler.native import LANES, NO_DENORMALS, aligned_zeros, inlined, inner, native, swap_float_mode
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.smoothness.objective import Chain, enter, run_link
 
@@ -45,14 +37,7 @@ class GaussNewton:
         self._solution = aligned_zeros(2 * states + border, LANES)
 
     def direction(
-        self,
-        w: Floats,
-        path: Floats,
-        theta: Floats,
-        prior: Floats,
-        damping: Floats,
-        d_path: Floats,
-        d_z: Floats,
+        self, w: Floats, path: Floats, theta: Floats, prior: Floats, damping: Floats, d_path: Floats, d_z: Floats
     ) -> None:
         """`prior` (2, unknown, lane) has the slope and curvature that the priors and the damping add."""
         scratch = self._panels, self._border, self._schur, self._solution
@@ -94,25 +79,9 @@ def _direction(
                 _factor(panels[node - 1], plan.states)
                 _subtract(panels[node - 1], plan.states, block, block, block, 2 * block, panels[node], 0)
                 _subtract(
-                    panels[node - 1],
-                    plan.states,
-                    block,
-                    block,
-                    2 * block,
-                    panels.shape[2],
-                    panels[node],
-                    2 * block,
+                    panels[node - 1], plan.states, block, block, 2 * block, panels.shape[2], panels[node], 2 * block
                 )
-                _subtract(
-                    panels[node - 1],
-                    plan.states,
-                    2 * block,
-                    len(border),
-                    2 * block,
-                    panels.shape[2],
-                    border,
-                    0,
-                )
+                _subtract(panels[node - 1], plan.states, 2 * block, len(border), 2 * block, panels.shape[2], border, 0)
         _factor(panels[end - 1], plan.states)
         _subtract(panels[end - 1], plan.states, 2 * block, len(border), 2 * block, panels.shape[2], border, 0)
         _gather(border, chain.sources[experiment], schur)
@@ -175,9 +144,7 @@ def _factor(panel: Floats, rows: int) -> None:
 
 
 @inner
-def _subtract(
-    panel: Floats, rows: int, top: int, height: int, left: int, right: int, target: Floats, at: int
-) -> None:
+def _subtract(panel: Floats, rows: int, top: int, height: int, left: int, right: int, target: Floats, at: int) -> None:
     """Subtract the upper part of panel[:, top:][:, :height]ᵀ · panel[:, left:right] from target[:, at:]."""
     for i in range(0, height, 4):
         for j in range(max(left, top + i), right, 4):
@@ -214,9 +181,7 @@ def _gather(border: Floats, sources: np.ndarray, schur: Floats) -> None:
 
 
 @inner
-def _substitute(
-    chain: Chain, experiment: int, panels: Floats, d_z: Floats, solution: Floats, d_path: Floats
-) -> None:
+def _substitute(chain: Chain, experiment: int, panels: Floats, d_z: Floats, solution: Floats, d_path: Floats) -> None:
     """Solve for the path from its last node back. `solution` is laid out as a panel's columns."""
     states, block, sources = d_path.shape[1], panels.shape[1], chain.sources[experiment]
     for column in range(len(solution)):

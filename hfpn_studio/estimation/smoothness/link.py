@@ -20,12 +20,13 @@ from hfpn_studio.compiler.native import LANES
 from hfpn_studio.compiler.program import Hoister, Program, Rows, assign_all, lesser, symbols
 from hfpn_studio.expressions import gradient
 from hfpn_studio.expressions.tree import (
+    INEQUALITIES,
     TIME,
     Expr,
+    dependents,
     fold,
     node,
     number,
-    postorder,
     rebuild,
     select,
     symbol,
@@ -54,9 +55,7 @@ class LinkKernels:
     columns are the previous marking, the current one, and the logarithm of each slot. Entries are in order.
     """
 
-    def __init__(
-        self, structure: Structure, observed: tuple[Expr, ...], slots: tuple[int, ...], soft: bool
-    ) -> None:
+    def __init__(self, structure: Structure, observed: tuple[Expr, ...], slots: tuple[int, ...], soft: bool) -> None:
         count = len(structure.states)
         scales, weights = symbols("scale", len(observed)), symbols("weight", count)
         width, trust = symbol("width"), symbol("trust")
@@ -97,11 +96,7 @@ class LinkKernels:
         self.first_entry = np.searchsorted(self.entries[:, 0], np.arange(len(residuals) + 1))
 
         rows = Rows(inputs)
-        self.weight_row, self.width_row, self.trust_row = (
-            rows.add(weights),
-            rows.add([width]),
-            rows.add([trust]),
-        )
+        self.weight_row, self.width_row, self.trust_row = (rows.add(weights), rows.add([width]), rows.add([trust]))
         hoist = Hoister(set(rows.index), rows)
         blocks = {
             "previous": previous,
@@ -113,7 +108,7 @@ class LinkKernels:
         places = {name: rows.add(block) for name, block in blocks.items()}
         values = hoist(assign_all(blocks["residual"], residuals))
         # A slope that is not finite, as that of a root at 0, counts as 0: the line search still decides.
-        finite = (select(node("abs", slopes[key]) < 1e150, slopes[key], 0) for key in sorted(slopes))
+        finite = (_or_zero(slopes[key]) for key in sorted(slopes))
         with_slopes = values + hoist(assign_all(blocks["entry"], finite))
 
         found = _thresholds([flow.rate for flow in structure.flows], current)
@@ -146,26 +141,26 @@ class _Softener:
         """The new tree, whether it depends on the variables, and whether it is a degree of truth."""
         trees = [tree for tree, _, _ in args]
         varies = part in self._variables or any(varies for _, varies, _ in args)
-        if varies and part.op in (">", ">=", "<", "<="):
+        if varies and part.op in INEQUALITIES:
             a, b = trees if part.op[0] == ">" else reversed(trees)
             u = (a - b) / (self._width * (node("abs", a) + node("abs", b)) * 0.5 + 1e-150)
             return 1 / (1 + node("exp", lesser(-2 * u, number(60)))), True, True  # (1 + tanh u) / 2
         if part.op == "if" and args[0][2]:
-            return trees[0] * trees[1] + (1 - trees[0]) * trees[2], True, False
+            # Both branches now count, also where the condition kept one from being undefined.
+            yes, no = (_or_zero(tree) if tree.args else tree for tree in trees[1:])
+            return trees[0] * yes + (1 - trees[0]) * no, True, False
         if part.op in ("and", "or", "not") and any(soft for _, _, soft in args):
             a, b = (tree if soft else node("!=", tree, 0) for tree, _, soft in (args[0], args[-1]))
             return {"and": a * b, "or": a + b - a * b, "not": 1 - a}[part.op], True, True
         return rebuild(part, trees), varies, False
 
 
+def _or_zero(tree: Expr) -> Expr:
+    return select(node("abs", tree) < 1e150, tree, 0)
+
+
 def _thresholds(rates: list[Expr], states: list[Expr]) -> list[tuple[int, Expr]]:
     """Each comparison of a state with a constant, as the state's number and the constant."""
-    place, moving, found = {state: index for index, state in enumerate(states)}, {*states, TIME}, []
-    for part in postorder(*rates):
-        if not moving.isdisjoint(part.args):
-            moving.add(part)
-        if part.op in (">", ">=", "<", "<="):
-            found += [
-                (place[a], b) for a, b in (part.args, part.args[::-1]) if a in place and b not in moving
-            ]
-    return found
+    place, moving = {state: index for index, state in enumerate(states)}, dependents(rates, {*states, TIME})
+    sides = (pair for part in moving if part.op in INEQUALITIES for pair in (part.args, part.args[::-1]))
+    return [(place[a], b) for a, b in sides if a in place and b not in moving]

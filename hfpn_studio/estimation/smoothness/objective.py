@@ -71,32 +71,18 @@ def sum_of_squares(chain: Chain, w: Floats, path: Floats, theta: Floats) -> Vect
 @inlined
 def within_bounds(chain: Chain, state: int, old: Vector, new: Vector) -> Vector:
     """A move goes at most nine tenths of the way to a bound, where rates such as roots have no slope."""
-    return minimum(
-        0.9 * chain.bounds[state, 1] + 0.1 * old, maximum(0.9 * chain.bounds[state, 0] + 0.1 * old, new)
-    )
+    return minimum(0.9 * chain.bounds[state, 1] + 0.1 * old, maximum(0.9 * chain.bounds[state, 0] + 0.1 * old, new))
 
 
 @native
 def try_move(
-    chain: Chain,
-    w: Floats,
-    path: Floats,
-    direction: Floats,
-    lengths: Floats,
-    theta: Floats,
-    trial: Floats,
-    out: Floats,
+    chain: Chain, w: Floats, path: Floats, direction: Floats, lengths: Floats, theta: Floats, trial: Floats, out: Floats
 ) -> None:
     """Set `trial` to the path moved by `lengths` (1, lane) times `direction`, and `out` to its sum of squares."""
     mode, length = swap_float_mode(NO_DENORMALS), load(lengths, 0)
     for node in range(len(path)):
         for state in range(path.shape[1]):
             old = load(path, node, state)
-            store(
-                within_bounds(chain, state, old, old + length * load(direction, node, state)),
-                trial,
-                node,
-                state,
-            )
+            store(within_bounds(chain, state, old, old + length * load(direction, node, state)), trial, node, state)
     store(sum_of_squares(chain, w, trial, theta), out, 0)
     swap_float_mode(mode)

@@ -56,19 +56,15 @@ class Paths:
             offset += len(old)
             below = position.astype(np.int64)
             share = (position - below)[:, None, None]
-            pieces.append(
-                self.path[below] * (1 - share) + self.path[np.minimum(below + 1, offset - 1)] * share
-            )
+            pieces.append(self.path[below] * (1 - share) + self.path[np.minimum(below + 1, offset - 1)] * share)
         self.grids, self.path = grids, aligned_zeros(sum(map(len, grids)), *self.path.shape[1:])
         np.concatenate(pieces, out=self.path)
 
     def judge(self, z: Floats, lengths: Floats | float = 0.0) -> Floats:
         """J at `z` and at `trial`, which is set to the path moved by `lengths` times `direction`."""
         squares, lengths = np.zeros((1, LANES)), np.ones((1, LANES)) * lengths
-        try_move(
-            self.chain, self.w, self.path, self.direction, lengths, np.exp(z, order="C"), self.trial, squares
-        )
-        return squares[0] + np.square(self.setting.prior_residuals(z)[0]).sum(axis=0)
+        try_move(self.chain, self.w, self.path, self.direction, lengths, np.exp(z, order="C"), self.trial, squares)
+        return squares[0] + self.setting.prior_terms(z)[0]
 
     def move(self, z: Floats, lengths: Floats | float = 0.0) -> Floats:
         """As `judge`, and go there in the lanes where J falls."""

@@ -61,9 +61,7 @@ class RhythmSearch:
             else:
                 starts = self._starts(min(self._first.options.starts, 4 * LANES))
                 setting = setting_for(idealised(self._free_run.data.cells, self._test.rhythms))
-                tasks = starts.from_priors(
-                    setting, (CAUTIOUS, CAUTIOUS, CAUTIOUS, BOLD), skip=attempt * 2**18
-                )
+                tasks = starts.from_priors(setting, (CAUTIOUS, CAUTIOUS, CAUTIOUS, BOLD), skip=attempt * 2**18)
             self._runner.run(tasks, _STAGE, (begin, middle))
             finalists, starts.extra = starts.ranked()[:FINALISTS], self._residuals(_FAR)
             self._runner.run(starts.further(finalists, 16), _STAGE, (middle, end))
@@ -85,9 +83,7 @@ class RhythmSearch:
 
     def _nearest_at_hand(self) -> Starts:
         first, ranked = self._first, self._first.ranked()
-        distance = (
-            first.objective[ranked] + np.square(self._residuals(_NEAR)(first.z[ranked])).sum(axis=1) / 2
-        )
+        distance = first.objective[ranked] + np.square(self._residuals(_NEAR)(first.z[ranked])).sum(axis=1) / 2
         starts = self._starts(min(FINALISTS, len(ranked)))
         starts.z[:] = first.z[ranked[np.argsort(distance, kind="stable")[:FINALISTS]]]
         return starts
@@ -98,7 +94,7 @@ class RhythmSearch:
         merits = costs + np.square(self._residuals(_FAR)(z)).sum(axis=1)
         return [
             Candidate(z[i], costs[i], self._free_run.likelihood.r_squared(score, i)[0], plain[i], merits[i])
-            for i in np.flatnonzero(lasting & (costs <= self._allowance))
+            for i in np.flatnonzero(lasting & (costs <= self._allowance)).tolist()
         ]
 
 

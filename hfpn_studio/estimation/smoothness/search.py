@@ -7,6 +7,7 @@
 """
 
 import numpy as np
+from msgspec.structs import replace
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError
@@ -14,16 +15,16 @@ from hfpn_studio.estimation.free_run import Pace
 from hfpn_studio.estimation.lasting_rhythm import rhythms_in_data
 from hfpn_studio.estimation.measurements import Cells
 from hfpn_studio.estimation.options import FitOptions
-from hfpn_studio.estimation.polish import Polisher
+from hfpn_studio.estimation.polish import posterior
 from hfpn_studio.estimation.problem import Problem, accurate_step
-from hfpn_studio.estimation.search import Estimate, Outcome
+from hfpn_studio.estimation.search import Outcome
 from hfpn_studio.estimation.smoothness.continuation import BOLD, CAUTIOUS
 from hfpn_studio.estimation.smoothness.rhythm_search import RhythmSearch
 from hfpn_studio.estimation.smoothness.setting import Setting
 from hfpn_studio.estimation.smoothness.starts import FINALISTS, Starts
+from hfpn_studio.estimation.standard_errors import FINE_GRID, estimates_at
 from hfpn_studio.runner import Runner
 
-_FINE_GRID = 2**13  # steps over the data's span
 _ROOM_FOR_DRIFT = 12  # fewer unknowns than this cannot hide a drift behind a good fit
 
 
@@ -40,10 +41,7 @@ class _Search:
         self.pace = self._pace(self.free_run.unknowns.middle, tolerance=0.02)
 
     def _pace(self, z: Floats, tolerance: float) -> Pace:
-        return Pace(
-            self.problem.model_step or accurate_step(self.free_run, z, tolerance, _FINE_GRID),
-            self.runner.flag,
-        )
+        return Pace(self.problem.model_step or accurate_step(self.free_run, z, tolerance, FINE_GRID), self.runner.flag)
 
     def _setting(self, cells: Cells) -> Setting | None:
         if self.free_run.has_jumps or not self.free_run.equations.structure.flows:
@@ -51,38 +49,45 @@ class _Search:
         return Setting(self.free_run, cells, self.problem.model_step or 0.0, self.pace, soft=not self.literal)
 
     def run(self) -> Outcome:
-        runner, setting = self.runner, self._setting(self.free_run.data.cells)
+        runner, unknowns, setting = self.runner, self.free_run.unknowns, self._setting(self.free_run.data.cells)
         if setting is None:
             self.notes.append("The net's paths are not smooth, so the search used the free run alone.")
-        starts = Starts(self.free_run, self.options, self.pace)
+        starts = Starts(
+            self.free_run, self.options, self.pace, unknowns.tether if unknowns.tether_slopes.any() else None
+        )
         runner.run(starts.from_priors(setting, (BOLD, CAUTIOUS)), "searching from each start", (0.0, 0.5))
         if not starts.ranked().size:
             self._give_up()
-        if self.problem.model_step is None and not runner.stopped:
-            starts.pace = self.pace = self._pace(starts.z[starts.ranked()[0]], tolerance=0.002)
-            runner.run(
-                starts.further(starts.ranked(), 2 if self.free_run.has_switches else 8),
-                "refining the grid",
-                (0.5, 0.52),
-            )
-        runner.run(starts.further(starts.ranked()[:FINALISTS], 40), "refining the best", (0.52, 0.6))
-        z, objectives = starts.z[starts.ranked()[0]], starts.objective[starts.ranked()]
+        tethered, on_grid = starts.z[starts.ranked()[:FINALISTS]], self.problem.model_step is not None
+        if (starts.extra or not on_grid) and not runner.stopped:
+            self.pace = self._pace(tethered[0], tolerance=0.002)
+            starts.pace, starts.extra = self.pace, None
+            iterations = 2 if self.free_run.has_switches else 12
+            runner.run(starts.further(starts.ranked(), iterations), "refining each start", (0.5, 0.53))
+        runner.run(starts.further(starts.ranked()[:FINALISTS], 40), "refining the best", (0.53, 0.6))
+        rivals, objectives = starts.z[starts.ranked()], starts.objective[starts.ranked()]
 
-        lasting = None if runner.stopped or self.literal else self._lasting_instead(starts)
-        if lasting is not None:
-            z = lasting
-        elif self.problem.model_step is None:
-            starts.pace = Pace(None, runner.flag, most_steps=10**6)
-            best = starts.ranked()[:1]
-            runner.run(starts.further(best, 10), "refining under error control", (0.95, 1.0))
-            z = starts.z[best[0]]
-        return Outcome(self._estimates(z), tuple(objectives.round(4).tolist()), tuple(self.notes))
+        z = None if runner.stopped or self.literal else self._lasting_instead(starts)
+        if z is None:
+            z = (
+                rivals[0]
+                if on_grid or runner.stopped
+                else self._in_the_limit(np.vstack([rivals[:FINALISTS], tethered]))
+            )
+        estimates = estimates_at(self.free_run, self.pace.step, z, rivals, objectives - objectives[0])
+        return Outcome(estimates, tuple(objectives.round(4).tolist()), tuple(self.notes))
+
+    def _in_the_limit(self, candidates: Floats) -> Floats:
+        """Descend under error control from the best candidate. On the grid one may hide that it is too stiff."""
+        final = Starts(self.free_run, replace(self.options, starts=1), Pace(None, self.runner.flag, most_steps=10**6))
+        objectives = posterior(self.free_run, final.pace, candidates)[0]
+        final.z[0] = candidates[0 if self.runner.stopped else np.argmin(objectives)]
+        self.runner.run(final.further(np.arange(1), 10), "refining under error control", (0.95, 1.0))
+        return final.z[0]
 
     def _lasting_instead(self, starts: Starts) -> Floats | None:
         count = len(self.free_run.unknowns)
-        rhythms = (
-            rhythms_in_data(self.free_run, self.problem.settings.period) if count >= _ROOM_FOR_DRIFT else {}
-        )
+        rhythms = rhythms_in_data(self.free_run, self.problem.settings.period) if count >= _ROOM_FOR_DRIFT else {}
         found = RhythmSearch(starts, rhythms, self.runner).run(self._setting) if rhythms else None
         if found is None:
             return None
@@ -91,15 +96,6 @@ class _Search:
             f"data cannot rule it out: −2 log posterior differs by {found.cost:+.1f}, with {count} unknowns."
         )
         return found.z
-
-    def _estimates(self, z: Floats) -> dict[str, Estimate]:
-        free_run, step = self.free_run, self.pace.step
-        if step and free_run.has_switches and not free_run.has_jumps:
-            step = min(step, free_run.data.span / _FINE_GRID)  # or the stairs would pass for information
-        covariance, prior = Polisher(free_run, Pace(step), z[None], [[self.options.seed]]).covariance()
-        spread = np.sqrt(np.diag(covariance))
-        columns = np.exp(z).tolist(), (np.exp(z) * spread).tolist(), (spread < np.sqrt(prior) / 2).tolist()
-        return dict(zip(free_run.unknowns.names, map(Estimate, *columns), strict=True))
 
     def _give_up(self) -> None:
         if self.runner.stopped:

@@ -48,14 +48,10 @@ class Setting:
         self.kernels = compile_links(equations.structure, tuple(free_run.observed), tuple(self._slots), soft)
 
         states = equations.structure.states
-        self._bounds = np.array(
-            [[self._bound(s.lower, -np.inf), self._bound(s.upper, np.inf)] for s in states]
-        )
+        self._bounds = np.array([[self._bound(s.lower, -np.inf), self._bound(s.upper, np.inf)] for s in states])
         number = {state.symbol: index for index, state in enumerate(states)}
         self._direct = {s: number[tree] for s, tree in enumerate(free_run.observed) if tree in number}
-        self._sizes = np.bincount(cells.series, np.abs(cells.mean)) / np.bincount(
-            cells.series
-        )  # of each series
+        self._sizes = np.bincount(cells.series, np.abs(cells.mean)) / np.bincount(cells.series)  # of each series
         self._sizes[self._sizes == 0] = 1.0
         self._scales, self.levels = self._typical_values(pace)
 
@@ -71,13 +67,11 @@ class Setting:
     def _typical_values(self, pace: Pace) -> tuple[Floats, Floats]:
         """Each series' scale and each state's level, from the data and from runs at draws from the priors."""
         free_run, found = self.free_run, []
-        values = free_run.values_at(free_run.unknowns.draw(0, range(_PRIOR_DRAWS)))
+        values = free_run.values_at(free_run.unknowns.starts(0, range(_PRIOR_DRAWS)))
         trees = [*(state.symbol for state in free_run.equations.structure.states), *free_run.observed]
         for index in range(len(free_run.experiments)):
             batch = free_run.batch(index, values, pace, settle=False)
-            batch = batch._replace(
-                times=np.linspace(0, free_run.data.span, 17), recorded=free_run.engine.every_state
-            )
+            batch = batch._replace(times=np.linspace(0, free_run.data.span, 17), recorded=free_run.engine.every_state)
             means = np.abs(free_run.read(trees, batch, free_run.run(batch, pace))).mean(axis=2)
             means = means[np.isfinite(means).all(axis=1)]
             found.append(np.median(means, axis=0) if len(means) else np.zeros(len(trees)))
@@ -95,14 +89,11 @@ class Setting:
         for index, measured in enumerate(self.free_run.data.times):
             times = np.union1d(0.0, self.cells.time[self.cells.experiment == index])
             gaps = np.diff(times)
-            parts = np.ceil(
-                intervals * np.maximum(gaps / (measured[-1] or 1), 0.5 / (len(measured) + 1)) - 0.01
-            )
+            parts = np.ceil(intervals * np.maximum(gaps / (measured[-1] or 1), 0.5 / (len(measured) + 1)) - 0.01)
             if self.step:
                 parts = np.minimum(parts, np.round(gaps / self.step))
             pieces = [
-                np.linspace(a, b, max(1, int(n)), False)
-                for (a, b), n in zip(pairwise(times), parts, strict=True)
+                np.linspace(a, b, max(1, int(n)), False) for (a, b), n in zip(pairwise(times), parts, strict=True)
             ]
             grids.append(np.concatenate([*pieces, times[-1:]]))
         return grids
@@ -118,9 +109,7 @@ class Setting:
             if free_run.experiments[index].start == "settled":
                 stiffness[0] *= 1e-3  # its start is free here, and the free run settles it afterwards
             block = np.zeros((len(grid), len(LINK_FIELDS) + 2 * series))
-            block[:, : len(LINK_FIELDS)] = np.transpose(
-                [dt, alpha, grid - alpha * dt, grid, dt == 0, stiffness]
-            )
+            block[:, : len(LINK_FIELDS)] = np.transpose([dt, alpha, grid - alpha * dt, grid, dt == 0, stiffness])
             cells = np.flatnonzero(data.experiment == index)
             nodes, columns = np.searchsorted(grid, data.time[cells]), len(LINK_FIELDS) + data.series[cells]
             block[nodes, columns], block[nodes, columns + series] = data.mean[cells], certainty[cells]
@@ -129,9 +118,7 @@ class Setting:
         first_node = np.cumsum([0, *map(len, grids)])
         slot_of = np.full((len(grids), self.count + 1), -1)
         np.put_along_axis(slot_of, self._sources, np.arange(len(self._slots)), axis=1)
-        damping = (
-            np.concatenate([np.full(len(grid), 1 / len(grid)) for grid in grids])[:, None] / self.levels**2
-        )
+        damping = np.concatenate([np.full(len(grid), 1 / len(grid)) for grid in grids])[:, None] / self.levels**2
         kernels, slots = self.kernels, np.array(self._slots, np.int64)
         return Chain(
             *(kernels.plan, kernels.entries, kernels.first_entry, links, first_node),
@@ -145,9 +132,7 @@ class Setting:
         centres = np.bincount(data.series, data.mean) / cells
         spread = np.sqrt(np.bincount(data.series, np.square(data.mean - centres[data.series])) / cells)
         noise = np.maximum(0.4 * spread, 0.02 * self._sizes)
-        return (np.sqrt(12 * len(self._inputs) / np.bincount(self.free_run.data.series_of)) / noise)[
-            data.series
-        ]
+        return (np.sqrt(12 * len(self._inputs) / np.bincount(self.free_run.data.series_of)) / noise)[data.series]
 
     def first_guess(self, grids: list[Floats], z: Floats) -> tuple[Floats, Floats]:
         """The paths, with measured states on their data and hidden ones flat, and `z` with the scales added."""
@@ -161,16 +146,12 @@ class Setting:
                     path[:, state] = np.maximum(measured, self._bounds[state, 0] + 0.01 * self.levels[state])
             paths.append(np.clip(path, *self._bounds.T))
         scales = np.log(self._scales[: self.count - len(z)])
-        return np.concatenate(paths)[:, :, None].repeat(LANES, 2), np.vstack(
-            [z, scales[:, None].repeat(LANES, 1)]
-        )
+        return np.concatenate(paths)[:, :, None].repeat(LANES, 2), np.vstack([z, scales[:, None].repeat(LANES, 1)])
 
     def simulated(self, grids: list[Floats], z: Floats, pace: Pace) -> Floats:
         """The paths of the free run at z (lane, unknown)."""
         free_run, values = self.free_run, self.free_run.values_at(z)
-        batches = (
-            free_run.batch(index, values, pace)._replace(times=grid) for index, grid in enumerate(grids)
-        )
+        batches = (free_run.batch(index, values, pace)._replace(times=grid) for index, grid in enumerate(grids))
         runs = (free_run.run(batch._replace(recorded=free_run.engine.every_state), pace) for batch in batches)
         return np.concatenate([run.markings.transpose(1, 2, 0) for run in runs])
 
@@ -178,11 +159,12 @@ class Setting:
         own = len(self.free_run.unknowns)
         return np.vstack([self.free_run.unknowns.clip(z[:own].T).T, z[own:]])
 
-    def prior_residuals(self, z: Floats) -> tuple[Floats, Floats]:
-        """As `Unknowns.residuals`, for z (unknown, lane)."""
-        own = len(self.free_run.unknowns)
-        residuals, slopes = self.free_run.unknowns.residuals(z[:own].T)
-        scales = (z[own:] - np.log(self._scales[: len(z) - own, None])) / _SCALE_SPREAD
-        return np.vstack([residuals.T, scales]), np.vstack(
-            [slopes.T, np.full(scales.shape, 1 / _SCALE_SPREAD)]
-        )
+    def prior_terms(self, z: Floats) -> tuple[Floats, Floats, Floats]:
+        """The priors' part of J for z (unknown, lane), with half its slope and half its curvature by each z."""
+        unknowns = self.free_run.unknowns
+        own = z[: len(unknowns)].T
+        (residuals, slopes), tether, pull = unknowns.residuals(own), unknowns.tether(own), unknowns.tether_slopes
+        scales = (z[len(unknowns) :].T - np.log(self._scales[: len(z) - len(unknowns)])) / _SCALE_SPREAD
+        value = np.square(np.hstack([residuals, tether, scales])).sum(axis=1)
+        slope = np.hstack([residuals * slopes + tether * pull, scales / _SCALE_SPREAD])
+        return value, slope.T, np.hstack([slopes**2 + pull**2, np.full(scales.shape, _SCALE_SPREAD**-2)]).T

@@ -19,9 +19,7 @@ from hfpn_studio.estimation.smoothness.setting import Setting
 _STAGE = Stage(width=0.0, noise=0.1, intervals=1024)
 _SWEEPS = 1000
 _SETTLED = 1e-3  # the share of J that a sweep must gain
-_SCAN = 0.5 ** np.arange(
-    7
-)  # distances in z, one for each sweep in turn: J is level between a threshold's stairs
+_SCAN = 0.5 ** np.arange(7)  # distances in z, one for each sweep in turn: J is level between a threshold's stairs
 
 
 class SingleCoordinate(Paths):
@@ -36,9 +34,7 @@ class SingleCoordinate(Paths):
         setting = self.setting
         for sweep in range(_SWEEPS):
             before = self.objective
-            _sweep_states(
-                self.chain, self.w, self.path, np.exp(self.z), setting.kernels.thresholds, setting.levels
-            )
+            _sweep_states(self.chain, self.w, self.path, np.exp(self.z), setting.kernels.thresholds, setting.levels)
             self.objective = self.judge(self.z)
             for unknown in range(len(self.z)):
                 with np.errstate(all="ignore"):
@@ -62,9 +58,7 @@ class SingleCoordinate(Paths):
 
 
 @native
-def _sweep_states(
-    chain: Chain, w: Floats, path: Floats, theta: Floats, thresholds: Ints, levels: Floats
-) -> None:
+def _sweep_states(chain: Chain, w: Floats, path: Floats, theta: Floats, thresholds: Ints, levels: Floats) -> None:
     """J is piecewise quadratic in a state, so compare its own piece with the far side of each threshold."""
     for experiment in range(len(chain.inputs)):
         enter(chain, w, theta, experiment)
@@ -77,23 +71,14 @@ def _sweep_states(
                     if thresholds[index, 0] == state:
                         threshold = load(w, thresholds[index, 1])
                         beyond = if_less(here, threshold, gap, -gap)
-                        point, value = _best_from(
-                            chain, w, path, node, state, ends, threshold + beyond, beyond
-                        )
+                        point, value = _best_from(chain, w, path, node, state, ends, threshold + beyond, beyond)
                         best, lowest = if_less(value, lowest, point, best), minimum(value, lowest)
                 store(best, path, node, state)
 
 
 @inner
 def _best_from(
-    chain: Chain,
-    w: Floats,
-    path: Floats,
-    node: int,
-    state: int,
-    ends: tuple[int, int],
-    start: Vector,
-    gap: Vector,
+    chain: Chain, w: Floats, path: Floats, node: int, state: int, ends: tuple[int, int], start: Vector, gap: Vector
 ) -> tuple[Vector, Vector]:
     """The better of `start` and the lowest point of the parabola there, with its part of J."""
     start, at_start = _local(chain, w, path, node, state, ends, start)

@@ -26,9 +26,7 @@ class Starts:
     `extra` adds residuals to the objective.
     """
 
-    def __init__(
-        self, free_run: FreeRun, options: FitOptions, pace: Pace, extra: Extra | None = None
-    ) -> None:
+    def __init__(self, free_run: FreeRun, options: FitOptions, pace: Pace, extra: Extra | None = None) -> None:
         self.free_run, self.options, self.pace, self.extra = free_run, options, pace, extra
         self.z = np.empty((options.starts, len(free_run.unknowns)))
         self.objective = np.full(options.starts, np.inf)
@@ -38,35 +36,26 @@ class Starts:
         """The starts that have a finite objective, best first."""
         return np.argsort(self.objective, kind="stable")[: np.isfinite(self.objective).sum()]
 
-    def from_priors(
-        self, setting: Setting | None, schedules: Sequence[Schedule], skip: int = 0
-    ) -> list[Task]:
+    def from_priors(self, setting: Setting | None, schedules: Sequence[Schedule], skip: int = 0) -> list[Task]:
         """The tasks take the schedules in turn, after passing over `skip` draws. No setting means no smoothing."""
         firsts = range(0, len(self.z), LANES)
-        return [
-            self._block(first, skip, setting, schedule) for first, schedule in zip(firsts, cycle(schedules))
-        ]
+        return [self._block(first, skip, setting, schedule) for first, schedule in zip(firsts, cycle(schedules))]
 
     def further(self, starts: Ints, iterations: int) -> list[Task]:
         self._rounds += 1
-        return [
-            self._polish(starts[first : first + _GROUP], iterations)
-            for first in range(0, len(starts), _GROUP)
-        ]
+        return [self._polish(starts[first : first + _GROUP], iterations) for first in range(0, len(starts), _GROUP)]
 
     def _block(self, first: int, skip: int, setting: Setting | None, schedule: Schedule) -> Iterator[float]:
         free_run, seed = self.free_run, self.options.seed
         own, draws = (
             np.arange(first, min(first + LANES, len(self.z))),
-            free_run.unknowns.draw(seed, range(skip + first, skip + first + LANES)),
+            free_run.unknowns.starts(seed, range(skip + first, skip + first + LANES)),
         )
         self.z[own] = draws[: len(own)]
         self._move(own, self.z[own], posterior(free_run, self.pace, self.z[own])[0])
         if setting is None:
-            for start in own:
-                z = free_run.unknowns.draw(
-                    seed, [(skip + start + 1) * 2**20 + draw for draw in range(_DRAWS)]
-                )
+            for start in own.tolist():
+                z = free_run.unknowns.starts(seed, [(skip + start + 1) * 2**20 + draw for draw in range(_DRAWS)])
                 objective = posterior(free_run, self.pace, z)[0]
                 self._move(own[own == start], z[[objective.argmin()]], objective.min(keepdims=True))
                 yield 0.1

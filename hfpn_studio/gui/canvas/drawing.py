@@ -57,6 +57,4 @@ def _labels(diagram: Diagram, positions: dict[str, Point]) -> dict[str, Box]:
         (x, y), radius, ruler = positions[node.name], radius_of(node), metrics[not isinstance(node, Process)]
         boxes[node.name] = Box(x - radius, y - radius, x + radius, y + radius)
         sizes[node.name] = ruler.horizontalAdvance(label_of(node)), ruler.height()
-    return place_labels(
-        boxes, sizes, [(positions[link.process], positions[link.arc.entity]) for link in diagram.links]
-    )
+    return place_labels(boxes, sizes, [(positions[link.process], positions[link.arc.entity]) for link in diagram.links])

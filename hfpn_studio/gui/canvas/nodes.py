@@ -23,11 +23,7 @@ class NodeSymbol:
     """A node's `body`, and its children: the `mark` inside it that tells its kind, and its `label`."""
 
     def __init__(self, drawing: Drawing, node: Node) -> None:
-        (x, y), box, faulty = (
-            drawing.positions[node.name],
-            drawing.labels[node.name],
-            node.name in drawing.faulty,
-        )
+        (x, y), box, faulty = (drawing.positions[node.name], drawing.labels[node.name], node.name in drawing.faulty)
         ink, is_process = theme.FAULT if faulty else theme.INK, isinstance(node, Process)
         self.body = QGraphicsPathItem(_outline(node))
         self.body.setPos(x, y)
@@ -41,9 +37,7 @@ class NodeSymbol:
             self.mark.setBrush(QColor(ink))
         else:
             self.mark.setPen(_pen(ink, 1.2))
-        self.label = text_item(
-            label_of(node), not is_process, theme.MUTED if is_process and not faulty else ink
-        )
+        self.label = text_item(label_of(node), not is_process, theme.MUTED if is_process and not faulty else ink)
         self.label.setParentItem(self.body)
         self.label.setPos(box.left - x, box.top - y)
 

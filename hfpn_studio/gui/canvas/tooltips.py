@@ -83,7 +83,5 @@ def _value(quantity: Quantity) -> str:
 
 def _record(record: Any) -> str:
     """A prior or waveform by the name it has in a file, with those of its fields that are single values."""
-    fields = [
-        f"{name} {written(value)}" for name, value in asdict(record).items() if isinstance(value, Formula)
-    ]
+    fields = [f"{name} {written(value)}" for name, value in asdict(record).items() if isinstance(value, Formula)]
     return ", ".join([record.__struct_config__.tag, *fields])

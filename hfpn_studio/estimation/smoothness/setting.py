@@ -81,7 +81,8 @@ class Setting:
             scales = self._sizes / np.where(observed > 0, observed, self._sizes)
         for series, state in self._direct.items():
             levels[state] = self._sizes[series] / scales[series]
-        return scales, np.where(levels > 0, levels, np.median(levels[levels > 0]) if levels.any() else 1.0)
+        present = levels > 1e-30 * levels.max()
+        return scales, np.where(present, levels, np.median(levels[present]) if present.any() else 1.0)
 
     def nodes(self, intervals: float) -> list[Floats]:
         """Each experiment's grid: the measured times, with the gaps cut into about `intervals` parts in all."""

@@ -34,7 +34,7 @@ def synthetic_table(net, times, observe, seed, values=None):
 def project_of(net, positions, until, table=None, **settings):
     project = hs.Project(net)
     drawn = {name: (float(x), float(y)) for name, (x, y) in positions.items() if name in net}
-    project.layouts[net.name], project.until = Layout(drawn), until
+    project.layouts[net], project.until = Layout(drawn), until
     if table is not None:
         project.use(hs.Problem(net, table, **settings))
     return project

@@ -23,11 +23,16 @@ def read_bytes(path: Path) -> bytes:
 
 def require_writable(path: Path) -> None:
     """Refuse a path that cannot be written, before the work that would be lost."""
-    folder = path.resolve().parent
-    if not folder.is_dir():
-        raise HfpnError(f"Cannot write {path}: there is no folder {path.parent}. Create it, or choose another path.")
-    if path.is_dir() or not os.access(path if path.exists() else folder, os.W_OK):
-        raise HfpnError(f"Cannot write {path}: it is a folder, or is write-protected. Choose another path.")
+    folder = Path(os.path.realpath(path)).parent
+    try:
+        with suppress(FileNotFoundError):
+            path.stat()  # fails on a name that is too long, or a loop of links
+        if not folder.is_dir():
+            raise HfpnError(f"Cannot write {path}: there is no folder {path.parent}. Create it, or choose another.")
+        if path.is_dir() or not os.access(path if path.exists() else folder, os.W_OK):
+            raise HfpnError(f"Cannot write {path}: it is a folder, or is write-protected. Choose another path.")
+    except OSError as error:
+        raise HfpnError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -47,7 +52,7 @@ def write_atomically(path: Path, content: bytes) -> None:
             shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
-        raise HfpnError(f"Cannot write {path}: {error.strerror}. Nothing was changed; choose another place.") from None
+        raise HfpnError(f"Cannot write {path}: {error.strerror}. It was not changed; choose another place.") from None
     finally:
         with suppress(OSError):
             draft.unlink()

@@ -49,6 +49,7 @@ class LogNormal(_Prior, frozen=True, tag="log-normal"):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._require(self.median > 0 and self.sigma > 0, "median and sigma must be above 0")
+        self._require(self.sigma <= 20, "sigma is that of log θ, so 1 is already wide and 20 is the most")
 
     def quantile(self, probability: Floats) -> Floats:
         return self.median * np.exp(self.sigma * _normal_quantile(probability))

@@ -18,7 +18,7 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
 
 R = TypeVar("R", bound=msgspec.Struct)
 
-_fields_of = cache(msgspec.structs.fields)
+record_fields = cache(msgspec.structs.fields)
 
 
 def as_finite(value: object) -> float | None:
@@ -66,7 +66,7 @@ def build(kind: type[R], place: str, /, **fields: Any) -> R:
             hint = did_you_mean(name, kind.__struct_fields__) or f" Use {', '.join(kind.__struct_fields__)}."
             raise HfpnError(f"{place}: there is no option {name!r}.{hint}")
     checked = {}
-    for field in _fields_of(kind):
+    for field in record_fields(kind):
         if field.name not in fields:
             continue
         value = fields[field.name]

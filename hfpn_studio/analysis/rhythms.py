@@ -52,4 +52,4 @@ def settled_period(run: Trajectory, *names: Formula) -> float | None:
     each = [run[name] if isinstance(name, str) and name in run else run.evaluate(name) for name in names or run.names]
     values = np.array([[np.interp(times, run.times, own) for own in each]]).reshape(1, -1, len(times))
     period = repeat_time(values, float(spacing), tolerance=0.25)[0]
-    return float(period) if np.isfinite(period) and is_sustained(values, 0.5)[0] else None
+    return float(period) if np.isfinite(period) and is_sustained(values, 0.1)[0] else None

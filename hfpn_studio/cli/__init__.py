@@ -1,6 +1,6 @@
 """The `hfpn` command. Each subcommand imports the numerics it needs only when it runs."""
 
-import io
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -35,6 +35,10 @@ for module in (simulate, fit, table, check, examples):
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
-    hfpn(arguments, prog_name="hfpn")
+    # UTF-8 whatever the locale, and buffered, since an unbuffered stream loses a short write unseen.
+    sys.stdout = open(sys.stdout.fileno(), "w", encoding="utf-8", closefd=False)  # noqa: SIM115
+    try:
+        hfpn(arguments, prog_name="hfpn")
+    except OSError as error:
+        click.echo(f"Error: Cannot write the output: {error.strerror}. Send it elsewhere with -o.", err=True)
+        os._exit(1)  # an orderly exit would try the same write again

@@ -76,7 +76,7 @@ def command(
         raise click.UsageError(f"--{next(iter(reading)).replace('_', '-')} describes a table. Give --data TABLE too.")
     project = arguments.open_project(file, net)
     writer = None if output is None else format_of(output)
-    destinations = Destinations(output, plot)
+    destinations = Destinations(output, plot, is_project=True)
 
     problem = project.problem(None if data is None else hs.read_table(data, **reading), **settings)
     pairs = [f"{series}={target}" for series, target in problem.observe.items()]

@@ -14,6 +14,7 @@ from hfpn_studio import figures
 from hfpn_studio.data import write_csv
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.files import require_writable, write_atomically
+from hfpn_studio.formats import FORMATS
 from hfpn_studio.runner import Progress
 
 
@@ -35,19 +36,21 @@ def say(message: str) -> None:
 class Destinations:
     """Checks the paths before the work, and writes nothing until every result is ready."""
 
-    def __init__(self, output: Path | None, plot: Path | None) -> None:
+    def __init__(self, output: Path | None, plot: Path | None, *, is_project: bool = False) -> None:
         self._output, self._plot = output, plot
+        for path in filter(None, (output, plot)):
+            require_writable(path)
+        if output is not None and output.suffix.lower() in (*FORMATS, ".xlsx", ".xls", ".ods") and not is_project:
+            raise HfpnError(f"{output}: this result is plain text, not a project or a workbook. Name a .csv file.")
         if plot is not None:
             figures.require_plot_format(plot)
             if output is not None and output.resolve() == plot.resolve():
                 raise HfpnError(f"-o and --plot both name {plot}. Give each its own file.")
-        for path in filter(None, (output, plot)):
-            require_writable(path)
 
     def deliver(self, content: bytes, plotted: Any, printed: bytes | None = None) -> None:
         """`content` goes to the output file. Standard output gets `printed` or, with no file, the content."""
         picture = None if self._plot is None else figures.render(plotted, self._plot.suffix)
-        for path, written in ((self._output, content), (self._plot, picture)):
+        for path, written in ((self._plot, picture), (self._output, content)):  # what may replace work goes last
             if path is not None and written is not None:
                 write_atomically(path, written)
                 say(f"Wrote {path}")

@@ -49,13 +49,11 @@ def command(
     """Run a net, and write CSV with a time column."""
     changes = arguments.as_mapping(values, "--set")
     project = arguments.open_project(file, net)
-    if output is not None and output.suffix.lower() == ".hfpn" and output.resolve() != file.resolve():
-        raise HfpnError(f"{output}: a simulation is a table, not a project. Name a .csv file.")
     destinations = Destinations(output, plot)
     until = project.until if until is None else until
     if until is None:
         raise HfpnError(f"{file} does not say how long to run. Give --until T.")
-    span = {"until": until} if points is None else {"times": np.linspace(0, until, points)}
+    span = {"times": np.linspace(0, until, points)} if points and 0 < until < np.inf else {"until": until}
     run = hs.simulate(project.net, **span, step=step, method=method, values=changes, stop=stop, seed=seed)
 
     columns = {"time": run.times} | {name: run[name] for name in show or run.names}

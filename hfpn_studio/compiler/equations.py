@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hfpn_studio.arrays import Floats
 from hfpn_studio.expressions import evaluate
 from hfpn_studio.expressions.tree import ONE, TIME, ZERO, Expr, node, select, substitute, symbol
 from hfpn_studio.model import Entity, Formula, Net, Process, Quantity, Scope, require_valid
@@ -117,7 +118,12 @@ class Equations:
         inputs = self.defaults.copy()
         for name in given.keys() & self.input_index.keys():
             inputs[self.input_index[name]] = given[name]
-        return {name: float(evaluate(self._starts[name], lambda u: inputs[int(u[1:])])) for name in names}
+        return {name: self.value_of(self._starts[name], inputs) for name in names}
+
+    def value_of(self, tree: Expr, inputs: Floats | None = None) -> float:
+        """The value of a tree of inputs alone, at `inputs` or else at their defaults."""
+        values = self.defaults if inputs is None else inputs
+        return float(evaluate(tree, lambda name: values[int(name[1:])]))
 
     @cached_property
     def reader(self) -> Scope:

@@ -31,6 +31,7 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def _pointer(context: Any, builder: Any, kind: Any, array: Any, indices: Any, width: int) -> Any:
+    assert kind.layout == "C", "vectors are read from C-ordered arrays alone"
     held = context.make_array(kind)(context, builder, array)
     shape, offset = cgutils.unpack_tuple(builder, held.shape), ir.IntType(64)(0)
     for size, index in zip(shape[:-1], cgutils.unpack_tuple(builder, indices), strict=True):

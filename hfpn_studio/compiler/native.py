@@ -63,6 +63,7 @@ def call(typing: Any, address: Any, workspace: Any, repeats: Any) -> Any:
     """Run the kernel at `address` on `workspace`, `repeats` times and at least once."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        assert workspace.layout == "C", "a workspace is a C-ordered array"
         data = context.make_array(workspace)(context, builder, args[1]).data
         kernel = ir.FunctionType(ir.VoidType(), [data.type, ir.IntType(64)])
         builder.call(builder.inttoptr(args[0], kernel.as_pointer()), [data, args[2]])

@@ -56,6 +56,8 @@ class Table:
             array.flags.writeable = False
             object.__setattr__(self, field, array)
         object.__setattr__(self, "names", names)
+        # A file's name need not be valid text, and this one is printed and saved.
+        object.__setattr__(self, "source", self.source.encode(errors="replace").decode())
 
     @classmethod
     def from_arrays(

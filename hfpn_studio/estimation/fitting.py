@@ -12,7 +12,7 @@ from hfpn_studio.estimation.options import FitOptions
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.result import Fit
 from hfpn_studio.estimation.search import Search
-from hfpn_studio.estimation.smoothness import search as smoothness
+from hfpn_studio.estimation.smoothness import method as smoothness
 from hfpn_studio.records import build
 from hfpn_studio.runner import Progress, Runner
 from hfpn_studio.simulation.simulate import positive

@@ -13,6 +13,7 @@ from hfpn_studio.estimation.experiment import Conditions, Settings
 from hfpn_studio.estimation.likelihood import Likelihood, Prediction, noise_of_each
 from hfpn_studio.estimation.measurements import Measurements
 from hfpn_studio.estimation.settling import Settler
+from hfpn_studio.estimation.trial_runs import TrialRuns
 from hfpn_studio.estimation.unknowns import Unknowns
 from hfpn_studio.expressions import Expr, evaluate, names_in
 from hfpn_studio.expressions.tree import INEQUALITIES, dependents
@@ -55,10 +56,6 @@ class FreeRun:
     def __init__(self, net: Net, data: Measurements, experiments: Sequence[Conditions], settings: Settings) -> None:
         self.data, self.experiments = data, experiments
         self.averaged = any(process.kind == "stochastic" for process in net.processes.values())
-        net = mean_field(net)
-        level = 1.0 if settings.relative else float(np.abs(data.means).mean()) or 1.0
-        self.unknowns = Unknowns(net, experiments, level)
-        self.likelihood = Likelihood(data, settings, len(self.unknowns))
 
         observed = {f"What series {name!r} observes": f for name, f in zip(data.series, data.formulas, strict=True)}
         noise = {
@@ -66,8 +63,15 @@ class FreeRun:
             for name, level in zip(data.series, noise_of_each(data.series, settings.noise), strict=True)
         }
         stopped = [name for conditions in experiments for name in conditions.stop]
-        self.equations = Equations(with_switches(net, stopped), observed | noise)
+        self.equations = Equations(with_switches(mean_field(net), stopped), observed | noise)
         self.engine = Engine(self.equations)
+        trials = TrialRuns(self.engine, settings.step or net.step)
+        data.span = data.span or trials.time_scale()
+        levels = {}
+        if any(conditions.start == "estimated" for conditions in experiments):
+            levels = trials.levels(data.span, 0.0 if settings.relative else float(np.abs(data.means).max()))
+        self.unknowns = Unknowns(net, experiments, levels)
+        self.likelihood = Likelihood(data, settings, len(self.unknowns))
         self.observed = [self.equations.extras[place] for place in observed]
         self.noise = [self.equations.extras[place] for place in noise] if self.likelihood.by_formula.any() else None
         read = names_in(*self.equations.extras.values())
@@ -122,9 +126,18 @@ class FreeRun:
         """(member, tree, time); NaN throughout for a member that failed."""
         values = np.empty((len(outcome.faults), len(trees), len(batch.times)))
         for index, tree in enumerate(trees):
-            values[:, index] = evaluate(tree, lambda name: look_up(self.engine, batch, outcome, name))
+            values[:, index] = evaluate(tree, lambda name: look_up(self.engine, batch, outcome.markings, name))
         values[outcome.faults != 0] = np.nan
         return values
+
+    def sample(
+        self, experiment: int, z: Floats, pace: Pace, times: Floats, *, settle: bool = True
+    ) -> tuple[Floats, Floats]:
+        """The markings (member, time, state) and the series (member, series, time) at any times."""
+        batch = self.batch(experiment, self.values_at(z), pace, settle=settle)
+        batch = batch._replace(times=times, recorded=self.engine.every_state)
+        outcome = self.run(batch, pace)
+        return outcome.markings, self.read(self.observed, batch, outcome)
 
     def _at_cells(self, experiment: int, trees: Sequence[Expr], batch: Batch, outcome: Outcome) -> Floats:
         return self.read(trees, batch, outcome)[

@@ -32,8 +32,8 @@ def rhythms_in_data(free_run: FreeRun, imposed: float | None) -> dict[int, Rhyth
     for index, measured in enumerate(free_run.data.times):
         if free_run.experiments[index].start == "settled" or len(measured) < 8:
             continue
-        masks = {s: (cells.experiment == index) & (cells.series == s) for s in range(len(free_run.observed))}
-        series = {s: (cells.time[own], cells.mean[own]) for s, own in masks.items() if own.any()}
+        masks = {s: (cells.experiment == index) & (cells.series_of == s) for s in range(len(free_run.observed))}
+        series = {s: (cells.time[own], cells.means[own]) for s, own in masks.items() if own.any()}
         times, spacing = np.linspace(measured[0], measured[-1], 512, retstep=True)
         values = np.array([[np.interp(times, *own) for own in series.values()]])
         period = imposed or float(repeat_time(values, float(spacing), tolerance=0.3)[0])
@@ -62,9 +62,9 @@ def _swings(cycle: Floats) -> Floats:
 def idealised(cells: Cells, rhythms: dict[int, Rhythm]) -> Cells:
     """The cells with each rhythm averaged over its cycles, and carried on for one more."""
     parts = []
-    for experiment, series in np.unique([cells.experiment, cells.series], axis=1).T:
-        own = (cells.experiment == experiment) & (cells.series == series)
-        times, means = cells.time[own], cells.mean[own]
+    for experiment, series in np.unique([cells.experiment, cells.series_of], axis=1).T:
+        own = (cells.experiment == experiment) & (cells.series_of == series)
+        times, means = cells.time[own], cells.means[own]
         if experiment in rhythms:
             period = rhythms[experiment].period
             phases, cycle = _mean_cycle(times, means, period)
@@ -85,10 +85,7 @@ class RhythmTest(NamedTuple):
         """The markings (member, time, state) and series (member, series, time), `cycles` after the data end."""
         free_run = self.free_run
         times = np.maximum(0, free_run.data.times[experiment][-1] + self.rhythms[experiment].period * cycles)
-        batch = free_run.batch(experiment, free_run.values_at(z), self.pace)
-        batch = batch._replace(times=times, recorded=free_run.engine.every_state)
-        outcome = free_run.run(batch, self.pace)
-        return outcome.markings, free_run.read(free_run.observed, batch, outcome)
+        return free_run.sample(experiment, z, self.pace, times)
 
     def residuals(self, z: Floats, cycles: tuple[int, ...]) -> Floats:
         """The depth of extra dips in the last measured cycle, and how far each state has drifted `cycles` later."""

@@ -47,25 +47,28 @@ class Likelihood:
         self.data, self.relative, self.model = data, settings.relative, settings.noise_model
         self.points = np.log(data.values) if self.model == "lognormal" else data.values
         self.means = np.bincount(data.cell, self.points) / data.replicates
-        self.weights = data.weight * data.replicates  # of each cell
-        self._of_series = (data.series_of[:, None] == np.arange(len(data.series))).astype(float)
-        self._counts = self.weights @ self._of_series
-        self._scatter = data.weight * np.bincount(data.cell, np.square(self.points - self.means[data.cell]))
+        self.weights: Floats = data.weight * data.replicates.astype(np.float64)  # of each cell
+        self._by_series = np.argsort(data.series_of, kind="stable")
+        self._first_of_series = np.searchsorted(data.series_of[self._by_series], np.arange(len(data.series)))
+        self._counts = self._sum(self.weights)
+        self._scatter = data.weight * self._sum_by_cell(np.square(self.points - self.means[data.cell]))
         self._constant = -data.weight * self.points.sum() if self.model == "lognormal" else 0.0
 
-        centres = (self.weights * self.means) @ self._of_series / self._counts
+        centres = self._sum(self.weights * self.means) / self._counts
         squares = self._scatter + self.weights * np.square(self.means - centres[data.series_of])
         flat = 0.01 if self.model == "lognormal" else 0.01 * np.where(centres != 0, np.abs(centres), 1.0)
-        self.spread = np.maximum(np.sqrt(squares @ self._of_series / self._counts), flat)  # of each series
+        self.spread = np.maximum(np.sqrt(self._sum(squares) / self._counts), flat)  # of each series
         # With as many unknowns as measurements a series can be matched exactly, and its noise would go to 0.
         crowding = min(1.0, unknowns / (data.weight * len(data.means)))
         self._floor = self.spread * (1e-3 + 0.1 * crowding**2)
 
         given = noise_of_each(data.series, settings.noise)
         self.by_formula = np.array([isinstance(level, str) for level in given])
+        if self.relative and self.model == "laplace" and self.by_formula.any():
+            raise HfpnError("Laplace noise in arbitrary units cannot be a formula. Give a number, or leave it out.")
         self.estimated = np.array([level is None for level in given])
-        repeats = (self.weights - data.weight) @ self._of_series
-        replicated = np.sqrt(self._scatter @ self._of_series / np.maximum(repeats, 1))
+        repeats = self._sum(self.weights - data.weight)
+        replicated = np.sqrt(self._sum(self._scatter) / np.maximum(repeats, 1))
         self.from_replicates = self.estimated & (repeats >= _FEWEST_REPEATS) & (replicated > 1e-9 * self.spread)
         self.from_residuals = self.estimated & ~self.from_replicates
         numbers = np.array([level if isinstance(level, float) else math.nan for level in given])
@@ -86,7 +89,7 @@ class Likelihood:
                 noise = np.where(self.by_formula[series], noise * scales[:, series], noise)
             misfit = self._misfit(fitted)
             if self.from_residuals.any():
-                typical = misfit @ self._of_series / self._counts
+                typical = self._sum(misfit) / self._counts
                 levels = np.maximum(typical if self.model == "laplace" else np.sqrt(typical), self._floor)
                 noise = np.where(self.from_residuals[series], levels[:, series], noise)
             if self.model == "laplace":
@@ -104,20 +107,31 @@ class Likelihood:
         return math.sqrt(2) * self.data.weight * self._sum_by_cell(distances)
 
     def _sum_by_cell(self, terms: Floats) -> Floats:
-        return np.add.reduceat(terms, np.cumsum(self.data.replicates) - self.data.replicates, axis=1)
+        return np.add.reduceat(terms, np.cumsum(self.data.replicates) - self.data.replicates, axis=-1)
+
+    def _sum(self, terms: Floats) -> Floats:
+        """From cells to series, along the last axis."""
+        return np.add.reduceat(terms[..., self._by_series], self._first_of_series, axis=-1)
 
     def _scales(self, predicted: Floats, noise: Floats) -> Floats:
+        """The most likely scales. `noise` is the value of its formula where there is one, and 1 elsewhere."""
         if not self.relative:
             return np.ones((len(predicted), len(self._counts)))
         weights = self.weights / noise**2
         if self.model == "lognormal":
-            return np.exp((weights * (self.means - np.log(predicted))) @ self._of_series / (weights @ self._of_series))
-        if self.model == "normal":
-            scales = (weights * predicted * self.means) @ self._of_series / ((weights * predicted**2) @ self._of_series)
+            scales = np.exp(self._sum(weights * (self.means - np.log(predicted))) / self._sum(weights))
+        elif self.model == "normal":
+            overlap = self._sum(weights * predicted * self.means)
+            scales = overlap / self._sum(weights * predicted**2)
+            if self.by_formula.any():  # that noise grows with the scale s: n s² + s Σ y h / σ² − Σ y² / σ² = 0
+                squares = self._sum(weights * self.means**2 + self._scatter / noise**2)
+                root = 2 * squares / (overlap + np.sqrt(overlap**2 + 4 * self._counts * squares))
+                scales = np.where(self.by_formula, root, scales)
         else:
             own = self.data.series_of[self.data.cell] == np.arange(len(self._counts))[:, None]
-            ratios, pulls = (self.points / predicted[:, self.data.cell], np.abs(predicted / noise)[:, self.data.cell])
-            scales = np.stack([_weighted_median(ratios[:, mask], pulls[:, mask]) for mask in own], axis=1)
+            at_points = predicted[:, self.data.cell]
+            medians = [_weighted_median(self.points[m] / at_points[:, m], np.abs(at_points[:, m])) for m in own]
+            scales = np.stack(medians, axis=1)
         return np.where(np.isfinite(scales), np.maximum(scales, 0.0), 1.0)
 
     def pulls(self, score: Score) -> tuple[Floats, Floats]:
@@ -147,10 +161,11 @@ class Likelihood:
     def r_squared(self, score: Score, member: int) -> tuple[float, Floats]:
         """Overall and for each series, of one member's scaled predictions against the replicate means."""
         scaled = np.exp(score.fitted[member]) if self.model == "lognormal" else score.fitted[member]
-        means, cells = self.data.means, self._of_series.sum(axis=0)
-        centres = means @ self._of_series / cells
-        left = np.square(scaled - means) @ self._of_series
-        about_mean = np.square(means - centres[self.data.series_of]) @ self._of_series
+        means, cells = self.data.means, np.bincount(self.data.series_of)
+        centres = self._sum(means) / cells
+        left = self._sum(np.square(scaled - means))
+        about_mean = self._sum(np.square(means - centres[self.data.series_of]))
+        about_mean[about_mean <= 1e-24 * self._sum(np.square(means))] = 0  # a constant series, but for rounding
         weights = 1 / np.where(centres != 0, centres, 1.0) ** 2 if self.relative else np.ones(len(centres))
         with np.errstate(all="ignore"):
             each = np.where(about_mean > 0, 1 - left / about_mean, math.nan)

@@ -1,25 +1,28 @@
 """The measurements of all experiments as one list of points, in the net's time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.data import Table, find_series, match_series, may_have
+from hfpn_studio.data.units import known_unit
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.experiment import Settings
 from hfpn_studio.expressions import identifier
 from hfpn_studio.model import Formula, Net
+
+MANY_SERIES = 200  # a table with more is taken to be a screen of the genome
 
 
 class Cells(NamedTuple):
     """Replicate means, in order of experiment, series and time."""
 
     experiment: Ints
-    series: Ints
+    series_of: Ints
     time: Floats
-    mean: Floats
+    means: Floats
 
 
 class Measurements:
@@ -29,7 +32,9 @@ class Measurements:
     """
 
     def __init__(self, net: Net, tables: Sequence[Table], settings: Settings) -> None:
-        tables = [table.in_time_unit(net.time_unit) for table in tables]
+        self.time_unit = net.time_unit or next((table.time_unit for table in tables if table.time_unit), "")
+        unit = next(filter(known_unit, (self.time_unit, *(table.time_unit for table in tables))), "")
+        tables = [table.in_time_unit(unit) for table in tables]
         self.observe, self.columns = _matches(net, tables, settings.observe)
         self.series = list(self.observe)
         self.formulas = [
@@ -43,7 +48,9 @@ class Measurements:
             for name, column in columns.items()
             for time, cycle, value in _points(table, column, settings)
         ]
-        points = np.array(sorted(found)).reshape(-1, 5)
+        points = np.array(found).reshape(-1, 5)
+        points[:, 2] = _merged(points[:, 2], abs(settings.origin))
+        points = points[np.lexsort(points.T[::-1])]
         cells, self.cell = np.unique(points[:, :3], axis=0, return_inverse=True)
         self.values: Floats = points[:, 4]
         self.repeated = points[:, 3] > 0
@@ -65,11 +72,29 @@ class Measurements:
                     f"{_title(table)} has none of the series {', '.join(self.series)}. Remove that experiment."
                 )
         self.cells = Cells(self.experiment, self.series_of, self.time, self.means)
-        self.span = float(self.time.max()) or 1.0
+        self.span = float(self.time.max())  # `FreeRun` gives data at time 0 alone a span that suits the net
+
+
+def _merged(times: Floats, origin: float) -> Floats:
+    """The times, with those that differ only by rounding made equal: 32.2 − 8.2 is not quite 24."""
+    distinct, place = np.unique(np.append(times, 0.0), return_inverse=True)
+    opens_group = np.diff(distinct, prepend=-np.inf) > 1e-12 * (distinct + origin)
+    return distinct[opens_group][np.cumsum(opens_group) - 1][place[:-1]]
 
 
 def _title(table: Table) -> str:
     return table.source or "A table"
+
+
+def names_to_match(net: Net, table: Table) -> tuple[Mapping[str, Sequence[str]], Mapping[str, Sequence[str]]]:
+    """Each entity's gene names, and its own names.
+
+    A genome has a gene for almost any short name, such as Pc, so there a protein or complex answers to its genes alone.
+    """
+    genome = len(table.names) > MANY_SERIES
+    entities = net.entities.values()
+    own = {e.name: () if genome and e.role.lower() in ("protein", "complex") else (e.name, e.label) for e in entities}
+    return {entity.name: entity.genes for entity in entities}, own
 
 
 def _matches(
@@ -84,11 +109,12 @@ def _matches(
             if not any(name in own for own in columns):
                 find_series(tables[0], name)  # raises, with the nearest names
         return dict(observe), columns
-    genes = {name: entity.genes for name, entity in net.entities.items()}
-    names = {name: (name, entity.label) for name, entity in net.entities.items()}
     series_of: dict[str, str] = {}
     columns = [
-        {series_of.setdefault(entity, own): own for own, entity in match_series(table, genes, names).items()}
+        {
+            series_of.setdefault(entity, own): own
+            for own, entity in match_series(table, *names_to_match(net, table)).items()
+        }
         for table in tables
     ]
     return {series: entity for entity, series in series_of.items()}, columns
@@ -98,6 +124,7 @@ def _points(table: Table, column: str, settings: Settings) -> list[tuple[float, 
     """(time, cycle, value) for one series."""
     series, period, cycles = table.series(column), settings.period, 1
     times = series.times - settings.origin
+    times[np.abs(times) < 1e-5 * min(abs(settings.origin), np.ptp(table.times))] = 0  # an origin typed to six places
     if period is not None:
         if np.ptp(table.times) > period * (1 + 1e-9):
             raise HfpnError(
@@ -108,7 +135,7 @@ def _points(table: Table, column: str, settings: Settings) -> list[tuple[float, 
     elif (times < 0).any():
         raise HfpnError(
             f"{_title(table)} has a measurement at time {series.times[0]:g}, before the simulation starts at "
-            f"{settings.origin:g}. Set origin={table.times.min():g} (--origin)."
+            f"{settings.origin:g}. Set origin={table.times.min():.15g} (--origin)."
         )
     if settings.noise_model == "lognormal" and (series.values <= 0).any():
         at = int(np.argmin(series.values))

@@ -25,6 +25,8 @@ class Fit:
         estimated = {name: estimate.value for name, estimate in search.estimates.items()}
         self.assessment = assessment = problem.assess(estimated)
         self.values = problem.free_run.equations.starting_values(estimated, problem.net.quantities) | estimated
+        if [experiment.conditions.start for experiment in problem.experiments] == ["settled"]:
+            self.values |= {name: float(self.trajectory[name][0]) for name in problem.net.entities}
         self.log_likelihood = assessment.log_likelihood
         self.r_squared, self.r_squared_by_series = assessment.r_squared, assessment.r_squared_by_series
         self.scales, self.noise = assessment.scales, assessment.noise

@@ -18,7 +18,7 @@ class Estimate(Record, frozen=True):
     determined: bool = False
 
 
-class Outcome(NamedTuple):
+class Findings(NamedTuple):
     """What a method returns."""
 
     estimates: dict[str, Estimate]

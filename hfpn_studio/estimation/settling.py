@@ -4,6 +4,7 @@ The net runs through negative times up to 0, so a light/dark cycle entrains it a
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -12,8 +13,11 @@ from hfpn_studio.arrays import Floats, Ints, Mask
 from hfpn_studio.expressions import evaluate
 from hfpn_studio.expressions.tree import TIME, dependents
 from hfpn_studio.simulation.engine import Batch, Engine
+from hfpn_studio.simulation.trajectory import look_up
 
-_LENGTHS = (16, 64, 256, 1024)  # in spans of the data, tried in turn until a member has settled
+_LENGTHS = [4**power for power in range(2, 12)]  # in spans of the data, tried in turn until a member has settled
+_PATIENCE = 1024  # spans, beyond which only a slow creep is followed, and on a grid only for so many steps:
+_MOST_STEPS = 2**19
 _WINDOW = 6  # spans in which that is judged
 _SAMPLES = 1024
 _STEADY = 1e-6
@@ -26,21 +30,22 @@ class Settler:
         self._engine, self._span = engine, span
         self._times = np.linspace(-_WINDOW * span, 0, _SAMPLES)
         self._state_rows = len(engine.equations.defaults) + engine.every_state
-        self._driven = self._is_driven()
+        structure = engine.equations.structure
+        laws = [flow.rate for flow in structure.flows] + [jump.active for jump in structure.jumps]
+        timed = dependents(laws, {TIME})
+        self._timed_laws = [law for law in laws if law in timed]
 
-    def _is_driven(self) -> bool:
-        """Whether some input varies before time 0. It then sets the phase, which is not estimated."""
-        equations = self._engine.equations
-        structure = equations.structure
-        trees = [flow.rate for flow in structure.flows] + [jump.active for jump in structure.jumps]
-        moving = dependents(trees, {state.symbol for state in structure.states})
-        timed = dependents(trees, {TIME})
-        parts = {*trees, *(arg for part in moving for arg in part.args)}
-
-        def lookup(name: str) -> Floats:
-            return self._times[:-1] if name == "time" else equations.defaults[int(name[1:])]
-
-        return any(np.ptp(evaluate(tree, lookup)) > 0 for tree in parts if tree in timed and tree not in moving)
+    def _is_driven(self, batch: Batch, window: Floats) -> Mask:
+        """Whether an input acts on each member before time 0. It then sets the phase, which is not estimated."""
+        driven, batch = np.zeros(len(window), bool), batch._replace(recorded=self._engine.every_state)
+        times = self._times[:-1]
+        for law in self._timed_laws:
+            now, other = (
+                evaluate(law, partial(look_up, self._engine, batch._replace(times=moments), window[:, :-1]))
+                for moments in (times, times[::-1])
+            )
+            driven |= (now != other).any(axis=-1)
+        return driven
 
     def settled(self, batch: Batch, stop: Ints, mismatch: Callable[[Batch], Floats]) -> Batch:
         """The batch, started from where each member settles. `mismatch` judges trial phases."""
@@ -50,8 +55,9 @@ class Settler:
         for first in range(0, members, size):
             part = batch._replace(columns=np.ascontiguousarray(batch.columns[:, first : first + size]))
             window, periods, _ = self.approach(part, stop)
-            marking, cycling = window[:, -1].copy(), np.flatnonzero(np.isfinite(periods))
-            if cycling.size and not self._driven:
+            marking = window[:, -1].copy()
+            cycling = np.flatnonzero(np.isfinite(periods) & ~self._is_driven(part, window))
+            if cycling.size:
                 rhythmic = part._replace(columns=part.columns[:, cycling])
                 marking[cycling] = self._best_phase(rhythmic, window[cycling], periods[cycling], mismatch)
             markings.append(marking)
@@ -61,7 +67,7 @@ class Settler:
         """The markings (member, time, state) just before time 0, their periods, and which members never settled."""
         members = batch.columns.shape[1]
         window, periods = np.empty((members, _SAMPLES, len(self._state_rows))), np.full(members, np.nan)
-        moving = np.ones(members, bool)
+        moving, given_up = np.ones(members, bool), np.zeros(members, bool)
         for length in _LENGTHS:
             columns = np.ascontiguousarray(batch.columns[:, moving])
             run = batch._replace(
@@ -70,19 +76,26 @@ class Settler:
             window[moving] = found = self._engine.run(run, stop=stop).markings
             with np.errstate(all="ignore"):
                 level = np.abs(found).max(axis=1)
-                swing = np.ptp(found, axis=1) / (level + 1e-6 * level.max(axis=1, keepdims=True) + 1e-300)
+                swing = np.ptp(found, axis=1) / (level + 1e-6 * level.max(axis=1, keepdims=True, initial=0) + 1e-300)
                 series = found.transpose(0, 2, 1)
                 period = repeat_time(series, self._times[1] - self._times[0], tolerance=0.01)
                 cycling = is_sustained(series, 0.01) & np.isfinite(period)
             periods[moving] = np.where(cycling, period, np.nan)
-            moving[moving] = ~cycling & (swing.max(axis=1) > _STEADY)
+            moving[moving] = ~cycling & (swing.max(axis=1, initial=0) > _STEADY)
+            unsettled = moving | given_up
+            if length >= _PATIENCE:
+                creeping = (
+                    np.ptp(window, axis=1) <= 1.01 * np.abs(window[:, -1] - window[:, 0]) + 1e-6 * np.abs(window[:, 0])
+                ).all(axis=1)
+                moving &= creeping & (batch.step is None or 4 * length * self._span / batch.step <= _MOST_STEPS)
+                given_up = unsettled & ~moving
             if not moving.any() or stop[0]:
                 break
-        return window, periods, moving
+        return window, periods, unsettled
 
     def lead_in(self, batch: Batch) -> Batch:
-        """The batch as one run from the earliest time that settling starts at."""
-        return batch._replace(begin=-_LENGTHS[-1] * self._span)
+        """The batch as one run from long before time 0."""
+        return batch._replace(begin=-_PATIENCE * self._span)
 
     def _started(self, batch: Batch, markings: Floats) -> Batch:
         return batch._replace(

@@ -42,17 +42,18 @@ def remarks(fit: Fit) -> list[str]:
     """What a reader should know before trusting the estimates."""
     problem, search = fit.problem, fit.search
     data, tried = problem.free_run.data, len(search.objectives) if fit.stopped else fit.options.starts
-    found = [f"{fit.agreed} of {tried} starts agreed on the best fit."]
+    found = [f"{fit.agreed} of {tried} starts agreed on the closest fit."]
     if fit.agreed == 1:
         found[0] += " A better one may exist: try more starts."
+    imposed = problem.settings.period
     if fit.period is not None:
-        imposed = ", which period= imposed rather than the data showed" if problem.settings.period else ""
-        found.append(
-            f"Left to run, the net settles to a period of {fit.period:.4g} {problem.net.time_unit}".rstrip()
-            + f"{imposed}."
-        )
-    elif problem.settings.period:
-        found.append("Left to run, the net loses its rhythm: it fits the two cycles with a dying swing.")
+        settles = f"Left to run, the net settles to a period of {fit.period:.4g} {data.time_unit}".rstrip()
+        if imposed and abs(fit.period / imposed - 1) > 0.05:
+            found.append(f"{settles}: it does not keep the data's period of {imposed:g}.")
+        else:
+            found.append(f"{settles}, which period= imposed rather than the data showed." if imposed else f"{settles}.")
+    elif imposed:
+        found.append("Left to run, the net does not keep the data's rhythm.")
     determined = sum(estimate.determined for estimate in fit.estimates.values())
     if determined < len(fit.estimates):
         found.append(

@@ -1,14 +1,14 @@
 """The values that a problem estimates, in the coordinates that searches use: z = log θ."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.experiment import Conditions
-from hfpn_studio.model import Entity, Net, Quantity
+from hfpn_studio.model import Compartment, Entity, Net, Quantity
 from hfpn_studio.priors import LogNormal, PositiveNormal, Prior, Uniform
 
 _TETHER = 4.0  # a distance in z that the early search pays one unit for
@@ -23,14 +23,11 @@ class Unknowns:
     """Each quantity with a prior, and the initial values of the experiments that estimate their own.
 
     `aliases[e]` maps a quantity to the name under which experiment `e` takes its value, where that differs.
-    `level` is a typical amount, for an own initial value that has no prior.
+    `levels` has a typical amount of each entity, for an own initial value that has no prior.
     """
 
-    def __init__(self, net: Net, experiments: Sequence[Conditions], level: float) -> None:
-        found: dict[str, tuple[Quantity, Prior]] = {}
-        for name, quantity in net.quantities.items():
-            if quantity.prior is not None and any(name not in conditions.values for conditions in experiments):
-                found[name] = quantity, quantity.prior
+    def __init__(self, net: Net, experiments: Sequence[Conditions], levels: Mapping[str, float]) -> None:
+        own: dict[str, tuple[Quantity, Prior]] = {}
         self.aliases: list[dict[str, str]] = [{} for _ in experiments]
         shared = any(conditions.start != "estimated" for conditions in experiments)
         for conditions, aliases in zip(experiments, self.aliases, strict=True):
@@ -40,11 +37,19 @@ class Unknowns:
                 if entity.kind == "continuous" and not entity.boundary and name not in conditions.values:
                     if shared:
                         aliases[name] = own_start(name, conditions.name)
-                    centre = max(entity.value, 0.0) if isinstance(entity.value, float) else 0.0
-                    prior = entity.prior or PositiveNormal(centre, 3 * max(centre, level))
-                    found[aliases.get(name, name)] = entity, prior
+                    own[aliases.get(name, name)] = entity, entity.prior or PositiveNormal(0.0, 3 * levels[name])
             shared = True  # the first to estimate its start had the plain names, if they were free
 
+        # In the order of a saved file, so that a seed gives the same draws after saving.
+        replaced = [
+            {*conditions.values, *aliases} for conditions, aliases in zip(experiments, self.aliases, strict=True)
+        ]
+        found: dict[str, tuple[Quantity, Prior]] = {
+            name: (quantity, quantity.prior)
+            for name, quantity in (net.all(Compartment) | net.parameters | net.entities).items()
+            if quantity.prior is not None and not all(name in names for names in replaced)
+        }
+        found |= own
         self.names = list(found)
         self.priors = [prior for _, prior in found.values()]
         penalties = [prior.penalty() for prior in self.priors]

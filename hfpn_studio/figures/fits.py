@@ -46,7 +46,7 @@ def _against_data(problem: Problem, assessment: Assessment, title: str) -> Plot:
     if len(worst) < len(scores):
         caption += f" Showing the {len(worst)} worst of {len(scores):,} series."
     legend = _legend(colours, kind, repeated=problem.settings.period is not None)
-    return Plot(title, caption, time_label(problem.net.time_unit), panels, legend)
+    return Plot(title, caption, time_label(problem.free_run.data.time_unit), panels, legend)
 
 
 def _panel(problem: Problem, curves: list[Curve], r_squared: float, colours: dict[str, str]) -> Panel:

@@ -82,7 +82,7 @@ def write(project: Project) -> bytes:
         version=VERSION,
         current=project.current,
         until=None if project.until is None else float(project.until),
-        nets=[_net_record(net, project.layouts.get(net.name)) for net in project.nets],
+        nets=[_net_record(net, project.layouts.get(net)) for net in project.nets],
         experiments=tuple(map(_experiment_record, project.experiments)),
         settings=_unless_default(project.settings),
         fit_options=_unless_default(project.fit_options),
@@ -134,7 +134,8 @@ def _format(value: Any, indent: str = "", listing: bool = False) -> str:
     for key, member in value.items() if keyed else enumerate(value):
         text = _line(member) if listing else _format(member, inner, key in _LISTINGS)
         lines.append(f"{inner}{_line(key)}: {text}" if keyed else inner + text)
-    return "{["[not keyed] + "\n" + ",\n".join(lines) + "\n" + indent + "}]"[not keyed]
+    opening, closing = ("{", "}") if keyed else ("[", "]")
+    return "\n".join([opening, ",\n".join(lines), indent + closing])
 
 
 def read(content: bytes) -> Project:
@@ -144,7 +145,7 @@ def read(content: bytes) -> Project:
         raise HfpnError(f'"current" is {file.current}, but there is no such net. Set it to 0.')
     project = Project(*map(_net, file.nets))
     project.current, project.until, project.fits = file.current, file.until, list(file.fits)
-    project.layouts = {net.name: net.layout for net in file.nets if net.layout is not None}
+    project.layouts = {net: saved.layout for net, saved in zip(project.nets, file.nets, strict=True) if saved.layout}
     project.experiments = list(map(_experiment, file.experiments))
     project.settings, project.fit_options = file.settings or Settings(), file.fit_options or FitOptions()
     return project
@@ -152,7 +153,9 @@ def read(content: bytes) -> Project:
 
 def _parsed(content: bytes) -> Any:
     try:
-        return json.loads(content, object_pairs_hook=_without_repeats, parse_constant=_refuse_constant)
+        parsed = json.loads(content, object_pairs_hook=_without_repeats, parse_float=_finite, parse_constant=_finite)
+        _line(parsed).encode()  # JSON can spell half a character, which could be neither shown nor saved
+        return parsed
     except json.JSONDecodeError as error:
         if not error.doc.lstrip().startswith("{"):
             raise HfpnError("this is not an HFPN Studio project, or it is empty. Open a file that it saved.") from None
@@ -177,8 +180,10 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _refuse_constant(name: str) -> None:
-    raise HfpnError(f"it holds the value {name}. Replace it by a finite number, or by null for a gap or no bound.")
+def _finite(text: str) -> float:
+    if not math.isfinite(float(text)):
+        raise HfpnError(f"it holds the value {text}. Replace it by a finite number, or by null for a gap or no bound.")
+    return float(text)
 
 
 def _validated(content: Any) -> _File:

@@ -167,7 +167,7 @@ class DataDialog(QDialog):
     def _load(self) -> None:
         if self._read is None:
             return
-        (table, proposal), pairs, draft = self._read, self.series.pairs, self._document.draft()
+        (table, proposal), pairs, draft = self._read, self.series.pairs, self._document.project.copy()
         if not pairs:
             self._say("Choose what at least one series measures.", "poor")
             return

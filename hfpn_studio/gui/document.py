@@ -1,6 +1,5 @@
 """The open project, its file and its history."""
 
-from copy import copy
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -13,7 +12,7 @@ from hfpn_studio.project import Project
 
 
 class Document(QObject):
-    """`project` is never changed in place, so jobs can read it. Change a `draft` and `commit` that."""
+    """`project` is never changed in place, so jobs can read it. Change a copy, and `commit` that."""
 
     changed = Signal()
 
@@ -32,13 +31,6 @@ class Document(QObject):
         self.history.clear()
         self._show(project)
 
-    def draft(self) -> Project:
-        """A copy to change. Elements, tables and records are immutable, so it shares them."""
-        draft = copy(self.project)
-        vars(draft).update({field: copy(value) for field, value in vars(draft).items()})
-        draft.nets = [net.copy() for net in draft.nets]
-        return draft
-
     def commit(self, description: str, draft: Project) -> None:
         self.history.push(_Revision(self, description, draft))
         self.changed.emit()
@@ -53,7 +45,7 @@ class Document(QObject):
 
     def choose(self, net: str) -> None:
         """Look at another net, which is no change to undo or save."""
-        draft = self.draft()
+        draft = self.project.copy()
         draft.choose(net)
         self._show(draft)
 

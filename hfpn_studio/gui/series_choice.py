@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QComboBox, QCompleter, QFormLayout, QLineEdit, QSc
 from hfpn_studio.data import Table, match_series
 from hfpn_studio.data.matching import NameIndex
 from hfpn_studio.errors import HfpnError
+from hfpn_studio.estimation.measurements import names_to_match
 from hfpn_studio.figures.description import shortened
 from hfpn_studio.gui.text import plain_label
 from hfpn_studio.model import Net
@@ -27,8 +28,7 @@ class Proposal(NamedTuple):
 
 def propose(table: Table, net: Net) -> Proposal:
     """The matches that leave no doubt. A series that is in doubt is listed, and left to the user."""
-    genes = {name: entity.genes for name, entity in net.entities.items()}
-    names = {name: (name, entity.label) for name, entity in net.entities.items()}
+    genes, names = names_to_match(net, table)
     others = table.names if len(table.names) <= _MOST_LISTED else ()
     with suppress(HfpnError):
         found = match_series(table, genes, names)

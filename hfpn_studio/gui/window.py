@@ -61,7 +61,7 @@ class Window(QMainWindow):
     # Showing the document
 
     def _refresh(self) -> None:
-        project = self.document.draft()  # a net's engine is not shared with an earlier job that still runs
+        project = self.document.project.copy()  # a net's engine is not shared with an earlier job that still runs
         self._pages.setCurrentWidget(self._workspace)
         self.toolbar.show_nets([net.name for net in project.nets], project.current)
         self.results.show_waiting("Simulating…")
@@ -179,7 +179,7 @@ class Window(QMainWindow):
     # Running
 
     def start_fit(self) -> None:
-        draft = self.document.draft()
+        draft = self.document.project.copy()
 
         def work(job: Job) -> Project:
             load_engine()
@@ -201,7 +201,7 @@ class Window(QMainWindow):
             job.cancel.set()
 
     def ask_length(self) -> None:
-        draft = self.document.draft()
+        draft = self.document.project.copy()
         until, accepted = QInputDialog.getDouble(
             self, "Simulation length", "Simulate until time:", draft.until or DEFAULT_UNTIL, 0.001, 1e12, 3
         )

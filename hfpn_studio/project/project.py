@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import math
 from collections.abc import Sequence
+from copy import copy
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -14,28 +15,28 @@ from hfpn_studio.data import Table, may_have
 from hfpn_studio.data.matching import NameIndex
 from hfpn_studio.errors import HfpnError, did_you_mean
 from hfpn_studio.estimation.experiment import Experiment, Settings, experiments_of
+from hfpn_studio.estimation.measurements import MANY_SERIES
 from hfpn_studio.estimation.options import FitOptions
-from hfpn_studio.model import Net, Quantity
+from hfpn_studio.model import Net, Note
 from hfpn_studio.project.records import Layout, SavedFit
+from hfpn_studio.records import record_fields
 from hfpn_studio.version import __version__
 
 if TYPE_CHECKING:
     from hfpn_studio.estimation.problem import Problem
     from hfpn_studio.estimation.result import Fit
 
-MOST_SERIES_KEPT = 200  # of a larger table, a fit keeps the series it used and those named after entities
-
 
 class Project:
     """Rival nets, of which `net` is the current one, with the data and settings that they share.
 
-    `layouts` is keyed by net name. `until` is how long a plain simulation runs. `fits` is oldest first.
+    `layouts` is keyed by net. `until` is how long a plain simulation runs. `fits` is oldest first.
     """
 
     def __init__(self, *nets: Net) -> None:
         self.nets = list(nets) or [Net()]
         self.current = 0
-        self.layouts: dict[str, Layout] = {}
+        self.layouts: dict[Net, Layout] = {}
         self.until: float | None = None
         self.experiments: list[Experiment] = []
         self.settings = Settings()
@@ -67,7 +68,15 @@ class Project:
     @property
     def layout(self) -> Layout:
         """The current net's layout, which may lack some or all of its elements."""
-        return self.layouts.get(self.net.name, Layout())
+        return self.layouts.get(self.net, Layout())
+
+    def copy(self) -> Project:
+        """A project to change freely. Elements, tables and records are immutable, so it shares them."""
+        twin = copy(self)
+        twin.nets, twin.experiments, twin.fits = [net.copy() for net in self.nets], [*self.experiments], [*self.fits]
+        pairs = zip(self.nets, twin.nets, strict=True)
+        twin.layouts = {new: self.layouts[old] for old, new in pairs if old in self.layouts}
+        return twin
 
     def choose(self, name: str) -> None:
         """Make the named net the current one."""
@@ -97,12 +106,12 @@ class Project:
         return Problem(self.net, self.experiments if data is None else data, **asdict(base.updated(**settings)))
 
     def use(self, problem: Problem) -> None:
-        """Take over a problem's data and settings."""
+        """Take over a problem's data and settings. Of a genome, keep what is fitted or is named after an entity."""
         self.settings = problem.settings
         self.experiments = []
         for experiment, columns in zip(problem.experiments, problem.free_run.data.columns, strict=True):
             table = experiment.data
-            if len(table.names) > MOST_SERIES_KEPT:
+            if len(table.names) > MANY_SERIES:
                 genes = (gene for net in self.nets for e in net.entities.values() for gene in (e.name, *e.genes))
                 index = NameIndex(table.names)
                 others = (table.names[at] for gene in genes for at, _ in index.candidates(gene))
@@ -110,8 +119,9 @@ class Project:
             self.experiments.append(Experiment(table, **asdict(experiment.conditions)))
 
     def keep(self, fit: Fit) -> None:
-        """Record a fit of the current net: take over its data and settings, and set the estimated values."""
-        self.net.set_values({name: e.value for name, e in fit.estimates.items() if name in fit.problem.net})
+        """Record a fit of the current net: take over its data, settings and step, and set the values with priors."""
+        self.net.set_values({name: fit.values[name] for name in _marked_unknowns(fit.problem)})
+        self.net.step = fit.problem.model_step
         self.use(fit.problem)
         self.fit_options = fit.options
         r_squared = None if math.isnan(fit.r_squared) else fit.r_squared
@@ -120,23 +130,40 @@ class Project:
 
     def last_fit(self) -> Fit | None:
         """The latest fit of the current net, unless the net, the data or the settings have changed since."""
-        saved = [saved for saved in self.fits if saved.net == self.net.name]
-        if not saved or not self.experiments:
+        if not self.fits or not self.experiments:
             return None
         from hfpn_studio.estimation.result import Fit
 
         problem = self.problem().snapshot()
-        return Fit(problem, saved[-1].search) if saved[-1].fingerprint == _fingerprint(problem) else None
+        fingerprint = _fingerprint(problem)
+        return next((Fit(problem, fit.search) for fit in self.fits[::-1] if fit.fingerprint == fingerprint), None)
 
     def __repr__(self) -> str:
         return f"<Project: {self.net!r}, {len(self.experiments)} experiment(s), {len(self.fits)} fit(s)>"
 
 
+def _marked_unknowns(problem: Problem) -> list[str]:
+    """The unknowns that are the net's own. A start that has no prior belongs to its experiment."""
+    return [name for name in problem.unknowns if getattr(problem.net.find(name), "prior", None) is not None]
+
+
 def _fingerprint(problem: Problem) -> str:
-    """Covers all that a fit depends on. The current values of unknowns are not among that."""
-    data, unknown = problem.free_run.data, set(problem.unknowns)
-    elements = [replace(e, value=0.0) if isinstance(e, Quantity) and e.name in unknown else e for e in problem.net]
+    """Covers all that a fit depends on, which is neither the labels nor the current values of its unknowns."""
+    data, unknown, elements = problem.free_run.data, set(_marked_unknowns(problem)), {}
+    for element in problem.net:
+        ignored = {"label", "unit", "role", "genes"} | ({"value"} if element.name in unknown else set())
+        if not isinstance(element, Note):
+            elements[element.name] = {f: value for f, value in _canonical(element).items() if f not in ignored}
     conditions = [experiment.conditions for experiment in problem.experiments]
     numbers = [array.tolist() for array in (data.values, data.cell, data.experiment, data.series_of, data.time)]
-    parts = [sorted(elements, key=lambda e: e.name), problem.model_step, problem.settings, conditions, numbers]
-    return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:16]
+    parts = [elements, float(problem.model_step or 0), problem.settings, data.observe, conditions, numbers]
+    return hashlib.sha256(msgspec.json.encode(_canonical(parts), order="sorted")).hexdigest()[:16]
+
+
+def _canonical(value: Any) -> Any:
+    """Records as their fields that differ from the default, so that a field added later changes no fingerprint."""
+    if isinstance(value, msgspec.Struct):
+        pairs = ((field, getattr(value, field.name)) for field in record_fields(type(value)))
+        kept = {field.name: _canonical(own) for field, own in pairs if own != field.default and own != {}}
+        return kept | {"type": type(value).__name__}
+    return [_canonical(member) for member in value] if isinstance(value, list | tuple) else value

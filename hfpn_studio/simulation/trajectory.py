@@ -64,7 +64,7 @@ class Trajectory:
         tree = self._engine.equations.reader.resolve(formula, f"Reading {formula!r} from a run")
         shape = self._outcome.markings.shape[:2]
         values = np.broadcast_to(
-            evaluate(tree, lambda name: look_up(self._engine, self._batch, self._outcome, name)), shape
+            evaluate(tree, lambda name: look_up(self._engine, self._batch, self._outcome.markings, name)), shape
         )
         return values if self.is_ensemble else values[0]
 
@@ -126,7 +126,7 @@ class Trajectory:
         return f"<Trajectory of {self._engine.equations.net.name!r}: {size}, by {self.method}{remarks}>"
 
 
-def look_up(engine: Engine, batch: Batch, outcome: Outcome, name: str) -> Floats:
+def look_up(engine: Engine, batch: Batch, markings: Floats, name: str) -> Floats:
     """The values of one symbol of the equations, in a shape that broadcasts to (member, time)."""
     if name == "time":
         return batch.times
@@ -137,4 +137,4 @@ def look_up(engine: Engine, batch: Batch, outcome: Outcome, name: str) -> Floats
     column = np.flatnonzero(batch.recorded == index)
     if not column.size:
         raise HfpnError(f"{engine.equations.state_names[index]!r} was not recorded in this run. Add it to record=.")
-    return outcome.markings[:, :, column[0]]
+    return markings[:, :, column[0]]

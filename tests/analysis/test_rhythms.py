@@ -23,6 +23,8 @@ def test_the_period_of_a_lasting_rhythm(formula):
     assert period_of(formula) == pytest.approx(23.7, rel=2e-3)
 
 
-@pytest.mark.parametrize("formula", ["3", "time", "1 + exp(-time / 50) * sin(time)", "1 + 1e-6 * sin(time)"])
+@pytest.mark.parametrize(
+    "formula", ["3", "time", "1 + exp(-time / 50) * sin(time)", "exp(-time / 400) * sin(time)", "1 + 1e-6 * sin(time)"]
+)
 def test_what_is_no_lasting_rhythm(formula):
     assert period_of(formula) is None

@@ -3,6 +3,7 @@ import io
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -114,6 +115,8 @@ def test_examples_are_copied_but_never_over_work(folder):
         ("simulate gene.hfpn --until 1 --set k=1 --set k=2", 2, "twice"),
         ("simulate", 2, "FILE"),
         ("table old.csv", 1, "old.csv"),
+        ("table data.csv -o gene.hfpn", 1, "not a project"),
+        ("simulate gene.hfpn --until inf --points 3", 1, "until"),
         ("fit gene.hfpn", 1, "no data"),
         ("fit gene.hfpn --data data.csv -o new.hfpn", 1, "--observe"),
         ("fit gene.hfpn --data data.csv --observe Per2=x -o old.csv", 1, ".hfpn"),
@@ -141,3 +144,12 @@ def test_reading_commands_load_neither_numba_nor_qt(folder):
         printed = subprocess.run([sys.executable, "-c", script, *line.split()], capture_output=True, check=True).stdout
         assert words in printed.decode()
         assert printed.splitlines()[-1] == b"[]"
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_under_standard_output_is_one_line():
+    with Path("/dev/full").open("wb") as full:
+        command = [sys.executable, "-m", "hfpn_studio.cli", "check", "gene.hfpn"]
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)
+    assert "No space left" in result.stderr

@@ -1,5 +1,7 @@
 """The circadian clock, from its priors. The public tables are read in place, and their tests skip without them."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy.signal import find_peaks
@@ -70,3 +72,13 @@ def test_a_dying_rhythm_is_not_made_to_last():
     table = hs.Table.from_arrays(times, {gene: run[entity] for gene, entity in GENES.items()}, synthetic=True)
     fit = hs.fit(hs.Problem(net, table, noise=0.05), seed=1)
     assert fit.values["fade"] == pytest.approx(0.003, rel=0.3)
+
+
+def test_a_lasting_rhythm_is_never_bought_dearly(circadian):
+    """Replicates this tight make every fit look far from the data, and Cry1 has no rhythm here."""
+    table = hs.read_table(circadian / "gse34018_liver_wt_log2.csv", log=2)
+    for seed in (1, 2):
+        fit = hs.fit(hs.Problem(clock(), table, GENES, relative=True, period=24), seed=seed)
+        closest = re.search(r"closest fit \(R² = ([\d.]+)\)", fit.summary())
+        assert fit.r_squared > (float(closest[1]) - 0.051 if closest else 0.85)
+        assert ("does not keep" in fit.summary()) == (not 22.8 < (fit.period or 0) < 25.2)

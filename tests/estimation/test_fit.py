@@ -229,7 +229,7 @@ def test_a_fit_that_cannot_be_made_says_why():
         with pytest.raises(hs.HfpnError, match=words):
             hs.fit(hs.Problem(net, data), **options)
     net.edit("x", value=0.0)
-    with pytest.raises(hs.HfpnError, match="zero likelihood"):
+    with pytest.raises(hs.HfpnError, match="'x' has zero likelihood at time 0"):
         hs.fit(hs.Problem(net, data, noise_model="lognormal"), starts=8)
     net.edit("make", rate="k / x")
     with pytest.raises(hs.HfpnError, match=r"every start.*'make'"):
@@ -238,3 +238,30 @@ def test_a_fit_that_cannot_be_made_says_why():
         net.edit(name, prior=None)
     with pytest.raises(hs.HfpnError, match=r"nothing to estimate.*prior"):
         hs.fit(hs.Problem(net, data))
+
+
+@pytest.mark.parametrize("level", [1e-6, 1, 1e6])
+def test_an_estimated_start_needs_no_prior_in_any_unit(level):
+    net = gene(k=2 * level, start=0.0)
+    net.edit("k", prior=None)
+    data = hs.Experiment(table(g=noisy(50 * relaxation(TIMES, start=9), 1)), start="estimated")
+    assert_recovered(hs.fit(hs.Problem(net, [data], {"g": "x"}, relative=True), starts=8), {"d": 0.5, "x": 9 * level})
+
+
+def test_a_count_of_tokens_is_not_estimated():
+    net = gene(start=3)
+    net.edit("x", kind="discrete", prior=hs.Uniform(0, 9))
+    for name in ("make", "lose"):
+        net.edit(name, kind="stochastic")
+    with pytest.raises(hs.HfpnError, match="'x' holds whole tokens"):
+        hs.Problem(net, table(x=relaxation(TIMES)))
+
+
+@pytest.mark.parametrize("times", [[0], [0, 0.1, 0.2, 0.3]])
+def test_a_slow_net_is_given_the_time_to_settle(times):
+    net = gene(k=1.0, d=0.001, start=3.0)
+    net.edit("d", prior=None)
+    net.edit("k", prior=hs.LogNormal(0.01, 1))
+    steady = hs.Experiment(hs.Table.from_arrays(times, {"x": [4.0] * len(times)}), start="settled")
+    fit = hs.fit(hs.Problem(net, [steady], noise=0.01), starts=8)
+    assert (fit.values["k"], fit.values["x"]) == pytest.approx((0.004, 4), rel=2e-3)

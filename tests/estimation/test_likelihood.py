@@ -171,3 +171,60 @@ def test_a_settled_oscillator_starts_on_its_cycle_at_the_best_phase(phase):
 def test_bad_input_is_named(make, words):
     with pytest.raises(hs.HfpnError, match=words):
         make()
+
+
+def test_the_scale_is_the_most_likely_one_with_a_noise_formula():
+    mean = EXACT[:, None]
+    expected = maximum(lambda c: density("normal", 100 * Y, c * mean, c * (0.3 + 0.2 * mean)), (20, 200))
+    found = problem(100 * Y, noise="0.3 + 0.2 * x", relative=True).log_likelihood()
+    assert found == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_series_that_cannot_be_explained_leaves_the_others_alone():
+    table = hs.Table.from_arrays(TIMES, {"good": 2 * EXACT, "bad": EXACT})
+    observe = {"good": "x", "bad": "x - 0.5"}
+    assessment = hs.Problem(gene(), table, observe, relative=True, noise_model="lognormal").assess()
+    assert assessment.log_likelihood == -np.inf
+    assert (assessment.scales["good"], assessment.r_squared_by_series["good"]) == pytest.approx((2, 1), rel=1e-5)
+
+
+def test_times_that_differ_by_rounding_are_one_time():
+    (curve,) = problem(Y[:3], np.array([8.2, 20.2, 32.2]), origin=8.2, period=24).assess().curves
+    assert len(np.unique(curve.data_times)) == 5
+    late = problem(times=TIMES + 2 / 3, noise=0.3, origin=0.666667)
+    assert late.log_likelihood() == pytest.approx(problem(noise=0.3).log_likelihood(), abs=1e-3)
+
+
+def test_an_experiment_that_turns_the_light_off_has_a_free_phase():
+    net, times = hs.Net(), np.linspace(0, 10, 21)
+    net.add_parameter("light", 0.5)
+    net.add_entity("u", 0.1, minimum=None, rate="u * (1 - u^2 - v^2) - v + v * light * sin(time)")
+    net.add_entity("v", 0.0, minimum=None, rate="v * (1 - u^2 - v^2) + u")
+    dark = hs.Experiment(hs.Table.from_arrays(times, {"u": np.cos(times + 2)}), {"light": 0}, start="settled")
+    assert hs.Problem(net, [dark]).assess().r_squared > 1 - 1e-5
+
+
+@pytest.mark.parametrize("unit", [1e-4, 1, 3600, 1e7])
+def test_a_steady_state_measured_at_time_0_alone_is_found_in_any_unit(unit):
+    steady = hs.Experiment(hs.Table.from_arrays([0], {"x": [4.0]}), start="settled")
+    net = gene(2 / unit, 0.5 / unit)
+    for name in ("k", "d"):
+        net.edit(name, prior=hs.LogNormal(1 / unit, 1))
+    assert hs.Problem(net, [steady]).assess().trajectories[0]["x"][0] == pytest.approx(4, rel=1e-5)
+
+
+def test_tables_in_different_units_meet_in_the_first():
+    tables = [hs.Table.from_arrays(k * TIMES, {"x": EXACT}, time_unit=unit) for k, unit in ((1, "h"), (60, "min"))]
+    assert hs.Problem(gene(), tables).assess().r_squared == pytest.approx(1, abs=1e-8)
+
+
+def test_a_constant_series_has_no_r_squared():
+    assert np.isnan(problem(np.full(3, 0.1), TIMES[:3]).assess().r_squared)
+
+
+def test_a_gene_of_a_genome_is_not_taken_for_a_complex():
+    net = gene()
+    net.edit("x", genes=["Per2"])
+    net.add_entity("PC", 1.0, role="complex")
+    genome = dict.fromkeys(("Per2", "Pc", *(f"Gm{index}" for index in range(300))), EXACT)
+    assert hs.Problem(net, hs.Table.from_arrays(TIMES, genome)).observe == {"Per2": "x"}

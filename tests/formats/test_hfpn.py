@@ -37,7 +37,7 @@ def full_project():
     net.add_note("note", "free text")
     project = hs.Project(gene(), net)
     project.current, project.until = 1, 12.0
-    project.layouts[net.name] = Layout({"tokens": (1.5, -2.0), "note": (0.0, 0.0)})
+    project.layouts[net] = Layout({"tokens": (1.5, -2.0), "note": (0.0, 0.0)})
     values = {"Per2": [[1, np.nan], [2, 3]], "=x": [0.1, 0.2]}
     table = hs.Table.from_arrays([0, 4], values, time_unit="h", source="made up.csv", synthetic=True)
     project.experiments = [hs.Experiment(table), hs.Experiment(table, {"k": 2}, ["make"], "settled", "KO")]
@@ -60,7 +60,7 @@ def assert_same(found, expected):
     for a, b in zip(found.experiments, expected.experiments, strict=True):
         assert (a.conditions, a.data, a.data.source) == (b.conditions, b.data, b.data.source)
         assert (a.data.synthetic, a.data.time_unit) == (b.data.synthetic, b.data.time_unit)
-    for field in ("current", "until", "layouts", "settings", "fit_options"):
+    for field in ("current", "until", "layout", "settings", "fit_options"):
         assert getattr(found, field) == getattr(expected, field)
 
 
@@ -165,6 +165,8 @@ def test_every_truncation_is_refused(saved):
         ('"maximum": 9.0', '"maximum": NaN', "NaN"),
         ('"maximum": 9.0', '"maximum": 9.0, "maximum": 1', "two fields.*maximum"),
         ('"maximum": 9.0', '"maximum" 9.0', "damaged at line"),
+        ('"maximum": 9.0', '"maximum": 1e999', "1e999"),
+        ('"maximum": 9.0', r'"\ud800": 1', "UTF-8"),
         ('"sigma": 0.5', '"sigma": -1', "prior"),
         ('"name": "burst"', '"name": "tick"', "two elements.*'tick'"),
         ('"current": 1', '"current": 2', "no such net"),
@@ -212,5 +214,36 @@ def test_bad_paths(tmp_path):
         hs.load(tmp_path / "missing.hfpn")
     with pytest.raises(hs.HfpnError, match=r"\.txt.*\.hfpn"):
         hs.save(gene(), tmp_path / "net.txt")
+    with pytest.raises(hs.HfpnError, match="Cannot write"):
+        hs.save(gene(), tmp_path / ("long" * 100 + ".hfpn"))
     with pytest.raises(hs.HfpnError, match="no folder"):
         hs.save(gene(), tmp_path / "nowhere" / "net.hfpn")
+
+
+def test_a_fit_outlives_saving_renaming_and_labels(tmp_path):
+    net, times = hs.Net("first", step=1), np.arange(8.0)
+    net.add_entity("x", 1.0, prior=hs.LogNormal(1, 1))  # before the parameters, which a file lists first
+    net.add_entity("y", "2 * k")
+    for element in gene():
+        if element.name != "x":
+            net.put(element)
+    table = hs.Table.from_arrays(times, {"x": relaxation(times), "y": 3 + np.sin(times)}, source="caf\udce9.csv")
+    project = hs.Project(net)
+    project.layouts[net] = Layout({"x": (1.0, 2.0)})
+    fit = hs.fit(hs.Problem(net, [hs.Experiment(table, start="estimated")], step=0.5), starts=8)
+    project.keep(fit)
+    net.name = "second"
+    net.add_note("note", "text")
+    net.edit("x", label="X")
+    hs.save(project, tmp_path / "a.hfpn")
+    opened = hs.load(tmp_path / "a.hfpn")
+    assert (opened.layout.positions, opened.net["y"].value) == ({"x": (1, 2)}, "2 * k")
+    assert opened.last_fit().values == fit.values == hs.fit(opened.problem(), starts=8).values
+    assert hs.simulate(opened.net, until=7)["x"] == pytest.approx(fit.trajectory["x"])
+
+
+def test_a_fit_with_default_settings_comes_back(tmp_path):
+    times = np.arange(6.0)
+    fit = hs.fit(hs.Problem(gene(), hs.Table.from_arrays(times, {"x": relaxation(times)})), starts=8)
+    hs.save(fit, tmp_path / "a.hfpn")
+    assert hs.load(tmp_path / "a.hfpn").last_fit().estimates == fit.estimates

@@ -9,8 +9,8 @@ from hfpn_studio.arrays import Floats
 from hfpn_studio.compiler.native import LANES
 from hfpn_studio.estimation.smoothness.coordinate_descent import CoordinateDescent
 from hfpn_studio.estimation.smoothness.gauss_newton import GaussNewton
+from hfpn_studio.estimation.smoothness.groundwork import Groundwork
 from hfpn_studio.estimation.smoothness.paths import Paths, Stage
-from hfpn_studio.estimation.smoothness.setting import Setting
 
 
 class Schedule(NamedTuple):
@@ -57,8 +57,8 @@ _SETTLED = 1e-3  # the share of J that an iteration must gain
 
 
 class Continuation(Paths):
-    def __init__(self, setting: Setting, starts: Floats, solver: str, schedule: Schedule) -> None:
-        super().__init__(setting, starts, schedule.stages[0], schedule.hidden)
+    def __init__(self, groundwork: Groundwork, starts: Floats, solver: str, schedule: Schedule) -> None:
+        super().__init__(groundwork, starts, schedule.stages[0], schedule.hidden)
         self._solver, self._stages = SOLVERS[solver], schedule.stages
 
     def __iter__(self) -> Iterator[float]:
@@ -69,22 +69,22 @@ class Continuation(Paths):
 
     def minimise(self) -> Iterator[float]:
         """Levenberg-Marquardt steps with a line search, within one stage. J never rises."""
-        setting, solver = self.setting, self._solver(self.chain, len(self.z))
+        groundwork, solver = self.groundwork, self._solver(self.chain, len(self.z))
         d_z, damping = np.zeros(self.z.shape), np.ones((1, LANES))
         for iteration in range(solver.iterations):
             before, start = self.objective, self.z
             with np.errstate(all="ignore"):
-                _, slope, curvature = setting.prior_terms(start)
-                pinned = (setting.clip(start + 1e-9 * np.sign(d_z)) == start) & (d_z != 0)
+                _, slope, curvature = groundwork.prior_terms(start)
+                pinned = (groundwork.clip(start + 1e-9 * np.sign(d_z)) == start) & (d_z != 0)
                 prior = np.ascontiguousarray([slope, curvature + damping + 1e9 * pinned])
                 solver.direction(self.w, self.path, np.exp(start, order="C"), prior, damping, self.direction, d_z)
                 lengths = np.minimum(1.0, _LONGEST_MOVE / np.abs(d_z).max(axis=0))
                 for _ in range(3):
-                    better = self.judge(setting.clip(start + lengths * d_z), lengths) < before
+                    better = self.judge(groundwork.clip(start + lengths * d_z), lengths) < before
                     if better.all():
                         break
                     lengths = np.where(better, lengths, lengths * 0.4)
-                better = self.move(setting.clip(start + lengths * d_z), lengths) < before
+                better = self.move(groundwork.clip(start + lengths * d_z), lengths) < before
                 damping = np.clip(damping * np.where(better, np.where(lengths == 1, 0.3, 2.0), 10.0), 1e-3, 1e9)
                 settled = not (before - self.objective > _SETTLED * before).any()
             yield (iteration + 1) / solver.iterations

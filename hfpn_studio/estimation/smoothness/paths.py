@@ -6,8 +6,8 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.compiler.native import LANES, aligned_zeros
+from hfpn_studio.estimation.smoothness.groundwork import Groundwork
 from hfpn_studio.estimation.smoothness.objective import try_move
-from hfpn_studio.estimation.smoothness.setting import Setting
 
 _TRUST = 1.5 ** np.linspace(-1, 1, LANES)  # the lanes differ in how far they trust the data
 
@@ -27,24 +27,24 @@ class Paths:
     Hidden states get `hidden` times the system noise of measured ones.
     """
 
-    def __init__(self, setting: Setting, starts: Floats, stage: Stage, hidden: float) -> None:
-        self.setting, self._hidden = setting, hidden
-        self.grids = setting.nodes(stage.intervals)
-        self.path, self.z = setting.first_guess(self.grids, starts.T)
-        self.w = aligned_zeros(setting.kernels.kernels.rows, LANES)
+    def __init__(self, groundwork: Groundwork, starts: Floats, stage: Stage, hidden: float) -> None:
+        self.groundwork, self._hidden = groundwork, hidden
+        self.grids = groundwork.nodes(stage.intervals)
+        self.path, self.z = groundwork.first_guess(self.grids, starts.T)
+        self.w = aligned_zeros(groundwork.kernels.kernels.rows, LANES)
         self.enter(stage)
 
     @property
     def estimates(self) -> Floats:
         """(lane, unknown), without the scales."""
-        return self.z[: len(self.setting.free_run.unknowns)].T
+        return self.z[: len(self.groundwork.free_run.unknowns)].T
 
     def enter(self, stage: Stage) -> None:
-        setting, kernels = self.setting, self.setting.kernels
-        self._regrid(setting.nodes(stage.intervals))
-        self.chain = setting.chain(self.grids)
+        groundwork, kernels = self.groundwork, self.groundwork.kernels
+        self._regrid(groundwork.nodes(stage.intervals))
+        self.chain = groundwork.chain(self.grids)
         self.w[kernels.width_row], self.w[kernels.trust_row] = stage.width, stage.trust * _TRUST
-        weights = 1 / (setting.units * np.sqrt(stage.noise * np.where(setting.measured, 1.0, self._hidden)))
+        weights = 1 / (groundwork.units * np.sqrt(stage.noise * np.where(groundwork.measured, 1.0, self._hidden)))
         self.w[kernels.weight_row :][: len(weights)] = weights[:, None]
         self.direction, self.trial = aligned_zeros(*self.path.shape), aligned_zeros(*self.path.shape)
         self.objective = self.judge(self.z)
@@ -64,7 +64,7 @@ class Paths:
         """J at `z` and at `trial`, which is set to the path moved by `lengths` times `direction`."""
         squares, lengths = np.zeros((1, LANES)), np.ones((1, LANES)) * lengths
         try_move(self.chain, self.w, self.path, self.direction, lengths, np.exp(z, order="C"), self.trial, squares)
-        return squares[0] + self.setting.prior_terms(z)[0]
+        return squares[0] + self.groundwork.prior_terms(z)[0]
 
     def move(self, z: Floats, lengths: Floats | float = 0.0) -> Floats:
         """As `judge`, and go there in the lanes where J falls."""

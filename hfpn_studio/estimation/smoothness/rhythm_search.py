@@ -13,13 +13,14 @@ from hfpn_studio.estimation.lasting_rhythm import Rhythm, RhythmTest, idealised
 from hfpn_studio.estimation.measurements import Cells
 from hfpn_studio.estimation.polish import Extra, posterior
 from hfpn_studio.estimation.smoothness.continuation import BOLD, CAUTIOUS
-from hfpn_studio.estimation.smoothness.setting import Setting
+from hfpn_studio.estimation.smoothness.groundwork import Groundwork
 from hfpn_studio.estimation.smoothness.starts import FINALISTS, Starts
 from hfpn_studio.runner import Runner
 
 _STAGE = "seeking a lasting rhythm"
 _SHARES = (0.6, 0.7, 0.8, 0.88, 0.95)  # of the whole fit, between which each attempt runs
 _NEAR, _FAR = (1,), (1, 3, 6)  # cycles after the data end; looking far ahead at once would trap a descent
+_PRICE_OF_LASTING = 0.05  # the most R² given up in all
 _PRICE_OF_PLAINNESS = 0.02  # the most R² given up for fewer peaks, or less drift, among lasting fits
 
 
@@ -36,7 +37,8 @@ class Candidate(NamedTuple):
 class RhythmSearch:
     """The data allow a fit that is no further from the best of `first` than a typical draw from the posterior.
 
-    That is the number of unknowns in −2 log posterior, or more where the noise is understated.
+    That is the number of unknowns in −2 log posterior, or more where the noise is understated, but never more
+    than a little of R².
     """
 
     def __init__(self, first: Starts, rhythms: dict[int, Rhythm], runner: Runner) -> None:
@@ -45,9 +47,10 @@ class RhythmSearch:
         self._best = first.z[first.ranked()[:1]]
         self._lowest, score = posterior(first.free_run, first.pace, self._best)
         self._excess = max(1.0, first.free_run.likelihood.excess(score))
+        self.closest_r_squared = first.free_run.likelihood.r_squared(score, 0)[0]
         self._allowance = self._excess * len(first.free_run.unknowns)
 
-    def run(self, setting_for: Callable[[Cells], Setting | None]) -> Candidate | None:
+    def run(self, groundwork_for: Callable[[Cells], Groundwork | None]) -> Candidate | None:
         """The fit to report in place of the closest one, if that needs replacing and can be replaced."""
         found = self._candidates(self._best)
         if found and found[0].plain:
@@ -60,8 +63,8 @@ class RhythmSearch:
                 tasks = starts.further(np.arange(len(starts.z)), 12)
             else:
                 starts = self._starts(min(self._first.options.starts, 4 * LANES))
-                setting = setting_for(idealised(self._free_run.data.cells, self._test.rhythms))
-                tasks = starts.from_priors(setting, (CAUTIOUS, CAUTIOUS, CAUTIOUS, BOLD), skip=attempt * 2**18)
+                groundwork = groundwork_for(idealised(self._free_run.data.cells, self._test.rhythms))
+                tasks = starts.from_priors(groundwork, (CAUTIOUS, CAUTIOUS, CAUTIOUS, BOLD), skip=attempt * 2**18)
             self._runner.run(tasks, _STAGE, (begin, middle))
             finalists, starts.extra = starts.ranked()[:FINALISTS], self._residuals(_FAR)
             self._runner.run(starts.further(finalists, 16), _STAGE, (middle, end))
@@ -92,10 +95,11 @@ class RhythmSearch:
         objective, score = posterior(self._free_run, self._first.pace, z)
         costs, (lasting, plain) = objective - self._lowest, self._test.passes(z)
         merits = costs + np.square(self._residuals(_FAR)(z)).sum(axis=1)
-        return [
+        found = [
             Candidate(z[i], costs[i], self._free_run.likelihood.r_squared(score, i)[0], plain[i], merits[i])
             for i in np.flatnonzero(lasting & (costs <= self._allowance)).tolist()
         ]
+        return [fit for fit in found if fit.r_squared >= self.closest_r_squared - _PRICE_OF_LASTING]
 
 
 def _choice(found: list[Candidate]) -> Candidate | None:

@@ -12,9 +12,9 @@ from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.compiler.lanes import Vector, if_less, load, maximum, minimum, store
 from hfpn_studio.compiler.native import LANES, inner, native
 from hfpn_studio.estimation.free_run import Pace
+from hfpn_studio.estimation.smoothness.groundwork import Groundwork
 from hfpn_studio.estimation.smoothness.objective import Chain, enter, run_link
 from hfpn_studio.estimation.smoothness.paths import Paths, Stage
-from hfpn_studio.estimation.smoothness.setting import Setting
 
 _STAGE = Stage(width=0.0, noise=0.1, intervals=1024)
 _SWEEPS = 1000
@@ -25,16 +25,24 @@ _SCAN = 0.5 ** np.arange(7)  # distances in z, one for each sweep in turn: J is 
 class SingleCoordinate(Paths):
     """Each path starts as a simulation. J never rises."""
 
-    def __init__(self, setting: Setting, starts: Floats, pace: Pace) -> None:
-        super().__init__(setting, starts, _STAGE, hidden=1.0)
-        simulated = setting.simulated(self.grids, starts, pace)
+    def __init__(self, groundwork: Groundwork, starts: Floats, pace: Pace) -> None:
+        super().__init__(groundwork, starts, _STAGE, hidden=1.0)
+        simulated = groundwork.simulated(self.grids, starts, pace)
         np.copyto(self.path, simulated, where=np.isfinite(simulated).all(axis=(0, 1)))
+        self.objective = self.judge(self.z)
 
     def __iter__(self) -> Iterator[float]:
-        setting = self.setting
+        groundwork = self.groundwork
         for sweep in range(_SWEEPS):
             before = self.objective
-            _sweep_states(self.chain, self.w, self.path, np.exp(self.z), setting.kernels.thresholds, setting.levels)
+            _sweep_states(
+                self.chain,
+                self.w,
+                self.path,
+                np.exp(self.z, order="C"),
+                groundwork.kernels.thresholds,
+                groundwork.levels,
+            )
             self.objective = self.judge(self.z)
             for unknown in range(len(self.z)):
                 with np.errstate(all="ignore"):
@@ -48,13 +56,13 @@ class SingleCoordinate(Paths):
         z, theta, values = self.z, [np.ones(LANES)], [self.objective]
         own = np.arange(len(z))[:, None] == unknown
         for shift in (-distance, distance):
-            trial = self.setting.clip(z + own * shift)
+            trial = self.groundwork.clip(z + own * shift)
             theta.append(np.exp(trial - z)[unknown])
             values.append(self.move(trial))
         slopes = [(values[side] - values[0]) / (theta[side] - 1) for side in (1, 2)]
         bend = (slopes[1] - slopes[0]) / (theta[2] - theta[1])
         lowest = np.where(bend > 0, (1 + theta[1] - slopes[0] / bend) / 2, 1.0)
-        self.move(self.setting.clip(z + own * np.log(np.clip(lowest, 0.1, 10))))
+        self.move(self.groundwork.clip(z + own * np.log(np.clip(lowest, 0.1, 10))))
 
 
 @native

@@ -11,7 +11,7 @@ from hfpn_studio.estimation.free_run import FreeRun, Pace
 from hfpn_studio.estimation.options import FitOptions
 from hfpn_studio.estimation.polish import Extra, Polisher, posterior
 from hfpn_studio.estimation.smoothness.continuation import Continuation, Schedule
-from hfpn_studio.estimation.smoothness.setting import Setting
+from hfpn_studio.estimation.smoothness.groundwork import Groundwork
 from hfpn_studio.estimation.smoothness.single_coordinate import SingleCoordinate
 from hfpn_studio.runner import Task
 
@@ -36,16 +36,16 @@ class Starts:
         """The starts that have a finite objective, best first."""
         return np.argsort(self.objective, kind="stable")[: np.isfinite(self.objective).sum()]
 
-    def from_priors(self, setting: Setting | None, schedules: Sequence[Schedule], skip: int = 0) -> list[Task]:
-        """The tasks take the schedules in turn, after passing over `skip` draws. No setting means no smoothing."""
+    def from_priors(self, groundwork: Groundwork | None, schedules: Sequence[Schedule], skip: int = 0) -> list[Task]:
+        """The tasks take the schedules in turn, after passing over `skip` draws. No groundwork means no smoothing."""
         firsts = range(0, len(self.z), LANES)
-        return [self._block(first, skip, setting, schedule) for first, schedule in zip(firsts, cycle(schedules))]
+        return [self._block(first, skip, groundwork, schedule) for first, schedule in zip(firsts, cycle(schedules))]
 
     def further(self, starts: Ints, iterations: int) -> list[Task]:
         self._rounds += 1
         return [self._polish(starts[first : first + _GROUP], iterations) for first in range(0, len(starts), _GROUP)]
 
-    def _block(self, first: int, skip: int, setting: Setting | None, schedule: Schedule) -> Iterator[float]:
+    def _block(self, first: int, skip: int, groundwork: Groundwork | None, schedule: Schedule) -> Iterator[float]:
         free_run, seed = self.free_run, self.options.seed
         own, draws = (
             np.arange(first, min(first + LANES, len(self.z))),
@@ -53,7 +53,7 @@ class Starts:
         )
         self.z[own] = draws[: len(own)]
         self._move(own, self.z[own], posterior(free_run, self.pace, self.z[own])[0])
-        if setting is None:
+        if groundwork is None:
             for start in own.tolist():
                 z = free_run.unknowns.starts(seed, [(skip + start + 1) * 2**20 + draw for draw in range(_DRAWS)])
                 objective = posterior(free_run, self.pace, z)[0]
@@ -63,15 +63,15 @@ class Starts:
             solver = self.options.solver
             literal = solver == "single-coordinate"
             smoother = (
-                SingleCoordinate(setting, draws, self.pace)
+                SingleCoordinate(groundwork, draws, self.pace)
                 if literal
-                else Continuation(setting, draws, solver, schedule)
+                else Continuation(groundwork, draws, solver, schedule)
             )
             yield from (0.7 * done for done in smoother)
             # The smoothed point leads further than the draw, even where its free run is out of phase.
             z = smoother.estimates[: len(own)]
             self._move(own, z, posterior(free_run, self.pace, z)[0])
-        brief = setting is not None and free_run.has_switches
+        brief = groundwork is not None and free_run.has_switches
         yield from (0.7 + 0.3 * done for done in self._polish(own, 12 if brief else 40))
 
     def _polish(self, starts: Ints, iterations: int) -> Iterator[float]:

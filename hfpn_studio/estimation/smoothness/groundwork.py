@@ -13,14 +13,14 @@ from hfpn_studio.estimation.free_run import FreeRun, Pace
 from hfpn_studio.estimation.measurements import Cells
 from hfpn_studio.estimation.smoothness.link import LINK_FIELDS, compile_links
 from hfpn_studio.estimation.smoothness.objective import Chain
-from hfpn_studio.expressions import Expr, evaluate
+from hfpn_studio.expressions import number
 from hfpn_studio.expressions.tree import postorder
 
 _PRIOR_DRAWS = 64
 _SCALE_SPREAD = 0.3  # of the logarithm of a scale, about its first guess
 
 
-class Setting:
+class Groundwork:
     """The unknowns here are the problem's, and then the logarithm of each scale if there are any.
 
     `step` is the model's own step, or 0 for its limit; `pace` is for trial runs. Unless `soft`,
@@ -48,10 +48,11 @@ class Setting:
         self.kernels = compile_links(equations.structure, tuple(free_run.observed), tuple(self._slots), soft)
 
         states = equations.structure.states
-        self._bounds = np.array([[self._bound(s.lower, -np.inf), self._bound(s.upper, np.inf)] for s in states])
-        number = {state.symbol: index for index, state in enumerate(states)}
-        self._direct = {s: number[tree] for s, tree in enumerate(free_run.observed) if tree in number}
-        self._sizes = np.bincount(cells.series, np.abs(cells.mean)) / np.bincount(cells.series)  # of each series
+        bounds = [(state.lower or number(-np.inf), state.upper or number(np.inf)) for state in states]
+        self._bounds = np.array([[equations.value_of(bound) for bound in pair] for pair in bounds])
+        place = {state.symbol: index for index, state in enumerate(states)}
+        self._direct = {s: place[tree] for s, tree in enumerate(free_run.observed) if tree in place}
+        self._sizes = np.bincount(cells.series_of, np.abs(cells.means)) / np.bincount(cells.series_of)  # of each series
         self._sizes[self._sizes == 0] = 1.0
         self._scales, self.levels = self._typical_values(pace)
 
@@ -60,27 +61,20 @@ class Setting:
         read = set(postorder(*free_run.observed))
         self.measured = np.array([state.symbol in read for state in states])
 
-    def _bound(self, tree: Expr | None, absent: float) -> float:
-        defaults = self.free_run.equations.defaults
-        return absent if tree is None else float(evaluate(tree, lambda name: defaults[int(name[1:])]))
-
     def _typical_values(self, pace: Pace) -> tuple[Floats, Floats]:
         """Each series' scale and each state's level, from the data and from runs at draws from the priors."""
         free_run, found = self.free_run, []
-        values = free_run.values_at(free_run.unknowns.starts(0, range(_PRIOR_DRAWS)))
-        trees = [*(state.symbol for state in free_run.equations.structure.states), *free_run.observed]
+        z, times = free_run.unknowns.starts(0, range(_PRIOR_DRAWS)), np.linspace(0, free_run.data.span, 17)
         for index in range(len(free_run.experiments)):
-            batch = free_run.batch(index, values, pace, settle=False)
-            batch = batch._replace(times=np.linspace(0, free_run.data.span, 17), recorded=free_run.engine.every_state)
-            means = np.abs(free_run.read(trees, batch, free_run.run(batch, pace))).mean(axis=2)
+            markings, series = free_run.sample(index, z, pace, times, settle=False)
+            means = np.hstack([np.abs(markings).mean(axis=1), np.abs(series).mean(axis=2)])
             means = means[np.isfinite(means).all(axis=1)]
-            found.append(np.median(means, axis=0) if len(means) else np.zeros(len(trees)))
+            found.append(np.median(means, axis=0) if len(means) else np.zeros(means.shape[1]))
         levels, observed = np.split(np.max(found, axis=0), [len(self._bounds)])
         scales = np.ones(len(observed))
         if free_run.likelihood.relative:
             scales = self._sizes / np.where(observed > 0, observed, self._sizes)
-        for series, state in self._direct.items():
-            levels[state] = self._sizes[series] / scales[series]
+        levels[list(self._direct.values())] = (self._sizes / scales)[list(self._direct)]
         present = levels > 1e-30 * levels.max()
         return scales, np.where(present, levels, np.median(levels[present]) if present.any() else 1.0)
 
@@ -100,20 +94,20 @@ class Setting:
         return grids
 
     def chain(self, grids: list[Floats]) -> Chain:
-        free_run, data, span = self.free_run, self.cells, self.free_run.data.span
+        free_run, cells, span = self.free_run, self.cells, self.free_run.data.span
         series, blocks, certainty = len(self._sizes), [], self._certainty()
         for index, grid in enumerate(grids):
             dt = np.diff(grid, prepend=0.0)
             length = np.where(dt > 0, dt, dt[1] if len(dt) > 1 else span / 100)
             alpha = np.minimum(1.0, 0.5 + self.step / (2 * length))
-            stiffness = np.sqrt(span / length)
+            stiffness = np.sqrt(span / np.maximum(length, 1e-4 * span))  # or two close times would lock the path
             if free_run.experiments[index].start == "settled":
                 stiffness[0] *= 1e-3  # its start is free here, and the free run settles it afterwards
             block = np.zeros((len(grid), len(LINK_FIELDS) + 2 * series))
             block[:, : len(LINK_FIELDS)] = np.transpose([dt, alpha, grid - alpha * dt, grid, dt == 0, stiffness])
-            cells = np.flatnonzero(data.experiment == index)
-            nodes, columns = np.searchsorted(grid, data.time[cells]), len(LINK_FIELDS) + data.series[cells]
-            block[nodes, columns], block[nodes, columns + series] = data.mean[cells], certainty[cells]
+            own = np.flatnonzero(cells.experiment == index)
+            nodes, columns = np.searchsorted(grid, cells.time[own]), len(LINK_FIELDS) + cells.series_of[own]
+            block[nodes, columns], block[nodes, columns + series] = cells.means[own], certainty[own]
             blocks.append(block)
         links = np.concatenate(blocks)
         first_node = np.cumsum([0, *map(len, grids)])
@@ -128,22 +122,22 @@ class Setting:
 
     def _certainty(self) -> Floats:
         """1/σ of each cell. This σ only steers the search, and is that of a rough fit, whatever the noise is."""
-        data = self.cells
-        cells = np.bincount(data.series)
-        centres = np.bincount(data.series, data.mean) / cells
-        spread = np.sqrt(np.bincount(data.series, np.square(data.mean - centres[data.series])) / cells)
+        cells = self.cells
+        counts = np.bincount(cells.series_of)
+        centres = np.bincount(cells.series_of, cells.means) / counts
+        spread = np.sqrt(np.bincount(cells.series_of, np.square(cells.means - centres[cells.series_of])) / counts)
         noise = np.maximum(0.4 * spread, 0.02 * self._sizes)
-        return (np.sqrt(12 * len(self._inputs) / np.bincount(self.free_run.data.series_of)) / noise)[data.series]
+        return (np.sqrt(12 * len(self._inputs) / np.bincount(self.free_run.data.series_of)) / noise)[cells.series_of]
 
     def first_guess(self, grids: list[Floats], z: Floats) -> tuple[Floats, Floats]:
         """The paths, with measured states on their data and hidden ones flat, and `z` with the scales added."""
-        data, paths = self.cells, []
+        cells, paths = self.cells, []
         for index, grid in enumerate(grids):
             path = np.tile(self.levels, (len(grid), 1))
             for series, state in self._direct.items():
-                cells = (data.experiment == index) & (data.series == series)
-                if cells.any():
-                    measured = np.interp(grid, data.time[cells], data.mean[cells]) / self._scales[series]
+                own = (cells.experiment == index) & (cells.series_of == series)
+                if own.any():
+                    measured = np.interp(grid, cells.time[own], cells.means[own]) / self._scales[series]
                     path[:, state] = np.maximum(measured, self._bounds[state, 0] + 0.01 * self.levels[state])
             paths.append(np.clip(path, *self._bounds.T))
         scales = np.log(self._scales[: self.count - len(z)])
@@ -151,10 +145,8 @@ class Setting:
 
     def simulated(self, grids: list[Floats], z: Floats, pace: Pace) -> Floats:
         """The paths of the free run at z (lane, unknown)."""
-        free_run, values = self.free_run, self.free_run.values_at(z)
-        batches = (free_run.batch(index, values, pace)._replace(times=grid) for index, grid in enumerate(grids))
-        runs = (free_run.run(batch._replace(recorded=free_run.engine.every_state), pace) for batch in batches)
-        return np.concatenate([run.markings.transpose(1, 2, 0) for run in runs])
+        runs = (self.free_run.sample(index, z, pace, grid)[0] for index, grid in enumerate(grids))
+        return np.concatenate([markings.transpose(1, 2, 0) for markings in runs])
 
     def clip(self, z: Floats) -> Floats:
         own = len(self.free_run.unknowns)

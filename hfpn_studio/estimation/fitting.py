@@ -17,6 +17,7 @@ from hfpn_studio.records import build
 from hfpn_studio.runner import Progress, Runner
 from hfpn_studio.simulation.simulate import positive
 
+MAX_UNKNOWNS = 2_000  # memory grows with their square
 METHODS = {"smoothness-prior": smoothness.search}
 
 
@@ -45,6 +46,11 @@ def fit(
         raise HfpnError(
             f"Net {problem.net.name!r} has nothing to estimate. Mark each unknown value with a prior, such as "
             "prior=hs.LogNormal(median=1.0, sigma=1.0)."
+        )
+    if len(problem.unknowns) > MAX_UNKNOWNS:
+        raise HfpnError(
+            f"Net {problem.net.name!r} has {len(problem.unknowns):,} unknowns, and a fit takes up to "
+            f"{MAX_UNKNOWNS:,}. Remove the priors of some, or fit a part of the net."
         )
     begin = time.perf_counter()
     runner = Runner(workers, progress, cancel, None if time_limit is None else positive("time_limit", time_limit))

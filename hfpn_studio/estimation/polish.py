@@ -17,6 +17,10 @@ _DAMPINGS = np.array([0.1, 1.0, 10.0, 100.0])  # tried at once, as multiples of 
 _LENGTHS = np.array([1.0, 0.4])
 _LONGEST_MOVE = 2.0  # of any z
 _SETTLED = 1e-6  # a gain in the objective below which a smooth descent has converged
+_STAIR = 0.05  # likewise on a staircase
+_PROBE = 0.02  # the typical difference in z on a staircase
+# The factor on the damping after no trial won, and its bounds. On stairs, that is often bad luck.
+_SMOOTH_DAMPING, _STAIRS_DAMPING = (1000, (1e-6, 1e12)), (3, (1, 300))
 
 Extra = Callable[[Floats], Floats]  # from z to further residuals (member, residual), whose squares join the objective
 
@@ -67,7 +71,7 @@ class Polisher:
         count = self.z.shape[1]
         if self._rough:
             widest = 2.5 if self._free_run.has_jumps else 1.0
-            h = np.array([g.choice([-1, 1], count) * 0.02 * np.exp(g.uniform(-1, widest)) for g in self._generators])
+            h = np.array([g.choice([-1, 1], count) * _PROBE * np.exp(g.uniform(-1, widest)) for g in self._generators])
         else:
             h = np.full(self.z.shape, 1e-6 if self._pace.step and not self._free_run.settles else 1e-3)
         h = np.where(self._free_run.unknowns.clip(self.z + h) == self.z + h, h, -h)
@@ -93,35 +97,42 @@ class Polisher:
 
     def _step(self) -> None:
         unknowns, likelihood = self._free_run.unknowns, self._free_run.likelihood
-        (members, count), rows = self.z.shape, np.arange(len(self.z))
         probes, probed, centre, extra = self._linearise()
         noise = [likelihood.noise_pulls(centre)] if likelihood.by_formula.any() else []
         gradient, hessian = self._normal_equations([likelihood.pulls(centre), *noise, (extra, np.ones(extra.shape))])
         residuals, slopes = unknowns.residuals(self.z)
-        gradient, hessian = (gradient + residuals * slopes, hessian + np.eye(count) * np.square(slopes)[:, None])
-
-        pinned = unknowns.clip(self.z - 1e-9 * np.sign(gradient)) == self.z
-        free = np.isfinite(hessian.sum(axis=(1, 2)) + gradient.sum(axis=1))[:, None] & ~pinned
-        hessian, gradient = (np.where(free[:, None] & free[:, :, None], hessian, 0), np.where(free, gradient, 0))
-        dampings = self._damping[:, None] * _DAMPINGS
-        systems = hessian[:, None] * (1 + 1e-12 * np.eye(count)) + dampings[:, :, None, None] * np.eye(count)
-        moves = -np.linalg.solve(systems, gradient[:, None, :, None])[..., 0]
-        moves *= np.minimum(1.0, _LONGEST_MOVE / np.abs(moves).max(axis=2, keepdims=True))
-        trials = unknowns.clip(self.z[:, None] + (moves[:, :, None] * _LENGTHS[:, None]).reshape(members, -1, count))
+        prior_curvature = np.eye(len(unknowns)) * np.square(slopes)[:, None]
+        trials = self._trials(gradient + residuals * slopes, hessian + prior_curvature)
         tried = self._evaluate(trials)[0]
 
-        winner = dampings[rows, tried.argmin(axis=1) // len(_LENGTHS)]
-        damping = np.where(tried.min(axis=1) < self.objective, winner, self._damping * (3 if self._rough else 1000))
-        self._damping = np.clip(damping, *((1, 300) if self._rough else (1e-6, 1e12)))
+        rise, bounds = _STAIRS_DAMPING if self._rough else _SMOOTH_DAMPING
+        factor = np.where(tried.min(axis=1) < self.objective, _DAMPINGS[tried.argmin(axis=1) // len(_LENGTHS)], rise)
+        self._damping = np.clip(self._damping * factor, *bounds)
         inside = (unknowns.clip(probes) == probes).all(axis=2)
-        points, values = np.hstack([trials, probes]), np.hstack([tried, np.where(inside, probed, np.inf)])
-        best = values.argmin(axis=1)
-        gain = np.nan_to_num(self.objective - values[rows, best])
-        z = np.where(gain[:, None] > 0, points[rows, best], self.z)
+        self._go_to_best(np.hstack([trials, probes]), np.hstack([tried, np.where(inside, probed, np.inf)]))
+
+    def _trials(self, gradient: Floats, hessian: Floats) -> Floats:
+        """The points (member, trial, unknown) that each damping and length lead to. An unknown at a bound stays."""
+        unknowns, identity = self._free_run.unknowns, np.eye(self.z.shape[1])
+        pinned = unknowns.clip(self.z - 1e-9 * np.sign(gradient)) == self.z
+        free = np.isfinite(hessian.sum(axis=(1, 2)) + gradient.sum(axis=1))[:, None] & ~pinned
+        hessian, gradient = np.where(free[:, None] & free[:, :, None], hessian, 0), np.where(free, gradient, 0)
+        dampings = self._damping[:, None] * _DAMPINGS
+        systems = hessian[:, None] * (1 + 1e-12 * identity) + dampings[:, :, None, None] * identity
+        moves = -np.linalg.solve(systems, gradient[:, None, :, None])[..., 0]
+        moves *= np.minimum(1.0, _LONGEST_MOVE / np.abs(moves).max(axis=2, keepdims=True))
+        moves = (moves[:, :, None] * _LENGTHS[:, None]).reshape(len(self.z), -1, len(identity))
+        return unknowns.clip(self.z[:, None] + moves)
+
+    def _go_to_best(self, points: Floats, values: Floats) -> None:
+        best = np.arange(len(points)), values.argmin(axis=1)
+        gain = np.nan_to_num(self.objective - values[best])
+        z = np.where(gain[:, None] > 0, points[best], self.z)
         moved = np.abs(z - self.z).max(axis=1)[:, None, None]
-        self._memory = np.minimum(self._memory, 0.2 / (moved + 0.02)) * self._rough
-        self._idle = np.where(gain > (0.05 if self._rough else _SETTLED), 0, self._idle + 1)
-        self.z, self.objective = z, np.minimum(self.objective, values[rows, best])
+        # The average of Jacobians holds up to ten, and fewer the further the point has moved.
+        self._memory = np.minimum(self._memory, 10 * _PROBE / (moved + _PROBE)) * self._rough
+        self._idle = np.where(gain > (_STAIR if self._rough else _SETTLED), 0, self._idle + 1)
+        self.z, self.objective = z, np.minimum(self.objective, values[best])
 
     def covariance(self) -> tuple[Floats, Floats]:
         """The covariance of the first member's z from the curvature there, and the variances under the prior."""

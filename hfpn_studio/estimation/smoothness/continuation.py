@@ -60,6 +60,8 @@ class Continuation(Paths):
     def __init__(self, groundwork: Groundwork, starts: Floats, solver: str, schedule: Schedule) -> None:
         super().__init__(groundwork, starts, schedule.stages[0], schedule.hidden)
         self._solver, self._stages = SOLVERS[solver], schedule.stages
+        finest = groundwork.chain(groundwork.nodes(schedule.stages[-1].intervals))
+        self._solver(finest, len(self.z))  # if the last stage would be too large, say so before the first
 
     def __iter__(self) -> Iterator[float]:
         work = np.cumsum([0, *(stage.intervals for stage in self._stages)])

@@ -7,7 +7,7 @@ temporary of that kernel.
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from hfpn_studio.expressions.tree import Expr, as_expr, fold, node, rebuild, select, symbol
@@ -99,17 +99,16 @@ def expressions_in(statements: Iterable[Statement]) -> Iterator[Expr]:
 class Hoister:
     """Moves the parts of programs that depend on `constants` alone into rows that `setup` fills once."""
 
-    def __init__(self, constants: Container[Expr], rows: Rows) -> None:
+    def __init__(self, constants: set[Expr], rows: Rows) -> None:
         self.setup: list[Statement] = []
         self._constants = constants
         self._rows = rows
         self._hoisted: dict[Expr, Expr] = {}
-        self._fixed: set[Expr] = set()
         self._memo: dict[Expr, tuple[Expr, bool]] = {}
 
-    def is_fixed(self, part: Expr) -> bool:
-        """Whether this is a row that does not change after the setup."""
-        return part in self._constants or part in self._fixed
+    def fixed_rows(self) -> set[Expr]:
+        """The rows that do not change after the setup."""
+        return {*self._constants, *self._hoisted.values()}
 
     def __call__(self, statements: Iterable[Statement]) -> list[Statement]:
         return [
@@ -135,6 +134,5 @@ class Hoister:
         if tree not in self._hoisted:
             self._hoisted[tree] = row = symbol(f"hoisted{len(self._hoisted)}")
             self._rows.add([row])
-            self._fixed.add(row)
             self.setup.append(Assign(row, tree))
         return self._hoisted[tree]

@@ -80,6 +80,11 @@ class Assessment:
             runs.append(self._run(batch, times))
         return runs
 
+    @property
+    def warnings(self) -> list[str]:
+        """Those of the runs, each once."""
+        return list(dict.fromkeys(warning for run in self.trajectories for warning in run.warnings))
+
     @cached_property
     def curves(self) -> list[Curve]:
         data, curves = self._free_run.data, []

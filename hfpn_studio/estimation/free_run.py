@@ -22,6 +22,8 @@ from hfpn_studio.model.knockouts import switch_of, with_switches
 from hfpn_studio.simulation.engine import GO_ON, Batch, Engine, Outcome
 from hfpn_studio.simulation.trajectory import look_up
 
+TRIAL_STEPS = 10**6  # after which a search gives up on a run under error control
+
 
 class Values(NamedTuple):
     """Named values for an ensemble."""

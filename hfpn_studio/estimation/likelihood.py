@@ -66,13 +66,13 @@ class Likelihood:
         self.by_formula = np.array([isinstance(level, str) for level in given])
         if self.relative and self.model == "laplace" and self.by_formula.any():
             raise HfpnError("Laplace noise in arbitrary units cannot be a formula. Give a number, or leave it out.")
-        self.estimated = np.array([level is None for level in given])
+        estimated = np.array([level is None for level in given])
         repeats = self._sum(self.weights - data.weight)
         replicated = np.sqrt(self._sum(self._scatter) / np.maximum(repeats, 1))
-        self.from_replicates = self.estimated & (repeats >= _FEWEST_REPEATS) & (replicated > 1e-9 * self.spread)
-        self.from_residuals = self.estimated & ~self.from_replicates
+        from_replicates = estimated & (repeats >= _FEWEST_REPEATS) & (replicated > 1e-9 * self.spread)
+        self.from_residuals = estimated & ~from_replicates
         numbers = np.array([level if isinstance(level, float) else math.nan for level in given])
-        self.fixed_noise = np.where(self.from_replicates, np.maximum(replicated, self._floor), numbers)
+        self.fixed_noise = np.where(from_replicates, np.maximum(replicated, self._floor), numbers)
 
     def score(self, prediction: Prediction) -> Score:
         """A member whose run failed, or that cannot explain the data, has a log-likelihood of −∞."""

@@ -14,7 +14,7 @@ from hfpn_studio.data import Table
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.assessment import Assessment
 from hfpn_studio.estimation.experiment import Conditions, Experiment, NoiseModel, Settings, experiments_of
-from hfpn_studio.estimation.free_run import FreeRun, Pace
+from hfpn_studio.estimation.free_run import TRIAL_STEPS, FreeRun, Pace
 from hfpn_studio.estimation.measurements import Measurements
 from hfpn_studio.model import Formula, Net, require_valid
 from hfpn_studio.simulation.simulate import positive, require_few_steps
@@ -162,7 +162,7 @@ def accurate_step(free_run: FreeRun, z: Floats, tolerance: float = 2e-3, most_st
     the difference equations would otherwise be unstable.
     """
     values, data = free_run.values_at(z[None]), free_run.data
-    exact = free_run.predict(values, Pace(None, most_steps=10**6)).values[0]
+    exact = free_run.predict(values, Pace(None, most_steps=TRIAL_STEPS)).values[0]
     if not np.isfinite(exact).all():
         return data.span / most_steps
     largest = np.zeros(len(data.series))

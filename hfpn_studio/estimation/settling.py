@@ -67,7 +67,7 @@ class Settler:
         """The markings (member, time, state) just before time 0, their periods, and which members never settled."""
         members = batch.columns.shape[1]
         window, periods = np.empty((members, _SAMPLES, len(self._state_rows))), np.full(members, np.nan)
-        moving, given_up = np.ones(members, bool), np.zeros(members, bool)
+        unsettled, moving = np.ones(members, bool), np.ones(members, bool)  # moving: still being followed
         for length in _LENGTHS:
             columns = np.ascontiguousarray(batch.columns[:, moving])
             run = batch._replace(
@@ -81,14 +81,13 @@ class Settler:
                 period = repeat_time(series, self._times[1] - self._times[0], tolerance=0.01)
                 cycling = is_sustained(series, 0.01) & np.isfinite(period)
             periods[moving] = np.where(cycling, period, np.nan)
-            moving[moving] = ~cycling & (swing.max(axis=1, initial=0) > _STEADY)
-            unsettled = moving | given_up
+            unsettled[moving] = ~cycling & (swing.max(axis=1, initial=0) > _STEADY)
+            moving &= unsettled
             if length >= _PATIENCE:
                 creeping = (
                     np.ptp(window, axis=1) <= 1.01 * np.abs(window[:, -1] - window[:, 0]) + 1e-6 * np.abs(window[:, 0])
                 ).all(axis=1)
                 moving &= creeping & (batch.step is None or 4 * length * self._span / batch.step <= _MOST_STEPS)
-                given_up = unsettled & ~moving
             if not moving.any() or stop[0]:
                 break
         return window, periods, unsettled

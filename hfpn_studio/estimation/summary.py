@@ -68,7 +68,7 @@ def remarks(fit: Fit) -> list[str]:
         found.append("Stochastic processes were fitted as flows at their mean rates.")
     if any(experiment.data.synthetic for experiment in problem.experiments):
         found.append("The data are synthetic.")
-    found += dict.fromkeys(warning for run in fit.trajectories for warning in run.warnings)
+    found += fit.assessment.warnings
     method = "error control" if problem.model_step is None else f"step {problem.model_step:g}"
     return [
         *found,

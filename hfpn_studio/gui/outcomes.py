@@ -80,7 +80,7 @@ def _unfitted(project: Project) -> Outcome:
     advice = [f"Fit estimates its {count} unknown{'s' * (count > 1)}."]
     if not count:
         advice = ["No value has a prior, so there is nothing to estimate."]
-    warnings = list(dict.fromkeys(text for run in assessment.trajectories for text in run.warnings))
+    warnings = assessment.warnings
     headline = " ".join([plot.title, *advice, *warnings])
     return Outcome(headline, "fair" if warnings else "plain", plot, _entities(problem, assessment))
 

@@ -134,7 +134,7 @@ class Project:
             return None
         from hfpn_studio.estimation.result import Fit
 
-        problem = self.problem().snapshot()
+        problem = self.copy().problem()
         fingerprint = _fingerprint(problem)
         return next((Fit(problem, fit.search) for fit in self.fits[::-1] if fit.fingerprint == fingerprint), None)
 

@@ -52,7 +52,8 @@ class CompiledNet:
         if lanes > 1 and not adaptive:
             # A small net's step waits on loads, so the registers that its states leave free hold constants.
             usual = postorder(*(statement.value for statement in advance if isinstance(statement, Assign)))
-            carried = [*carried, *filter(hoist.is_fixed, usual)][: max(_REGISTERS, len(carried))]
+            fixed = hoist.fixed_rows()
+            carried = [*carried, *(part for part in usual if part in fixed)][: max(_REGISTERS, len(carried))]
         programs = {
             "start": Program(hoist.setup + writer.start()),
             "advance": Program(advance, carried),

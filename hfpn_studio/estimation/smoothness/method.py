@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.free_run import Pace
+from hfpn_studio.estimation.free_run import TRIAL_STEPS, Pace
 from hfpn_studio.estimation.lasting_rhythm import rhythms_in_data
 from hfpn_studio.estimation.measurements import Cells
 from hfpn_studio.estimation.options import FitOptions
@@ -79,7 +79,9 @@ class _Method:
 
     def _in_the_limit(self, candidates: Floats) -> Floats:
         """Descend under error control from the best candidate. On the grid one may hide that it is too stiff."""
-        final = Starts(self.free_run, replace(self.options, starts=1), Pace(None, self.runner.flag, most_steps=10**6))
+        final = Starts(
+            self.free_run, replace(self.options, starts=1), Pace(None, self.runner.flag, most_steps=TRIAL_STEPS)
+        )
         objectives = posterior(self.free_run, final.pace, candidates)[0]
         final.z[0] = candidates[0 if self.runner.stopped else np.argmin(objectives)]
         self.runner.run(final.further(np.arange(1), 10), "refining under error control", (0.95, 1.0))

@@ -21,7 +21,7 @@ _SPELLINGS = {
     "**": "^", "&&": "and", "||": "or", "!": "not",
     "−": "-", "·": "*", "×": "*", "≤": "<=", "≥": ">=", "≠": "!=",
 }  # fmt: skip
-_TOKEN = re.compile(
+TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
     r"|(?P<name>[^\W\d]\w*)"
     r"|(?P<operator>\*\*|&&|\|\||[<>=!]=|\S)"
@@ -63,7 +63,7 @@ class _Parser:
     def __init__(self, text: str) -> None:
         self.text = text
         self.depth = 0
-        self.matches = _TOKEN.finditer(text)
+        self.matches = TOKEN.finditer(text)
         self.next = _Token("start", "", 0)
         self.advance()
 

@@ -17,7 +17,7 @@ from hfpn_studio.model import Compartment, Derived, Element, Entity, Function, N
 from hfpn_studio.project import Layout, Project, SavedFit
 from hfpn_studio.records import Record
 
-VERSION = 1
+VERSION = 2  # adds optional fields to a layout, so version 1 needs no migration
 
 _SECTIONS: dict[str, type[Element]] = {
     "compartments": Compartment,
@@ -30,7 +30,7 @@ _SECTIONS: dict[str, type[Element]] = {
     "notes": Note,
 }
 # Each member of these gets a line, and nothing in it is broken further.
-_LISTINGS = {*_SECTIONS, "positions", "series", "estimates"}
+_LISTINGS = {*_SECTIONS, *Layout.__struct_fields__, "series", "estimates"}
 
 
 class _Net(Record, frozen=True):

@@ -8,9 +8,8 @@ from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
-from hfpn_studio.gui import theme
 from hfpn_studio.gui.dialogs import show_error
-from hfpn_studio.gui.window import Window
+from hfpn_studio.gui.theme import theme
 
 
 def prepare(application: QApplication) -> None:
@@ -23,6 +22,8 @@ def prepare(application: QApplication) -> None:
 
 
 def run(application: QApplication, path: Path | None, fit: bool) -> int:
+    from hfpn_studio.gui.window import Window
+
     prepare(application)
     window = Window()
     sys.excepthook = lambda _kind, error, _traceback: show_error(window, error)

@@ -19,13 +19,13 @@ from PySide6.QtWidgets import (
 
 from hfpn_studio.data import Table, read_table
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.gui import theme
 from hfpn_studio.gui.dialogs import show_error
 from hfpn_studio.gui.document import Document
+from hfpn_studio.gui.engine import load_engine
 from hfpn_studio.gui.jobs import Job, Jobs
-from hfpn_studio.gui.outcomes import load_engine
 from hfpn_studio.gui.series_choice import Proposal, SeriesChoice, propose
 from hfpn_studio.gui.text import plain_label
+from hfpn_studio.gui.theme import set_tone
 from hfpn_studio.project import Project
 
 _SCALES = {"linear": None, "base-2 logarithms": 2, "base-10 logarithms": 10, "natural logarithms": "e"}
@@ -123,7 +123,7 @@ class DataDialog(QDialog):
 
     def _say(self, text: str, tone: str = "plain") -> None:
         self.message.setText(text)
-        self.message.setStyleSheet(theme.banner_style(tone))
+        set_tone(self.message, tone)
 
     def _reread(self) -> None:
         options: dict[str, Any] = {"log": self.scale.currentData()}

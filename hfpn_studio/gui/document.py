@@ -1,57 +1,123 @@
-"""The open project, its file and its history."""
+"""The open project, its file, its history and what is selected in it."""
 
+from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from hfpn_studio.bundled import examples
+from hfpn_studio.editing.parts import exists
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.formats import save
+from hfpn_studio.layout import Part
+from hfpn_studio.model import ArcKey
 from hfpn_studio.project import Project
+
+MOST_UNDO_STEPS = 10_000
+_SETTINGS = ("current", "until", "experiments", "settings", "fit_options", "fits")
 
 
 class Document(QObject):
-    """`project` is never changed in place, so jobs can read it. Change a copy, and `commit` that."""
+    """`project` is never changed in place, so jobs can read it. Every change goes through `edit` or `commit`.
 
+    A net or a layout that an edit leaves as it was stays the same object, so a view tells what changed by `is`.
+    Every node has a position.
+    """
+
+    opened = Signal()  # another project took the place of the last; `changed` follows
     changed = Signal()
+    saved = Signal()
+    selected = Signal()
+    revealed = Signal()  # the selection should be brought into view
+    refused = Signal(str)  # why an edit was not made
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.project = Project()
         self.path: Path | None = None
-        self.history = QUndoStack(self)
+        self.is_open = False
+        self.selection: tuple[Part, ...] = ()
+        self.busy = ""  # while set, this is why nothing but the drawing may change
+        self.history = QUndoStack(self, undoLimit=MOST_UNDO_STEPS)
 
     @property
     def modified(self) -> bool:
         return not self.history.isClean()
 
-    def reset(self, project: Project, path: Path) -> None:
-        self.path = path
-        self.history.clear()
-        self._show(project)
+    @property
+    def name(self) -> str:
+        return self.path.name if self.path else "Untitled"
 
-    def commit(self, description: str, draft: Project) -> None:
-        self.history.push(_Revision(self, description, draft))
-        self.changed.emit()
+    def reset(self, project: Project, path: Path | None, modified: bool = False) -> None:
+        self.project, self.path, self.is_open, self.selection = project, path, True, ()
+        self.history.clear()
+        if modified:
+            self.history.resetClean()
+        self.opened.emit()
+        self._announce(())
+
+    def edit(
+        self, description: str, change: Callable[[Project], Any], *, select: bool = False, merge: Hashable = None
+    ) -> bool:
+        """Make `change` on a copy, as one step to undo. If it raises an `HfpnError`, say so and return False.
+
+        With `select`, what it returns is selected: a part, or a list of parts. Edits in a row with the same
+        `merge` are undone together.
+        """
+        draft = self.project.copy()
+        try:
+            result = change(draft)
+            if self.busy and not _same_but_for_layouts(_sharing(draft, self.project), self.project):
+                raise HfpnError(self.busy)
+        except HfpnError as error:
+            self.refused.emit(str(error))
+            return False
+        chosen = ([result] if isinstance(result, str | ArcKey) else result) if select else self.selection
+        self.commit(description, draft, chosen, merge)
+        return True
+
+    def commit(
+        self, description: str, draft: Project, selection: Iterable[Part] | None = None, merge: Hashable = None
+    ) -> None:
+        before, chosen = self.project, self.selection if selection is None else tuple(selection)
+        draft = _sharing(draft, before)
+        if _same_but_for_layouts(draft, before) and draft.layouts == before.layouts:
+            self.select(chosen)
+            return
+        self.history.push(_Revision(self, description, (before, self.selection), (draft, chosen), merge))
+        self._announce(self.selection)
 
     def undo(self) -> None:
         self.history.undo()
-        self.changed.emit()
+        self._announce(self.selection)
 
     def redo(self) -> None:
         self.history.redo()
-        self.changed.emit()
+        self._announce(self.selection)
 
     def choose(self, net: str) -> None:
         """Look at another net, which is no change to undo or save."""
         draft = self.project.copy()
         draft.choose(net)
-        self._show(draft)
+        self.project = _sharing(draft, self.project)
+        self._announce(())
 
-    def _show(self, project: Project) -> None:
-        self.project = project
+    def _announce(self, selection: Iterable[Part]) -> None:
+        self.selection = self._existing(selection)
         self.changed.emit()
+        self.selected.emit()
+
+    def _existing(self, parts: Iterable[Part]) -> tuple[Part, ...]:
+        return tuple(part for part in dict.fromkeys(parts) if exists(self.project, part))
+
+    def select(self, parts: Iterable[Part], reveal: bool = False) -> None:
+        if (chosen := self._existing(parts)) != self.selection:
+            self.selection = chosen
+            self.selected.emit()
+        if reveal:
+            self.revealed.emit()
 
     def save(self, path: Path) -> None:
         if is_example(path):
@@ -59,18 +125,45 @@ class Document(QObject):
         save(self.project, path)
         self.path = path
         self.history.setClean()
+        self.saved.emit()
+
+
+def _sharing(draft: Project, before: Project) -> Project:
+    """The draft, with the very nets and layouts of `before` wherever it has equal ones."""
+    for index, (new, old) in enumerate(zip(draft.nets, before.nets, strict=False)):
+        layout = draft.layouts.pop(new, None)
+        kept = draft.nets[index] = old if new is old or new.same_as(old) else new
+        if layout is not None:
+            draft.layouts[kept] = before.layouts[old] if before.layouts.get(old) == layout else layout
+    return draft
+
+
+def _same_but_for_layouts(draft: Project, before: Project) -> bool:
+    return all(getattr(draft, field) == getattr(before, field) for field in ("nets", *_SETTINGS))
+
+
+_State = tuple[Project, tuple[Part, ...]]
 
 
 class _Revision(QUndoCommand):
-    def __init__(self, document: Document, description: str, after: Project) -> None:
+    def __init__(self, document: Document, description: str, before: _State, after: _State, merge: Hashable) -> None:
         super().__init__(description)
-        self._document, self._before, self._after = document, document.project, after
+        self._document, self._before, self.after, self.merge = document, before, after, merge
+
+    def id(self) -> int:
+        return -1 if self.merge is None else 0
+
+    def mergeWith(self, other: QUndoCommand) -> bool:
+        if not isinstance(other, _Revision) or other.merge != self.merge:
+            return False
+        self.after = other.after
+        return True
 
     def redo(self) -> None:
-        self._document.project = self._after
+        self._document.project, self._document.selection = self.after
 
     def undo(self) -> None:
-        self._document.project = self._before
+        self._document.project, self._document.selection = self._before
 
 
 def is_example(path: Path) -> bool:

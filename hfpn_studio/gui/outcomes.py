@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from importlib import import_module
-from threading import Event, Lock
+from threading import Event
 from typing import TYPE_CHECKING
 
 import hfpn_studio as hs
@@ -12,6 +11,7 @@ from hfpn_studio.errors import HfpnError
 from hfpn_studio.figures import Plot
 from hfpn_studio.figures.fits import describe_fit, describe_problem
 from hfpn_studio.figures.runs import describe_run
+from hfpn_studio.gui.engine import load_engine
 from hfpn_studio.model import find_faults
 from hfpn_studio.project import Project
 
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 DEFAULT_UNTIL = 100.0
 _MOST_OUTPUTS = 20_000
-_IMPORTING = Lock()
 
 
 @dataclass(frozen=True)
@@ -35,12 +34,6 @@ class Outcome:
     entities: Plot | None = None
     summary: str = ""
     faults: str = ""
-
-
-def load_engine() -> None:
-    """Call this first in any job that simulates. Two threads that import Numba at once can break it."""
-    with _IMPORTING:
-        import_module("hfpn_studio.estimation.fitting")
 
 
 def outcome_of(project: Project, cancel: Event) -> Outcome:

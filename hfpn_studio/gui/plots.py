@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QScrollArea, QVBoxLay
 
 from hfpn_studio.figures import Key, Line, Panel, Plot
 from hfpn_studio.figures.description import BAND_OPACITY
-from hfpn_studio.gui import theme
 from hfpn_studio.gui.text import plain_label
+from hfpn_studio.gui.theme import theme
 
 _MARKS = {"line": "━", "point": "●", "hollow": "○", "band": "░"}
 _MOST_TURNS = 200
@@ -93,7 +93,7 @@ def _legend_text(keys: tuple[Key, ...]) -> str:
 
 
 def _axes(panel: Panel, span: tuple[float, float]) -> pg.PlotWidget:
-    widget = _Axes(background=theme.PAPER, enableMenu=False)
+    widget = _Axes(background=theme.colours.paper, enableMenu=False)
     widget.setMinimumSize(_LEAST_SIZE)
     widget.setAntialiasing(True)
     item = widget.getPlotItem()
@@ -102,8 +102,8 @@ def _axes(panel: Panel, span: tuple[float, float]) -> pg.PlotWidget:
     item.setMouseEnabled(x=False, y=False)
     for side in ("left", "bottom"):
         axis = item.getAxis(side)
-        axis.setPen(theme.FAINT)
-        axis.setTextPen(theme.MUTED)
+        axis.setPen(theme.colours.faint)
+        axis.setTextPen(theme.colours.muted)
         axis.setStyle(maxTickLevel=0, tickLength=3, tickTextOffset=3, tickTextWidth=26, autoReduceTextSpace=False)
         axis.enableAutoSIPrefix(False)
     left, (low, high) = item.getAxis("left"), panel.value_range()
@@ -119,7 +119,7 @@ def _axes(panel: Panel, span: tuple[float, float]) -> pg.PlotWidget:
     for line in panel.lines:
         _add_line(item, line)
     for points in panel.points:
-        brush = pg.mkBrush(theme.PAPER if points.hollow else points.colour)
+        brush = pg.mkBrush(theme.colours.paper if points.hollow else points.colour)
         item.addItem(
             pg.ScatterPlotItem(points.times, points.values, size=6, pen=points.colour, brush=brush, antialias=True)
         )

@@ -5,10 +5,10 @@ from PySide6.QtGui import QFont, QFontDatabase
 from PySide6.QtWidgets import QFrame, QPlainTextEdit, QTabWidget, QVBoxLayout, QWidget
 
 from hfpn_studio.figures import Plot
-from hfpn_studio.gui import theme
 from hfpn_studio.gui.outcomes import Outcome
 from hfpn_studio.gui.plots import PlotView
 from hfpn_studio.gui.text import plain_label
+from hfpn_studio.gui.theme import set_tone
 
 
 class ResultsPanel(QWidget):
@@ -44,12 +44,12 @@ class ResultsPanel(QWidget):
     def show_waiting(self, message: str) -> None:
         """What is on show no longer belongs to the project, and is greyed until the next outcome."""
         self.banner.setText(message)
-        self.banner.setStyleSheet(theme.banner_style("plain"))
+        set_tone(self.banner, "plain")
         self.tabs.setEnabled(False)
 
     def show_outcome(self, outcome: Outcome) -> None:
         self.banner.setText(outcome.headline)
-        self.banner.setStyleSheet(theme.banner_style(outcome.tone))
+        set_tone(self.banner, outcome.tone)
         self.tabs.setEnabled(True)
         self.summary.setPlainText(outcome.summary)
         self.faults.setPlainText(outcome.faults)

@@ -56,6 +56,7 @@ class Window(QMainWindow):
         self.toolbar.nets.textActivated.connect(self.document.choose)
         self.document.changed.connect(self._refresh)
         self.jobs.changed.connect(self._update_controls)
+        self.jobs.advanced.connect(self._update_controls)
         self._update_controls()
 
     # Showing the document

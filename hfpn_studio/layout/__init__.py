@@ -1,6 +1,6 @@
 """Where the nodes of a net, and their labels, are drawn."""
 
-from hfpn_studio.layout.diagram import Diagram, Link, Node, diagram_of
+from hfpn_studio.layout.diagram import Diagram, Link, Node, Part, diagram_of
 from hfpn_studio.layout.geometry import NODE_RADIUS, Box, Point, obstructions
 from hfpn_studio.layout.labels import place_labels
 from hfpn_studio.layout.placement import NOTE_WIDTH, arrange
@@ -12,6 +12,7 @@ __all__ = [
     "Diagram",
     "Link",
     "Node",
+    "Part",
     "Point",
     "arrange",
     "diagram_of",

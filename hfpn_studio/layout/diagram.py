@@ -1,56 +1,60 @@
 """What a drawing of a net consists of."""
 
-from contextlib import suppress
 from typing import NamedTuple
 
-from hfpn_studio.errors import HfpnError
-from hfpn_studio.expressions import names_in, parse
-from hfpn_studio.model import Arc, Entity, Net, Note, Process, Signal, arcs_of
+from hfpn_studio.expressions import identifier
+from hfpn_studio.expressions.trends import trend
+from hfpn_studio.model import Arc, ArcKey, Entity, Net, Note, Process, Signal, arcs_of
+from hfpn_studio.project import Layout
 
 Node = Entity | Process | Signal
+Part = str | ArcKey  # what can be selected: an element's name, the key of an alias or a subnet, or an arc
 
 
 class Link(NamedTuple):
-    """An arc with its process. It `assigns` if it is the modifier arc of an event that sets the entity."""
+    """An arc with its process. `spot` is where its other end is drawn: at the entity, or at an alias of it.
+
+    A modifier arc `assigns` if its event sets the entity, and `slows` if the rate plainly falls with the entity.
+    """
 
     process: str
     arc: Arc
+    spot: str
     assigns: bool = False
+    slows: bool = False
+
+    @property
+    def key(self) -> ArcKey:
+        return ArcKey(self.process, self.arc.kind, self.arc.entity)
 
     @property
     def ends(self) -> tuple[str, str]:
         """(from, to)"""
         outward = self.assigns or self.arc.kind == "output"
-        return (self.process, self.arc.entity) if outward else (self.arc.entity, self.process)
+        return (self.process, self.spot) if outward else (self.spot, self.process)
 
 
 class Diagram(NamedTuple):
-    nodes: dict[str, Node]
+    nodes: dict[str, Node]  # by name, and aliases by their keys
     links: list[Link]
     notes: dict[str, Note]
 
 
-def diagram_of(net: Net) -> Diagram:
-    """Entities, processes and signals, with every arc between them. A net with faults has one too."""
-    links, processes, signals = [], net.processes, net.all(Signal)
+def diagram_of(net: Net, layout: Layout | None = None) -> Diagram:
+    """Entities, processes, signals and aliases, with every arc between them. A net with faults has one too."""
+    layout = layout or Layout()
+    nodes = {element.name: element for element in net if isinstance(element, Node)}
+    nodes |= {key: nodes[name] for key, name in layout.aliases.items() if name in nodes and key not in net}
+    spots = {r.key: r.alias for r in layout.routes if r.alias in nodes and nodes[r.alias].name == r.entity}
+    links, processes = [], net.processes
     for name, arcs in arcs_of(net).items():
         process = processes[name]
         assigned = {net[target].name for target in process.assignments if target in net}
-        links += [Link(name, arc, arc.kind == "modifier" and arc.entity in assigned) for arc in arcs]
-        links += [Link(name, arc) for arc in _signal_arcs(net, process)] if signals else []
-    return Diagram({e.name: e for e in net if isinstance(e, Node)}, links, net.all(Note))
-
-
-def _signal_arcs(net: Net, process: Process) -> list[Arc]:
-    arcs = list(process.arcs)
-    for _, formula in process.formulas():
-        with suppress(HfpnError):
-            arcs += [Arc("modifier", name) for name in names_in(parse(str(formula)))]
-    found: list[Arc] = []
-    for arc in arcs:
-        signal = net.find(arc.entity)
-        if isinstance(signal, Signal) and not (
-            arc.kind == "modifier" and any(other.entity == signal.name for other in found)
-        ):
-            found.append(Arc(arc.kind, signal.name, arc.value))
-    return found
+        for arc in arcs:
+            spot = spots.get(ArcKey(name, arc.kind, arc.entity)) or arc.entity
+            if arc.kind != "modifier":
+                links.append(Link(name, arc, spot))
+            else:
+                slows = isinstance(process.rate, str) and trend(process.rate, identifier(arc.entity)) < 0
+                links.append(Link(name, arc, spot, arc.entity in assigned, slows))
+    return Diagram(nodes, links, net.all(Note))

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Mask
-
-Point = tuple[float, float]
+from hfpn_studio.project import Point
 
 NODE_RADIUS = 16.0
 _CLEARANCE = NODE_RADIUS + 6

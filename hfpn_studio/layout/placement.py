@@ -20,13 +20,13 @@ if TYPE_CHECKING:
 
 SPACING = 60.0  # the least distance from a placed node to any other
 NOTE_WIDTH = 260.0
-_GRID = 20.0
+GRID = 20.0
 _ARC_LENGTH = 105.0
 _SMALL = 300  # nodes; up to here, arcs are moved off nodes, which takes quadratic time
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 
-class _Sheet:
+class Sheet:
     """The nodes placed so far, filed by square so that a spot is checked in constant time."""
 
     def __init__(self, given: dict[str, Point]) -> None:
@@ -49,8 +49,8 @@ class _Sheet:
         # Each search has its own phase, or all from one point would try the same few spots.
         square, angle = _square((x, y)), len(self.positions) * _GOLDEN_ANGLE
         while True:
-            radius, angle = 0.6 * _GRID * math.sqrt(turn), angle + _GOLDEN_ANGLE
-            spot = _snapped(x + radius * math.cos(angle)), _snapped(y + radius * math.sin(angle))
+            radius, angle = 0.6 * GRID * math.sqrt(turn), angle + _GOLDEN_ANGLE
+            spot = snapped(x + radius * math.cos(angle)), snapped(y + radius * math.sin(angle))
             if self._has_room(spot):
                 self._crowds[square] = turn
                 yield spot
@@ -75,14 +75,14 @@ def _square(point: Point) -> tuple[int, int]:
     return int(point[0] // SPACING), int(point[1] // SPACING)
 
 
-def _snapped(coordinate: float) -> float:
-    return round(coordinate / _GRID) * _GRID
+def snapped(coordinate: float) -> float:
+    return round(coordinate / GRID) * GRID
 
 
 def arrange(diagram: Diagram, layout: Layout | None = None) -> Layout:
     """A layout with every node and note of the diagram. What `layout` has placed stays where it is."""
     layout, names = layout or Layout(), [*diagram.nodes, *diagram.notes]
-    sheet = _Sheet({name: layout.positions[name] for name in names if name in layout.positions})
+    sheet = Sheet({name: layout.positions[name] for name in names if name in layout.positions})
     if missing := [name for name in diagram.nodes if name not in sheet.positions]:
         _place_nodes(diagram, sheet, missing)
     left, top = sheet.corner()
@@ -90,11 +90,11 @@ def arrange(diagram: Diagram, layout: Layout | None = None) -> Layout:
         if name not in sheet.positions:
             height = 20.0 + 18.0 * sum(1 + len(line) // 30 for line in note.text.split("\n"))
             sheet.put(name, (left + NOTE_WIDTH / 2, top + height / 2))
-            top += height + _GRID
+            top += height + GRID
     return replace(layout, positions={name: sheet.positions[name] for name in names})
 
 
-def _place_nodes(diagram: Diagram, sheet: _Sheet, missing: list[str]) -> None:
+def _place_nodes(diagram: Diagram, sheet: Sheet, missing: list[str]) -> None:
     import networkx as nx
 
     from hfpn_studio.layout.shapes import shape_of
@@ -123,7 +123,7 @@ def _place_nodes(diagram: Diagram, sheet: _Sheet, missing: list[str]) -> None:
         _clear_arcs(graph, sheet, missing)
 
 
-def _grow(graph: nx.Graph, sheet: _Sheet, anchors: list[str]) -> None:
+def _grow(graph: nx.Graph, sheet: Sheet, anchors: list[str]) -> None:
     """Put each new node among its placed neighbours, working outwards."""
     queue = list(anchors)
     for placed in queue:
@@ -134,13 +134,13 @@ def _grow(graph: nx.Graph, sheet: _Sheet, anchors: list[str]) -> None:
                 queue.append(name)
 
 
-def _put_shape(sheet: _Sheet, shape: dict[str, Floats], shift: Floats) -> None:
+def _put_shape(sheet: Sheet, shape: dict[str, Floats], shift: Floats) -> None:
     for name, point in shape.items():
         if name not in sheet.positions:
             sheet.put(name, next(sheet.free_spots(point + shift)))
 
 
-def _shelve(sheet: _Sheet, shapes: list[dict[str, Floats]]) -> None:
+def _shelve(sheet: Sheet, shapes: list[dict[str, Floats]]) -> None:
     """Set unconnected parts in rows, tallest first, on a page a little wider than it is tall."""
     points = [np.array(list(shape.values())) for shape in shapes]
     sizes = [np.ptp(own, axis=0) + _ARC_LENGTH for own in points]
@@ -155,7 +155,7 @@ def _shelve(sheet: _Sheet, shapes: list[dict[str, Floats]]) -> None:
         x, row_height = x + width, max(row_height, height)
 
 
-def _clear_arcs(graph: nx.Graph, sheet: _Sheet, movable: list[str]) -> None:
+def _clear_arcs(graph: nx.Graph, sheet: Sheet, movable: list[str]) -> None:
     """Move a node that lies on an arc, or whose arc runs through a node, to a nearby spot where less does."""
     index = {name: number for number, name in enumerate(graph)}
     points = np.array([sheet.positions[name] for name in graph])

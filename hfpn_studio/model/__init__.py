@@ -2,6 +2,7 @@
 
 from hfpn_studio.model.elements import (
     Arc,
+    ArcKey,
     Compartment,
     Derived,
     Element,
@@ -15,12 +16,14 @@ from hfpn_studio.model.elements import (
     Signal,
 )
 from hfpn_studio.model.net import Net
-from hfpn_studio.model.scope import Scope, arcs_of
+from hfpn_studio.model.references import arcs_of
+from hfpn_studio.model.scope import Scope
 from hfpn_studio.model.validation import Fault, find_faults, require_valid
 from hfpn_studio.model.waveforms import LightDark, Pulse, Tabulated
 
 __all__ = [
     "Arc",
+    "ArcKey",
     "Compartment",
     "Derived",
     "Element",

@@ -1,6 +1,6 @@
 """The immutable parts of a net. Formulas are kept as the user wrote them, so a broken one can be saved."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from hfpn_studio.model.waveforms import Waveform
 from hfpn_studio.priors import Prior
@@ -101,6 +101,14 @@ class Arc(Record, frozen=True):
     kind: ArcKind
     entity: str
     value: Formula = 1.0
+
+
+class ArcKey(NamedTuple):
+    """Tells an arc from all others in its net."""
+
+    process: str
+    kind: ArcKind
+    entity: str
 
 
 class Process(Element, frozen=True):

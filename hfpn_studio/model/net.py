@@ -11,6 +11,7 @@ from msgspec.structs import asdict, replace
 
 from hfpn_studio.errors import HfpnError, did_you_mean
 from hfpn_studio.expressions import identifier, parse
+from hfpn_studio.expressions.functions import BUILTINS
 from hfpn_studio.model.elements import (
     Compartment,
     Derived,
@@ -26,6 +27,7 @@ from hfpn_studio.model.elements import (
     Quantity,
     Signal,
 )
+from hfpn_studio.model.references import Renaming, mentioned_by
 from hfpn_studio.model.waveforms import Waveform
 from hfpn_studio.priors import Prior
 from hfpn_studio.records import as_finite, build
@@ -143,10 +145,39 @@ class Net:
     def edit(self, name: str, /, **changes: Any) -> None:
         """Change fields of an element: `net.edit("k", value=2.0, prior=None)`."""
         if "name" in changes:
-            raise HfpnError(f"{self[name].title}: edit cannot rename. Set label= to change what is drawn.")
+            raise HfpnError(
+                f"{self[name].title}: edit cannot rename. Use rename, or set label= to change what is drawn."
+            )
         if "value" in changes:
             changes["value"] = _formula(changes["value"])
         self.put(_checked(type(self[name]), **asdict(self[name]) | changes))
+
+    def rename(self, names: Mapping[str, str]) -> Renaming:
+        """Give elements new names, `{old: new}`, in every formula and arc too. If one is refused, none is given."""
+        if not isinstance(names, Mapping) or not all(isinstance(new, str) for new in names.values()):
+            raise HfpnError("Give the names as a dictionary, such as {'old': 'new'}.")
+        renaming, renamed = Renaming(self, names), Net()
+        for old, new in renaming.names.items():
+            self._require_no_capture(self[old], identifier(new))
+        for element in self:
+            changed = renaming.element(element)
+            if changed.name in renamed and renamed[changed.name].name == changed.name:
+                raise HfpnError(f"The net already has an element named {changed.name!r}. Choose another name.")
+            renamed.put(changed)
+        self._elements = renamed._elements
+        self.revision += 1
+        self.structure_revision += 1
+        return renaming
+
+    def _require_no_capture(self, element: Element, spelling: str) -> None:
+        """A new name must not change what any formula means."""
+        called, old = isinstance(element, Function), identifier(element.name)
+        built_in = spelling in BUILTINS if called else spelling == "pi"
+        for other in self if spelling != old else ():
+            if built_in and (spelling, called) in mentioned_by(other):
+                raise HfpnError(f"{other.title} uses the built-in {spelling}. Choose another name.")
+            if not called and spelling in getattr(other, "arguments", ()) and (old, False) in mentioned_by(other):
+                raise HfpnError(f"{other.title} has an argument named {spelling}. Choose another name.")
 
     def remove(self, name: str) -> None:
         """Remove an element. What still refers to it is a fault when the net is checked."""
@@ -219,6 +250,12 @@ class Net:
         twin = Net(name or self.name, step=self.step, time_unit=self.time_unit, description=self.description)
         twin._elements = dict(self._elements)
         return twin
+
+    def same_as(self, other: Net) -> bool:
+        """Whether the two would be saved alike."""
+        fields = ("name", "step", "time_unit", "description", "_elements")
+        alike = all(getattr(self, field) == getattr(other, field) for field in fields)
+        return alike and list(self._elements) == list(other._elements)
 
     __copy__ = copy  # the default would share the elements but not the count of edits
 

@@ -8,7 +8,7 @@ from hfpn_studio.errors import HfpnError, did_you_mean
 from hfpn_studio.expressions import Expr, identifier, names_in, number, parse
 from hfpn_studio.expressions.functions import BUILTINS
 from hfpn_studio.expressions.tree import TIME, all_of, fold, postorder, rebuild, select, substitute, symbol
-from hfpn_studio.model.elements import Arc, Derived, Element, Entity, Formula, Function, Note, Process, Quantity, Signal
+from hfpn_studio.model.elements import Derived, Element, Entity, Formula, Function, Note, Process, Quantity, Signal
 from hfpn_studio.model.net import Net
 
 MAX_FUNCTION_TERMS = 20_000
@@ -238,23 +238,3 @@ def starting_order(net: Net, scope: Scope) -> list[Quantity]:
     except CycleError as error:
         chain = error.args[1][::-1]
         raise _circle(net[chain[0]], chain) from None
-
-
-def arcs_of(net: Net) -> dict[str, list[Arc]]:
-    """Each process's arcs, with a modifier arc for every other entity that it reads or assigns.
-
-    This is what a drawing shows, so that it never hides a dependency. Faulty formulas add nothing.
-    """
-    scope, entities, arcs = Scope(net), net.entities, {}
-    for name, process in net.processes.items():
-        own = [Arc(arc.kind, net[arc.entity].name, arc.value) for arc in process.arcs if arc.entity in net]
-        linked = {arc.entity for arc in own}
-        used = [net[target].name for target in process.assignments if target in net]
-        for field, formula in process.formulas():
-            try:
-                used += names_in(scope.field(process, field, formula))
-            except FormulaError:
-                continue
-        modifiers = [Arc("modifier", entity) for entity in dict.fromkeys(used) if entity not in linked]
-        arcs[name] = [arc for arc in own + modifiers if arc.entity in entities]
-    return arcs

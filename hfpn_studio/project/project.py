@@ -70,6 +70,10 @@ class Project:
         """The current net's layout, which may lack some or all of its elements."""
         return self.layouts.get(self.net, Layout())
 
+    @layout.setter
+    def layout(self, layout: Layout) -> None:
+        self.layouts[self.net] = layout
+
     def copy(self) -> Project:
         """A project to change freely. Elements, tables and records are immutable, so it shares them."""
         twin = copy(self)

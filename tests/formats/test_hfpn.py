@@ -8,14 +8,14 @@ import pytest
 
 import hfpn_studio as hs
 from hfpn_studio.model import Process
-from hfpn_studio.project import Layout
+from hfpn_studio.project import Layout, Route, Subnet
 from tests.estimation.cases import gene, relaxation
 
 VERSION_1 = Path(__file__).parent / "version_1.hfpn"
 
 
 def full_project():
-    """Every field that the format has, away from its default. `version_1.hfpn` is this project, as first saved."""
+    """Every field that version 1 has, away from its default. `version_1.hfpn` is this project, as first saved."""
     net = hs.Net('a "net" <b>', step=0.1, time_unit="h", description="Synthetic.\nTwo lines.")
     net.add_compartment("cell", 2.0, rate="0.01 * cell", unit="pL", label="Cell", prior=hs.Uniform(1, 3))
     net.add_parameter("k", 1 / 3, prior=hs.LogNormal(1, 0.5), unit="1/h", label="k₁")
@@ -53,6 +53,20 @@ def full_project():
     return project
 
 
+def drawn_project():
+    """With what version 2 adds. `version_2.hfpn` is this project, as first saved."""
+    project = full_project()
+    project.layout = Layout(
+        positions={"tokens": (1.5, -2.0), "tick": (80.0, 0.0), "alias #1": (0.0, 90.0)},
+        labels={"tokens": (0.0, 30.0)},
+        colours={"tick": "#D55E00", "subnet #1": "#0072b2"},
+        aliases={"alias #1": "tokens"},
+        subnets={"subnet #1": Subnet("Timer", ("tick", "alias #1"), collapsed=True)},
+        routes=(Route("tick", "input", "tokens", "alias #1", ((40.0, 90.0),), "#009E73"),),
+    )
+    return project
+
+
 def assert_same(found, expected):
     for a, b in zip(found.nets, expected.nets, strict=True):
         assert (a.name, a.step, a.time_unit, a.description) == (b.name, b.step, b.time_unit, b.description)
@@ -85,6 +99,10 @@ def test_a_file_of_version_1_opens_whole():
     (saved,) = project.fits
     assert (saved.net, saved.search.options.seed, saved.search.stopped) == ("gene", 7, True)
     assert (saved.search.estimates["k"].value, saved.search.estimates["k"].determined) == (2.5, True)
+
+
+def test_a_file_of_version_2_opens_whole():
+    assert_same(hs.load(VERSION_1.with_name("version_2.hfpn")), drawn_project())
 
 
 def test_changing_one_value_changes_one_line(saved):
@@ -157,8 +175,8 @@ def test_every_truncation_is_refused(saved):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"version": 1', '"version": 2, "new": 1', "version 2.*Upgrade"),
-        ('"version": 1', '"version": "1"', "version"),
+        ('"version": 2', '"version": 3, "new": 1', "version 3.*Upgrade"),
+        ('"version": 2', '"version": "2"', "version"),
         ('"format": "hfpn"', '"format": "other"', "not an HFPN Studio project"),
         ('"role": "mRNA"', '"rôle": "mRNA"', "rôle.*Rev-erbα"),
         ('"maximum": 9.0', '"maximum": "high"', "maximum.*Rev-erbα"),

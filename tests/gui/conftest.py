@@ -5,9 +5,13 @@ import pytest
 from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QMessageBox
 
+import hfpn_studio as hs
 from hfpn_studio.bundled import examples
+from hfpn_studio.editing.arrangement import complete_layouts
 from hfpn_studio.gui.application import prepare
-from hfpn_studio.gui.window import Window
+from hfpn_studio.gui.checks import Checks
+from hfpn_studio.gui.document import Document
+from hfpn_studio.gui.jobs import Jobs
 
 PATIENCE = 300_000  # milliseconds; the first run compiles the engine
 
@@ -78,8 +82,39 @@ def application(qapp):
     gc.enable()
 
 
+class Bench:
+    """What a panel needs, without the window."""
+
+    def __init__(self, qtbot):
+        self.qtbot, self.errors, self.refusals = qtbot, [], []
+        self.document = Document()
+        self.jobs = Jobs(self.document, self.errors.append)
+        self.checks = Checks(self.document, self.jobs)
+        self.document.refused.connect(self.refusals.append)
+
+    def open(self, thing):
+        """An example's name, a net or a project."""
+        project = hs.load(examples()[thing]) if isinstance(thing, str) else hs.Project.of(thing).copy()
+        complete_layouts(project)
+        self.document.reset(project, None)
+        self.wait()
+
+    def wait(self):
+        self.qtbot.waitUntil(lambda: self.jobs.idle, timeout=PATIENCE)
+
+
+@pytest.fixture
+def bench(application, qtbot):
+    bench = Bench(qtbot)
+    yield bench
+    bench.jobs.join()
+    assert not bench.errors
+
+
 @pytest.fixture
 def window(application, qtbot, tmp_path, monkeypatch):
+    from hfpn_studio.gui.window import Window
+
     monkeypatch.chdir(tmp_path)
     window = Window()
     window.resize(1366, 740)

@@ -5,10 +5,10 @@ from PySide6.QtGui import QColor, QPainterPath, QPen, QPolygonF
 from PySide6.QtWidgets import QGraphicsPathItem, QGraphicsPolygonItem
 
 from hfpn_studio.figures.description import shortened
-from hfpn_studio.gui import theme
 from hfpn_studio.gui.canvas.drawing import Drawing, radius_of
 from hfpn_studio.gui.canvas.nodes import text_item
 from hfpn_studio.gui.canvas.tooltips import link_tip, written
+from hfpn_studio.gui.theme import theme
 from hfpn_studio.layout import Link, Node
 from hfpn_studio.model import Process
 
@@ -28,7 +28,7 @@ class ArcSymbol:
         normal = 1j * _unit(centres[link.process] - centres[link.arc.entity])
         control = sum(centres.values()) / 2 + normal * bow * _BOW
         start, tip = (_rim(drawing.diagram.nodes[name], centres[name], control) for name in (source, target))
-        heading, colour = _unit(centres[target] - control), QColor(theme.ARC_COLOURS[kind])
+        heading, colour = _unit(centres[target] - control), QColor(getattr(theme.colours, kind, theme.colours.flow))
 
         path = QPainterPath(_point(start))
         path.quadTo(_point(control), _point(tip - heading * (4 if kind == "inhibitor" else 8)))
@@ -47,7 +47,7 @@ class ArcSymbol:
 
         self.weight = None
         if kind in ("input", "output") and link.arc.value != 1:
-            self.weight = text_item(shortened(written(link.arc.value), 20), False, theme.INK)
+            self.weight = text_item(shortened(written(link.arc.value), 20), False, theme.colours.ink)
             self.weight.setParentItem(self.line)
             size, side = self.weight.boundingRect(), normal * (1 if bow >= 0 else -1)
             aside = complex(side.real * (size.width() / 2 + 4), side.imag * (size.height() / 2 + 2))

@@ -13,8 +13,8 @@ from PySide6.QtWidgets import (
     QGraphicsTextItem,
 )
 
-from hfpn_studio.gui import theme
 from hfpn_studio.gui.canvas.drawing import Drawing, label_font, label_of, radius_of
+from hfpn_studio.gui.theme import theme
 from hfpn_studio.layout import NOTE_WIDTH, Node, Point
 from hfpn_studio.model import Entity, Note, Process, Signal
 
@@ -24,7 +24,7 @@ class NodeSymbol:
 
     def __init__(self, drawing: Drawing, node: Node) -> None:
         (x, y), box, faulty = (drawing.positions[node.name], drawing.labels[node.name], node.name in drawing.faulty)
-        ink, is_process = theme.FAULT if faulty else theme.INK, isinstance(node, Process)
+        ink, is_process = theme.colours.poor if faulty else theme.colours.ink, isinstance(node, Process)
         self.body = QGraphicsPathItem(_outline(node))
         self.body.setPos(x, y)
         self.body.setZValue(1)
@@ -37,7 +37,9 @@ class NodeSymbol:
             self.mark.setBrush(QColor(ink))
         else:
             self.mark.setPen(_pen(ink, 1.2))
-        self.label = text_item(label_of(node), not is_process, theme.MUTED if is_process and not faulty else ink)
+        self.label = text_item(
+            label_of(node), not is_process, theme.colours.muted if is_process and not faulty else ink
+        )
         self.label.setParentItem(self.body)
         self.label.setPos(box.left - x, box.top - y)
 
@@ -51,8 +53,8 @@ class NoteSymbol:
         self.label.setTextWidth(NOTE_WIDTH)
         self.body.setRect(self.label.boundingRect())
         self.body.setPos(QPointF(*centre) - self.body.rect().center())
-        self.body.setPen(QColor(theme.TONES["fair"][0]))
-        self.body.setBrush(QColor(theme.TONES["fair"][1]))
+        self.body.setPen(QColor(theme.colours.fair))
+        self.body.setBrush(QColor(theme.colours.fair_tint))
 
 
 def text_item(text: str, prominent: bool, colour: str) -> QGraphicsItem:
@@ -70,8 +72,8 @@ def _pen(colour: str, width: float) -> QPen:
 
 def _fill(node: Node, ink: str) -> str:
     if isinstance(node, Entity):
-        return theme.ROLE_COLOURS.get(node.role.casefold(), theme.PAPER)
-    return ink if isinstance(node, Process) and node.kind == "discrete" else theme.PAPER
+        return getattr(theme.colours, node.role.casefold(), theme.colours.paper)
+    return ink if isinstance(node, Process) and node.kind == "discrete" else theme.colours.paper
 
 
 def _outline(node: Node) -> QPainterPath:

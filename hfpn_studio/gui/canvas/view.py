@@ -7,11 +7,11 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QResizeEvent, QTransfor
 from PySide6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView, QVBoxLayout, QWidget
 
 from hfpn_studio.figures.description import shortened
-from hfpn_studio.gui import theme
 from hfpn_studio.gui.canvas.arcs import ArcSymbol
 from hfpn_studio.gui.canvas.drawing import Drawing
 from hfpn_studio.gui.canvas.nodes import NodeSymbol, NoteSymbol
 from hfpn_studio.gui.text import plain_label
+from hfpn_studio.gui.theme import theme
 from hfpn_studio.layout import Link, Point
 
 _MARGIN = 16
@@ -36,7 +36,7 @@ class Canvas(QGraphicsView):
         self.setScene(self._scene)
         self.setAccessibleName("Net")
         self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setBackgroundBrush(QColor(theme.PAPER))
+        self.setBackgroundBrush(QColor(theme.colours.paper))
         self.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing)
         self.setDragMode(QGraphicsView.DragMode.ScrollHandDrag)
         self.setResizeAnchor(QGraphicsView.ViewportAnchor.AnchorViewCenter)

@@ -1,0 +1,46 @@
+"""Deleting parts, with all that only they needed."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from hfpn_studio.editing.connections import detach, disconnect
+from hfpn_studio.editing.parts import arc_at
+from hfpn_studio.editing.rate_laws import sweeping
+from hfpn_studio.layout import Node, Part
+from hfpn_studio.layout.grouping import pruned, with_members
+from hfpn_studio.model import ArcKey, Process
+from hfpn_studio.model.references import arcs_of_process, users
+from hfpn_studio.project import Project
+
+
+def delete(project: Project, parts: Iterable[Part]) -> None:
+    """A subnet goes with its members. An alias goes alone, and its arcs return to its entity.
+
+    An entity takes its arcs and aliases with it, and its own factors out of rates. Any other formula that
+    names it stays as it is, and shows as a fault.
+    """
+    net, parts = project.net, list(parts)
+    spots = set(with_members(project.layout, (part for part in parts if isinstance(part, str))))
+    doomed = {element.name: element for element in net if element.name in spots}
+    naming = users(net)
+    others = {name for gone in doomed for name in naming.get(gone, ()) if name not in doomed}
+    touched = [process for process in net.processes.values() if process.name in others]
+    with sweeping(project, [*touched, *(element for element in doomed.values() if isinstance(element, Node))]):
+        for process in touched:
+            net.put(_freed(project, process, doomed.keys()))
+        for name in doomed:
+            net.remove(name)
+        for key in parts:
+            if isinstance(key, ArcKey) and arc_at(net, key) is not None:
+                disconnect(project, key)
+    aliases = {key: name for key, name in project.layout.aliases.items() if key not in spots}
+    project.layout = pruned(net, replace(project.layout, aliases=aliases))
+
+
+def _freed(project: Project, process: Process, gone: Iterable[str]) -> Process:
+    net, gone = project.net, set(gone)
+    for entity in {arc.entity for arc in arcs_of_process(net, process)} & gone:
+        for kind in ("input", "output", "activator", "inhibitor", "modifier"):
+            process = detach(net, process, ArcKey(process.name, kind, entity))
+    return process

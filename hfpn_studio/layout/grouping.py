@@ -1,0 +1,74 @@
+"""Subnets, and the upkeep of a layout whose net has changed."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from hfpn_studio.layout.diagram import Node
+from hfpn_studio.model import Entity, Net, Note, Process, Signal
+from hfpn_studio.project import Layout, Route, Subnet
+
+
+def parents_of(layout: Layout) -> dict[str, str]:
+    """The subnet of each member that has one."""
+    return {member: key for key, subnet in layout.subnets.items() for member in subnet.members}
+
+
+def with_members(layout: Layout, spots: Iterable[str]) -> list[str]:
+    """The spots and all that their subnets hold, each subnet before its members."""
+    found = dict.fromkeys(spots)
+    queue = list(found)
+    for spot in queue:
+        if spot in layout.subnets:
+            inner = [member for member in layout.subnets[spot].members if member not in found]
+            found.update(dict.fromkeys(inner))
+            queue += inner
+    return queue
+
+
+def pruned(net: Net, layout: Layout) -> Layout:
+    """Without whatever refers to nothing. Each member is then in one subnet, and no subnet is empty or in itself."""
+    drawn = {element.name: element for element in net if isinstance(element, Node | Note)}
+    aliases = {
+        key: name
+        for key, name in layout.aliases.items()
+        if isinstance(drawn.get(name), Entity | Signal) and key not in net
+    }
+    spots = drawn.keys() | aliases.keys()
+    subnets = _nested({key: subnet for key, subnet in layout.subnets.items() if key not in net}, spots)
+    routes = (
+        route if aliases.get(route.alias or "") == route.entity else replace(route, alias=None)
+        for route in layout.routes
+        if isinstance(drawn.get(route.process), Process) and route.entity in drawn
+    )
+    return Layout(
+        positions={spot: point for spot, point in layout.positions.items() if spot in spots},
+        labels={spot: offset for spot, offset in layout.labels.items() if spot in spots or spot in subnets},
+        colours={spot: colour for spot, colour in layout.colours.items() if spot in spots or spot in subnets},
+        aliases=aliases,
+        subnets=subnets,
+        routes=tuple({route.key: route for route in routes if route != Route(*route.key)}.values()),
+    )
+
+
+def _nested(subnets: dict[str, Subnet], spots: set[str]) -> dict[str, Subnet]:
+    parents: dict[str, str] = {}
+    for key, subnet in subnets.items():
+        around = {key}
+        outer = key
+        while outer in parents:
+            around.add(outer := parents[outer])
+        for member in subnet.members:
+            if member not in around and (member in spots or member in subnets):
+                parents.setdefault(member, key)
+    filled = set(spots)
+    for spot in spots:
+        while spot in parents and parents[spot] not in filled:
+            filled.add(spot := parents[spot])
+    return {
+        key: replace(
+            subnet, members=tuple(m for m in dict.fromkeys(subnet.members) if parents.get(m) == key and m in filled)
+        )
+        for key, subnet in subnets.items()
+        if key in filled
+    }

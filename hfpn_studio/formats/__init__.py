@@ -29,7 +29,11 @@ def format_of(path: Path) -> ModuleType:
 def load(path: str | os.PathLike[str]) -> Project:
     """Open a project. A net with faults opens too, so that it can be mended; it is checked when it runs."""
     path = Path(path)
-    content = read_bytes(path)
+    return decode(read_bytes(path), path)
+
+
+def decode(content: bytes, path: Path) -> Project:
+    """The project in what was read from `path`."""
     reader = format_of(path)
     try:
         return reader.read(content)

@@ -1,8 +1,7 @@
 """Results go to standard output or to files, and everything else to standard error."""
 
-import io
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,17 +10,10 @@ import click
 import msgspec
 
 from hfpn_studio import figures
-from hfpn_studio.data import write_csv
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.files import require_writable, write_atomically
 from hfpn_studio.formats import FORMATS
 from hfpn_studio.runner import Progress
-
-
-def csv_text(header: Iterable[object], rows: Iterable[Iterable[object]]) -> bytes:
-    text = io.StringIO()
-    write_csv(text, header, rows)
-    return text.getvalue().encode()
 
 
 def json_text(content: Any) -> bytes:

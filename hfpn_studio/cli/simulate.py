@@ -7,7 +7,8 @@ import numpy as np
 
 import hfpn_studio as hs
 from hfpn_studio.cli import arguments
-from hfpn_studio.cli.output import Destinations, csv_text, json_text, say
+from hfpn_studio.cli.output import Destinations, json_text, say
+from hfpn_studio.data.writing import csv_of_columns
 from hfpn_studio.errors import HfpnError
 
 
@@ -56,12 +57,12 @@ def command(
     span = {"times": np.linspace(0, until, points)} if points and 0 < until < np.inf else {"until": until}
     run = hs.simulate(project.net, **span, step=step, method=method, values=changes, stop=stop, seed=seed)
 
-    columns = {"time": run.times} | {name: run[name] for name in show or run.names}
+    columns = run.columns(show)
     if as_json:
         about = {"method": run.method, "seed": run.seed, "warnings": run.warnings}
         content = json_text(about | {"columns": {name: column.tolist() for name, column in columns.items()}})
     else:
-        content = csv_text(columns, zip(*(column.tolist() for column in columns.values()), strict=True))
+        content = csv_of_columns(columns)
     destinations.deliver(content, run)
     is_random = any(process.kind != "continuous" for process in project.net.processes.values())
     say(f"Simulated by {run.method}" + (f", seed {run.seed}." if is_random else "."))

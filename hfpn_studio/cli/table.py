@@ -6,8 +6,9 @@ from typing import Any
 import click
 
 from hfpn_studio.cli import arguments
-from hfpn_studio.cli.output import Destinations, csv_text, json_text, say
+from hfpn_studio.cli.output import Destinations, json_text, say
 from hfpn_studio.data import read_table
+from hfpn_studio.data.writing import csv_text
 
 _COLUMNS = ("series", "time", "replicate", "value")
 

@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from typing import Any
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -11,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from hfpn_studio.figures.description import BAND_OPACITY, NEUTRAL, Key, Panel, Plot
+from hfpn_studio.figures.description import BAND_OPACITY, DASHES, NEUTRAL, PIN_OPACITY, Key, Line, Panel, Plot
 
 _LETTERS_PER_INCH = 11  # of the title; the caption is smaller
 
@@ -24,7 +25,8 @@ def draw(plot: Plot) -> Figure:
     caption = textwrap.fill(plot.caption, int(width * _LETTERS_PER_INCH * 1.25), max_lines=3)
     title_height, caption_height = 0.21 * (title.count("\n") + 1), 0.17 * (caption.count("\n") + 1)
     head = 0.22 + title_height + caption_height
-    height = head + 0.6 + max(3.8, rows * (2.3 if rows <= 3 else 1.7))
+    foot = 0.6 + 0.2 * max(0, math.ceil(len(plot.legend) / 4) - 2)
+    height = head + foot + max(3.8, rows * (2.3 if rows <= 3 else 1.7))
 
     figure = Figure(figsize=(width, height), dpi=150, facecolor="white")
     figure.set_layout_engine("constrained", rect=(0, 0, 1, 1 - head / height), h_pad=0.08, w_pad=0.1)
@@ -33,10 +35,12 @@ def draw(plot: Plot) -> Figure:
     below = top - (title_height + 0.03) / height
     figure.text(left, below, caption, va="top", size=9, color=NEUTRAL, parse_math=False)
 
-    grid = figure.add_gridspec(rows, columns)
+    grid, span = figure.add_gridspec(rows, columns), plot.time_range()
     for index, panel in enumerate(plot.panels):
         axes = figure.add_subplot(grid[index], sharex=figure.axes[0] if index else None)
-        _draw_panel(axes, panel)
+        axes.set_xscale("log" if plot.log_times else "linear")
+        axes.set_xlim(span)
+        _draw_panel(axes, panel, plot.log_values)
         if index + columns >= len(plot.panels):
             axes.set_xlabel(plot.time_label, size=9, parse_math=False)
     if plot.legend:
@@ -46,21 +50,23 @@ def draw(plot: Plot) -> Figure:
     return figure
 
 
-def _draw_panel(axes: Axes, panel: Panel) -> None:
+def _draw_panel(axes: Axes, panel: Panel, log: bool) -> None:
     for line in panel.lines:
         if line.band is not None:
             (times, low), (_, high) = map(line.outline, line.band)
             axes.fill_between(times, low, high, color=line.colour, alpha=BAND_OPACITY, linewidth=0)
-        axes.plot(*line.outline(line.values), color=line.colour, linewidth=1.6)
+        axes.plot(*line.outline(line.values), **_stroke(line))
     for points in panel.points:
         face = "white" if points.hollow else points.colour
         axes.plot(points.times, points.values, "o", color=points.colour, markerfacecolor=face, markersize=4)
     axes.set_title(panel.title, loc="left", size=10, parse_math=False)
     axes.set_ylabel(panel.value_label, size=9, parse_math=False)
-    axes.set_ylim(panel.value_range())
-    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=panel.counts))
-    axes.margins(x=0.02)
-    axes.tick_params(labelsize=8, color=NEUTRAL)
+    if log:
+        axes.set_yscale("log")
+    else:
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=panel.counts))
+    axes.set_ylim(panel.value_range(log))
+    axes.tick_params(which="both", labelsize=8, color=NEUTRAL)
     axes.yaxis.get_offset_text().set_horizontalalignment("right")
     axes.yaxis.get_offset_text().set_fontsize(8)
     axes.spines[["top", "right"]].set_visible(False)
@@ -73,11 +79,16 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
         _label(legend, panel.legend)
 
 
+def _stroke(line: Line | Key) -> dict[str, Any]:
+    look = {"linewidth": 1.0, "alpha": PIN_OPACITY} if line.pinned else {"linewidth": 1.6}
+    return look | {"color": line.colour, "linestyle": (0, DASHES[line.dash]) if line.dash else "-"}
+
+
 def _handle(key: Key) -> Artist:
     if key.mark == "band":
         return Patch(color=key.colour, alpha=BAND_OPACITY, linewidth=0, label="key")
     if key.mark == "line":
-        return Line2D([], [], color=key.colour, linewidth=1.6, label="key")
+        return Line2D([], [], **_stroke(key), label="key")
     face = "white" if key.mark == "hollow" else key.colour
     return Line2D([], [], linestyle="", marker="o", color=key.colour, mfc=face, markersize=4, label="key")
 

@@ -46,7 +46,7 @@ def _against_data(problem: Problem, assessment: Assessment, title: str) -> Plot:
     if len(worst) < len(scores):
         caption += f" Showing the {len(worst)} worst of {len(scores):,} series."
     legend = _legend(colours, kind, repeated=problem.settings.period is not None)
-    return Plot(title, caption, time_label(problem.free_run.data.time_unit), panels, legend)
+    return Plot(title, caption, time_label(problem.free_run.data.time_unit), panels, legend, problem.settings.origin)
 
 
 def _panel(problem: Problem, curves: list[Curve], r_squared: float, colours: dict[str, str]) -> Panel:
@@ -54,9 +54,18 @@ def _panel(problem: Problem, curves: list[Curve], r_squared: float, colours: dic
     target = getattr(observed, "label", "") or curves[0].observes
     title = shortened(series, 22) + (f" ({shortened(target, 18)})" if target != series else "")
     steps = getattr(observed, "kind", "") == "discrete" and not problem.free_run.averaged
+    name = getattr(observed, "name", "")
+
+    def label(experiment: str) -> str:
+        return _experiment_label(experiment) if len(colours) > 1 else "simulation"
+
     return Panel(
+        name=series,
         title=title if math.isnan(r_squared) else f"{title}, R² = {r_squared:.3f}",
-        lines=tuple(Line(c.times, c.simulated, colours[c.experiment], steps) for c in curves),
+        lines=tuple(
+            Line(c.times, c.simulated, colours[c.experiment], steps, name=name, label=label(c.experiment))
+            for c in curves
+        ),
         points=tuple(
             Points(c.data_times[chosen], c.data[chosen], colours[c.experiment], hollow)
             for c in curves
@@ -74,8 +83,10 @@ def _legend(colours: dict[str, str], kind: str, repeated: bool) -> tuple[Key, ..
     if repeated:
         keys.append(Key("the same data, one period later", ink, "hollow"))
     if several:
-        # An experiment that was given no name is known by its number.
-        keys += [
-            Key(f"experiment {name}" if name.isdecimal() else shortened(name), own) for name, own in colours.items()
-        ]
+        keys += [Key(_experiment_label(name), own) for name, own in colours.items()]
     return tuple(keys)
+
+
+def _experiment_label(name: str) -> str:
+    """An experiment that was given no name is known by its number."""
+    return f"experiment {name}" if name.isdecimal() else shortened(name)

@@ -10,7 +10,7 @@ import numpy as np
 
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.figures.description import NEUTRAL, Key, Line, Panel, Plot, Points, colour, shortened, time_label
-from hfpn_studio.model import Element, Entity, Signal
+from hfpn_studio.model import Element, Entity, Process, Signal
 
 if TYPE_CHECKING:
     from hfpn_studio.simulation.trajectory import Trajectory
@@ -21,7 +21,7 @@ _WIDEST_RATIO = 10  # between the peaks of curves that share an axis
 _BAND = (0.05, 0.95)
 
 
-class _Course(NamedTuple):
+class Course(NamedTuple):
     label: str
     unit: str
     counts: bool
@@ -37,7 +37,7 @@ def describe_run(run: Trajectory, origin: float = 0.0) -> Plot:
         raise HfpnError(f"Net {net.name!r} has nothing to plot. Add an entity.")
     if run.failed.all():
         raise HfpnError(f"There is nothing to plot, because every run failed. {run.failure(0)}")
-    courses = [_course(run, net[name], origin) for name in _liveliest(run, names)]
+    courses = [course_of(run, net[name], origin) for name in liveliest(run, names, MOST_PANELS * MOST_IN_A_PANEL)]
     groups = _grouped(courses)[:MOST_PANELS]
     remarks = [f"Simulated by {run.method}."]
     legend: tuple[Key, ...] = ()
@@ -54,9 +54,8 @@ def describe_run(run: Trajectory, origin: float = 0.0) -> Plot:
     return Plot(net.name, " ".join(remarks), time_label(net.time_unit), panels, legend)
 
 
-def _liveliest(run: Trajectory, names: list[str]) -> list[str]:
+def liveliest(run: Trajectory, names: list[str], room: int) -> list[str]:
     """As many of the names as there is room for, by how far each moves for its size."""
-    room = MOST_PANELS * MOST_IN_A_PANEL
     if len(names) <= room:
         return names
     member = int(np.argmin(run.failed))
@@ -69,7 +68,12 @@ def _liveliest(run: Trajectory, names: list[str]) -> list[str]:
     return [name for name in names if name in kept]
 
 
-def _course(run: Trajectory, element: Element, origin: float) -> _Course:
+def label_of(element: Element) -> str:
+    label = shortened(getattr(element, "label", "") or element.name)
+    return f"rate of {label}" if isinstance(element, Process) else label
+
+
+def course_of(run: Trajectory, element: Element, origin: float = 0.0) -> Course:
     values, band = run[element.name], None
     kind = element.kind if isinstance(element, Entity) else "continuous"
     if run.is_ensemble:
@@ -81,13 +85,13 @@ def _course(run: Trajectory, element: Element, origin: float) -> _Course:
             method="linear" if kind == "continuous" else "inverted_cdf",
         )
         band = low, high
-    line = Line(run.times + origin, values, colour(0), kind != "continuous", band)
-    label = shortened(getattr(element, "label", "") or element.name)
+    label = label_of(element)
+    line = Line(run.times + origin, values, colour(0), kind != "continuous", band, element.name, label)
     peak = float(np.abs(band or values).max())
-    return _Course(label, getattr(element, "unit", ""), kind == "discrete", peak, line)
+    return Course(label, getattr(element, "unit", ""), kind == "discrete", peak, line)
 
 
-def _grouped(courses: list[_Course]) -> list[list[_Course]]:
+def _grouped(courses: list[Course]) -> list[list[Course]]:
     """A few like curves share one panel. Others get one each, and share with their like only if they must."""
     few = MOST_IN_A_PANEL if courses[0].line.band is None else 3  # bands hide each other
     if len(alike := _by_size(courses, few)) == 1:
@@ -100,7 +104,12 @@ def _grouped(courses: list[_Course]) -> list[list[_Course]]:
     return groups
 
 
-def _by_size(courses: list[_Course], most: int) -> list[list[_Course]]:
+def share_an_axis(courses: list[Course]) -> bool:
+    """Whether the curves are few and alike enough to be read in one panel."""
+    return len(_by_size([course for course in courses if course.peak > 0], MOST_IN_A_PANEL)) <= 1
+
+
+def _by_size(courses: list[Course], most: int) -> list[list[Course]]:
     groups: list[list[int]] = []
     for index in sorted(range(len(courses)), key=lambda i: (courses[i].unit, -courses[i].peak)):
         if groups and len(groups[-1]) < most and _can_share(courses[groups[-1][0]], courses[index]):
@@ -110,11 +119,11 @@ def _by_size(courses: list[_Course], most: int) -> list[list[_Course]]:
     return [[courses[index] for index in group] for group in sorted(map(sorted, groups))]
 
 
-def _can_share(larger: _Course, smaller: _Course) -> bool:
+def _can_share(larger: Course, smaller: Course) -> bool:
     return larger.unit == smaller.unit and larger.peak <= _WIDEST_RATIO * smaller.peak
 
 
-def _panel(group: list[_Course]) -> Panel:
+def _panel(group: list[Course]) -> Panel:
     lines = tuple(replace(course.line, colour=colour(index)) for index, course in enumerate(group))
     keys = tuple(Key(course.label, line.colour) for course, line in zip(group, lines, strict=True))
     alone = len(group) == 1

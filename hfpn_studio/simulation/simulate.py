@@ -46,13 +46,15 @@ def simulate(
     workers: int | None = None,
     progress: Callable[[Progress], object] | None = None,
     cancel: Event | None = None,
+    warn: bool = True,
 ) -> Trajectory:
     """Run a net from time 0, `until` a time or with outputs at `times`.
 
     With a `step`, given here or stored in the net, this runs the difference equations. With none, or with
     `method="adaptive"`, error control finds their limit for a vanishing step. `values` replaces parameters
     and initial values; arrays there make an ensemble with one member for each element, as does `runs` for
-    a random net. `stop` names processes to leave out, and `record` the only entities to keep.
+    a random net. `stop` names processes to leave out, and `record` the only entities to keep. Without
+    `warn`, warnings are left in the result and not issued.
     """
     if not isinstance(net, Net):
         raise HfpnError(f"simulate needs a Net, not a {type(net).__name__}. For a project, pass project.net.")
@@ -76,7 +78,7 @@ def simulate(
     if not outcome.clean:
         if not is_ensemble and outcome.faults[0]:
             raise HfpnError(trajectory.failure(0))
-        for message in trajectory.warnings:
+        for message in trajectory.warnings if warn else ():
             warnings.warn(message, HfpnWarning, stacklevel=2)
     return trajectory
 

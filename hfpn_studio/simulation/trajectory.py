@@ -1,13 +1,13 @@
 """The result of a simulation."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from numbers import Integral, Real
 
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Mask
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.expressions import evaluate, identifier
+from hfpn_studio.expressions import Expr, evaluate, identifier
 from hfpn_studio.model import Formula, Net
 from hfpn_studio.simulation.engine import Batch, Engine, Outcome
 from hfpn_studio.simulation.failures import explain
@@ -61,7 +61,19 @@ class Trajectory:
         """The values of any formula over the net's names."""
         if not isinstance(formula, str | Real):
             raise HfpnError(f"{formula!r:.60} is not a formula. Give text, such as 'mRNA + 2 * P'.")
-        tree = self._engine.equations.reader.resolve(formula, f"Reading {formula!r} from a run")
+        return self._values_of(self._engine.equations.reader.resolve(formula, f"Reading {formula!r} from a run"))
+
+    def readiness(self) -> dict[str, Floats]:
+        """For each process that fires: whether its condition holds, whether it is enabled, or its propensity."""
+        equations = self._engine.equations
+        jumps = zip(equations.jump_names, equations.structure.jumps, strict=True)
+        return {name: self._values_of(jump.active) for name, jump in jumps}
+
+    def columns(self, names: Sequence[str] = ()) -> dict[str, Floats]:
+        """The times, and the values of `names` or else of all that was recorded."""
+        return {"time": self.times} | {name: self[name] for name in names or self.names}
+
+    def _values_of(self, tree: Expr) -> Floats:
         shape = self._outcome.markings.shape[:2]
         values = np.broadcast_to(
             evaluate(tree, lambda name: look_up(self._engine, self._batch, self._outcome.markings, name)), shape

@@ -70,10 +70,17 @@ def add_process(
 ) -> str:
     """One that can run as it is. `constant` is the value of its new rate constant."""
     name = free_name(project, name) if name else numbered(project, "process")
-    project.net.put(Process(name, kind, label=label))
-    project.net.put(_completed(project, Process(name, kind, label=label), constant))
+    put_process(project, name, kind, constant, label)
     place(project, {name: at})
     return name
+
+
+def put_process(
+    project: Project, name: str, kind: ProcessKind = "continuous", constant: float = RATE_CONSTANT, label: str = ""
+) -> None:
+    """As `add_process`, but it is left to the caller to place it."""
+    project.net.put(Process(name, kind, label=label))
+    project.net.put(_completed(project, Process(name, kind, label=label), constant))
 
 
 def add_signal(project: Project, at: Point | None) -> str:

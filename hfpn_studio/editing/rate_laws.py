@@ -2,19 +2,23 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from hfpn_studio.editing.names import free_name, names_in_data
+from hfpn_studio.editing.parts import is_arc
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.expressions import Expr, identifier, names_in, parse, to_text
-from hfpn_studio.model import Arc, Entity, Formula, Net, Parameter, Process, Signal
+from hfpn_studio.model import Arc, ArcKey, Element, Entity, Formula, Net, Parameter, Process, Signal
 from hfpn_studio.model.references import arcs_of_process, mentioned_by, named_in, references, users
 from hfpn_studio.project import Project
 
 RATE_CONSTANT = 0.1  # a level of 1 then changes visibly within the default 100 time units
 THRESHOLD = 0.5
+
+_unswept: ContextVar[set[str] | None] = ContextVar("unswept", default=None)
 
 
 class Law(NamedTuple):
@@ -101,6 +105,21 @@ def apply_law(project: Project, name: str, key: str, fillers: Sequence[str] = ()
         net.put(replace(process, rate=" * ".join(factors), arcs=tuple(arcs)))
 
 
+def with_hill_form(project: Project, process: Process, key: ArcKey) -> Process:
+    """The process, with a Hill factor in place of an activator or inhibitor arc. The threshold becomes its K."""
+    net, factors = project.net, _factors(process.rate)
+    arc = next((arc for arc in process.arcs if is_arc(net, arc, key)), None)
+    if arc is None or arc.kind not in ("activator", "inhibitor") or not factors:
+        raise HfpnError(f"{process.title} needs a switch and a sound rate for this. Mend its rate first.")
+    half = arc.value
+    if isinstance(half, float):
+        half = new_parameter(project, "K", process.name, half if half > 0 else THRESHOLD)
+    law = LAWS["hill" if arc.kind == "activator" else "hill-repression"]
+    steepness = new_parameter(project, "n", process.name, dict(law.constants)["n"])
+    rate = " * ".join([*factors, law.factor.format(identifier(key.entity), K=half, n=steepness)])
+    return replace(process, rate=rate, arcs=tuple(other for other in process.arcs if other is not arc))
+
+
 def _number_in(factors: list[str]) -> float:
     number = next((parse(text) for text in factors if parse(text).op == "number"), None)
     return RATE_CONSTANT if number is None else number.value
@@ -177,13 +196,32 @@ def sweeping(project: Project, elements: Iterable[Process | Entity | Signal]) ->
     net = project.net
     used = {other.name for element in elements for other in references(net, element) if isinstance(other, Parameter)}
     yield
+    if (later := _unswept.get()) is None:
+        _sweep(project, used)
+    else:
+        later |= used
+
+
+@contextmanager
+def sweeping_once(project: Project) -> Iterator[None]:
+    """Put off all sweeping to the end. Each sweep reads the whole net, which is too slow to do for every row."""
+    used: set[str] = set()
+    token = _unswept.set(used)
+    try:
+        yield
+    finally:
+        _unswept.reset(token)
+    _sweep(project, used)
+
+
+def _sweep(project: Project, used: set[str]) -> None:
     if used:
-        needed, in_data = users(net), names_in_data(project)
+        net, needed, in_data = project.net, users(project.net), names_in_data(project)
         for name in used:
             if name in net and name not in needed and identifier(name) not in in_data:
                 net.remove(name)
 
 
-def parameters_of(net: Net, process: Process) -> list[Parameter]:
-    """Those that the process's own formulas name."""
+def parameters_of(net: Net, process: Element) -> list[Parameter]:
+    """Those that the element's own formulas name."""
     return list({e.name: e for e in named_in(net, mentioned_by(process)) if isinstance(e, Parameter)}.values())

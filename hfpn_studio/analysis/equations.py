@@ -11,7 +11,18 @@ from typing import NamedTuple
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.expressions import Expr, identifier, number, parse, symbol
 from hfpn_studio.expressions.symbols import Symbol, split_name
-from hfpn_studio.expressions.tree import ONE, TIME, ZERO, all_of, node, postorder, substitute, total
+from hfpn_studio.expressions.tree import (
+    COMPARISONS,
+    LOGICAL,
+    ONE,
+    TIME,
+    ZERO,
+    all_of,
+    node,
+    postorder,
+    substitute,
+    total,
+)
 from hfpn_studio.model import (
     Compartment,
     Derived,
@@ -89,7 +100,7 @@ def equations_of(net: Net) -> NetEquations:
     written = [*states, *starts, *derived, *functions, *signals, *discrete, *stochastic, *events]
     rates = _rates(processes, written, shown={name for equation in states for name in equation.about})
     derived += _concentrations(net, written + rates)
-    needs = "A process fires only while its inputs hold their weights, and its outputs have room."
+    needs = "A process fires only if its inputs suffice and its outputs have room."
     sections = [
         Section("Rates of change", _method(net, states), states),
         Section("Rates of processes", "", rates),
@@ -174,15 +185,16 @@ def _states(net: Net) -> list[Equation]:
 def _method(net: Net, states: list[Equation]) -> str:
     sentences = []
     if net.step is not None:
+        step = f"{net.step:.12g} {net.time_unit}".strip()
         sentences.append(
-            f"The net has a step, Δt = {f'{net.step} {net.time_unit}'.strip()}, so these are difference equations: "
+            f"The net has a step, Δt = {step}, so these are difference equations: "
             "each step adds Δt times the right-hand side."
         )
     elif net.time_unit:
-        sentences.append(f"Time is in {net.time_unit}.")
+        sentences.append(f"The unit of time is {net.time_unit}.")
     if any(process.kind != "continuous" for process in net.processes.values()):
-        sentences.append("They hold between firings.")
-    if any(part.op in ("<", "<=", ">", ">=", "==", "!=", "not") for part in _parts(states)):
+        sentences.append("The equations hold between firings.")
+    if any(part.op in COMPARISONS | LOGICAL for part in _parts(states)):
         sentences.append("A condition in double brackets is 1 while it holds, and otherwise 0.")
     if any(entity.minimum is not None or entity.maximum is not None for entity in net.entities.values()):
         sentences.append("A process is slowed where it would take an entity past its minimum or maximum.")
@@ -191,7 +203,8 @@ def _method(net: Net, states: list[Equation]) -> str:
 
 def _rates(processes: list[Process], written: list[Equation], shown: set[str]) -> list[Equation]:
     """Of the processes that a formula names, and of the continuous ones that move nothing."""
-    rates = [Equation((p.name,), _name(p.name), _gated_rate(p)) for p in processes if p.rate is not None]
+    rated = (process for process in processes if process.kind in ("continuous", "stochastic"))
+    rates = [Equation((process.name,), _name(process.name), _gated_rate(process)) for process in rated]
     named = {part for part in _parts(written + rates) if part.op == "symbol"}
     idle = {process.name for process in processes if process.kind == "continuous"} - shown
     return [rate for rate in rates if rate.left in named or rate.about[0] in idle]
@@ -261,8 +274,8 @@ def _signal(signal: Signal) -> Equation:
         is_day = node("mod", TIME - _tree(shape.dawn), _tree(shape.period)) < _tree(shape.light)
         return Equation(about, left, node("if", is_day, ONE, ZERO))
     points = (node("pair", *map(_tree, point)) for point in zip(shape.times, shape.values, strict=False))
-    how = "is linear between" if shape.interpolation == "linear" else "steps to"
-    return Equation(about, left, node("list", *points), f"{how} (time, value)")
+    how = "is linear between" if shape.interpolation == "linear" else "steps at"
+    return Equation(about, left, node("list", *points), f"{how} the points")
 
 
 def _concentrations(net: Net, written: list[Equation]) -> Iterator[Equation]:

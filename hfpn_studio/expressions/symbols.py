@@ -12,6 +12,8 @@ GREEK = {
     name: unicodedata.lookup(f"greek {'small' if name.islower() else 'capital'} letter {name.replace('mbd', 'md')}")
     for name in _GREEK_NAMES.split()
 }
+_LETTER = rf"([^\W\d_]|{'|'.join(GREEK)})"
+_UNDERSCORED, _NUMBERED = re.compile(_LETTER + r"_([^\W_]+)"), re.compile(_LETTER + "([0-9]+)")
 
 
 class Symbol(NamedTuple):
@@ -33,9 +35,7 @@ class Symbol(NamedTuple):
 
 
 def split_name(name: str, is_entity: bool = False) -> tuple[str, str]:
-    """The base and the subscript. An entity keeps its digits and its words: p53 and rho are a protein and a gene."""
-    if (match := re.fullmatch(r"([^\W\d_][^\W_]*)_([^\W_]+)", name)) or (not is_entity and (match := re.fullmatch(rf"([^\W\d_]|{'|'.join(GREEK)})([0-9]+)", name))):
-        base, subscript = match.groups()
-    else:
-        base, subscript = name, ""
+    """The base and the subscript. An entity keeps its digits and its words: G1 is a phase, and rho a gene."""
+    match = _UNDERSCORED.fullmatch(name) or (None if is_entity else _NUMBERED.fullmatch(name))
+    base, subscript = match.groups() if match else (name, "")
     return (base, subscript) if is_entity else (GREEK.get(base, base), GREEK.get(subscript, subscript))

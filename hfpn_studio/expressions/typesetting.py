@@ -4,6 +4,7 @@ Beside what the parser makes, a tree may hold `derivative`, `initial`, `mod`, `f
 `list`, `→` and `←`.
 """
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -46,6 +47,7 @@ class Typesetter:
         self._names: dict[tuple[str, bool], _Set] = {}
         self._depth = 0
         self._raised = False
+        self._in_fraction = False
 
     def value(self, tree: Expr) -> list[Piece]:
         return self._number(tree).pieces
@@ -80,7 +82,7 @@ class Typesetter:
 
     def _fenced(self, pieces: list[Piece], kind: str = "round") -> list[Piece]:
         tall = any(piece.tall for piece in pieces)
-        size: FenceSize = "plain" if not tall else "fitted" if self._stacks(width_of(pieces) + 18) else "large"
+        size: FenceSize = "plain" if not tall else "fitted" if self._fits(width_of(pieces) + 18) else "large"
         opening, closing = self._notation.fence(kind, size)
         if size == "fitted":
             return [Piece(opening + markup_of(pieces) + closing, width_of(pieces) + 18, tall)]
@@ -88,8 +90,12 @@ class Typesetter:
         inner = (Piece(text, width, high, penalty + FENCE_PENALTY) for text, width, high, penalty in pieces)
         return [Piece(opening, side), *inner, Piece(closing, side)]
 
+    def _fits(self, width: float) -> bool:
+        return width <= self._notation.room
+
     def _stacks(self, width: float) -> bool:
-        return width <= self._notation.room and not self._raised
+        """A stack in an exponent or a fraction would be too small to read."""
+        return self._fits(width) and not (self._raised or self._in_fraction)
 
     def _joined(self, parts: Iterable[list[Piece]], *signs: str) -> list[Piece]:
         pieces: list[Piece] = []
@@ -163,12 +169,12 @@ class Typesetter:
             else:
                 width = text_width(symbol.base) + _SCRIPT * text_width(symbol.subscript) + 0.8
                 piece = Piece(self._notation.symbol(symbol, self._raised), width)
-                self._names[key] = _Set([piece], ATOM if symbol.is_word else POWER, symbol.is_letter)
+                self._names[key] = _Set([piece], ATOM if symbol.is_word else PRODUCT, symbol.is_letter)
         return self._names[key]
 
     def _numeral(self, value: float) -> _Set:
-        text = repr(abs(float(value))).removesuffix(".0")
-        if text.endswith("00000"):
+        text = f"{abs(value):.12g}"
+        if text.isdigit() and text.endswith("00000"):
             text = f"{text[0]}.{text[1:].rstrip('0')}".rstrip(".") + f"e{len(text) - 1}"
         digits, _, exponent = text.partition("e")
         found = _Set([Piece(digits, 5 * len(digits))])
@@ -178,9 +184,9 @@ class Typesetter:
         return _Set([self._signs["neg"], *found.pieces], SUM) if value < 0 else found
 
     def _derivative(self, name: Expr) -> _Set:
-        d, found = self.words("d"), self._number(name)
-        space = [] if found.short else [self._signs["beside"]._replace(penalty=float("inf"))]
-        above, below = [d, *space, *found.pieces], [d, *self.value(TIME)]
+        d, space = self.words("d"), self._signs["beside"]._replace(penalty=math.inf)
+        found = self._number(name)
+        above, below = ([d, *([] if part.short else [space]), *part.pieces] for part in (found, self._number(TIME)))
         if not self._stacks(width_of(above)) and found.binding < ATOM:
             above = [d, *self._fenced(found.pieces)]
         return self._fraction(_Set(above), _Set(below))
@@ -213,7 +219,9 @@ class Typesetter:
             runs[-1][op == "/"].append(operand)
         factors = []
         for above, below in runs:
+            outer, self._in_fraction = self._in_fraction, self._in_fraction or bool(below)
             top, bottom = ([self._number(part) for part in side] for side in (above, below))
+            self._in_fraction = outer
             factors += [self._fraction(self._times(top), self._times(bottom))] if below else top
         return self._times(factors)
 
@@ -221,7 +229,10 @@ class Typesetter:
         if len(factors) == 1:
             return factors[0]
         factors = [*(self._bound(factor, PRODUCT) for factor in factors[:-1]), self._bound(factors[-1], QUOTIENT)]
-        pieces, brief = list(factors[0].pieces), factors[0].short or factors[0].pieces[-1].text[-1].isdigit()
+        pieces, brief = (
+            list(factors[0].pieces),
+            factors[0].short or factors[0].pieces[-1].text.replace(".", "").isdigit(),
+        )
         for factor in factors[1:]:
             pieces += [self._signs["beside" if brief and factor.short else "*"], *factor.pieces]
             brief = factor.short
@@ -271,7 +282,7 @@ class Typesetter:
                 return _Set(self._fenced(self.value(x), name))
             case "sqrt", [x]:
                 inner = self.value(x)
-                if self._stacks(width := width_of(inner) + 11):
+                if self._fits(width := width_of(inner) + 11):
                     return _Set(
                         [Piece(self._notation.root(markup_of(inner)), width, any(p.tall for p in inner))], POWER
                     )

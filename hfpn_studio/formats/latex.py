@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from hfpn_studio.analysis.equations import Equation, NetEquations, equations_of
-from hfpn_studio.expressions.notation import break_lines, markup_of, width_of
+from hfpn_studio.expressions import Expr
+from hfpn_studio.expressions.notation import Piece, break_lines, markup_of, text_width, width_of
 from hfpn_studio.expressions.typesetting import Typesetter
 from hfpn_studio.formats.latex_notation import Latex, escape
 from hfpn_studio.model import Net
@@ -11,6 +12,7 @@ from hfpn_studio.project import Project
 
 # In points. A line fits the text of LaTeX's standard classes, with an equation's number beside it.
 _LINE, _WIDEST_LEFT, _INDENT, _WIDEST_STACK = 320.0, 85.0, 26.0, 185.0
+_COLUMNS, _GUTTER = {"Symbol": 130.0, "Value": 75.0, "Unit": 55.0, "Remarks": _LINE}, 12.0  # the widest of each
 _BLOCK = 50  # TeX holds all of an alignment in its memory
 
 
@@ -64,21 +66,31 @@ def _aligned(setter: Typesetter, equations: list[Equation]) -> Iterator[str]:
 
 
 def _table(setter: Typesetter, described: NetEquations) -> Iterator[str]:
-    rows = [
-        [
-            f"${markup_of(setter.value(row.left))}$",
-            "computed" if row.value is None else f"${markup_of(setter.value(row.value))}$",
-            escape(row.unit),
-            escape(row.remark),
-        ]
-        for row in described.values
-    ]
-    used = [column for column in range(4) if any(row[column] for row in rows)]
-    kinds, headings = ("l", "l", "l", r"p{0.36\linewidth}"), ("Symbol", "Value", "Unit", "Remarks")
-    yield rf"\begin{{longtable}}{{{''.join(kinds[column] for column in used)}}}"
-    yield rf"  \hline {' & '.join(headings[column] for column in used)} \\ \hline \endhead"
+    """The columns have fixed widths, since longtable would need a second run to measure them."""
+
+    def formula(tree: Expr | None) -> Piece:
+        if tree is None:
+            return prose("computed")
+        pieces = setter.value(tree)
+        return Piece(f"${markup_of(pieces)}$", width_of(pieces))
+
+    def prose(text: str) -> Piece:
+        return Piece(escape(text), text_width(text))
+
+    def cell(piece: Piece, width: float) -> str:
+        return piece.text if piece.width <= width else rf"\raggedright {piece.text}"
+
+    rows = [[formula(row.left), formula(row.value), prose(row.unit), prose(row.remark)] for row in described.values]
+    used = [column for column in range(len(_COLUMNS)) if any(row[column].text for row in rows)]
+    rows.insert(0, list(map(prose, _COLUMNS)))
+    limits, widths, room = list(_COLUMNS.values()), {}, _LINE + 22
+    for column in used:
+        widths[column] = min(max(row[column].width for row in rows) + 2, limits[column], room - _GUTTER)
+        room -= widths[column] + _GUTTER
+    kinds = "".join(f"p{{{width:.0f}pt}}" for width in widths.values())
+    heading, *lines = (" & ".join(cell(row[column], widths[column]) for column in used) for row in rows)
+    yield rf"\begin{{longtable}}{{{kinds}}}"
+    yield rf"  \hline {heading} \\ \hline \endhead"
     yield r"  \hline \endfoot"
-    for row in rows:
-        row[3] = row[3] and r"\raggedright " + row[3]
-        yield rf"  {' & '.join(row[column] for column in used)} \tabularnewline"
+    yield from (rf"  {line} \tabularnewline" for line in lines)
     yield r"\end{longtable}"

@@ -5,7 +5,17 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QRect, QSize, Qt, Signal
 from PySide6.QtGui import QIcon, QPainter, QPaintEvent, QPixmap, QResizeEvent
-from PySide6.QtWidgets import QFrame, QGridLayout, QHBoxLayout, QLabel, QPushButton, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QFrame,
+    QGridLayout,
+    QHBoxLayout,
+    QLabel,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
 
 from hfpn_studio.bundled import examples, resource
 from hfpn_studio.formats import load
@@ -52,7 +62,7 @@ class _Tile(QPushButton):
         self.setAccessibleName(name)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setFixedWidth(width)
-        self.setSizePolicy(self.sizePolicy().horizontalPolicy(), self.sizePolicy().Policy.Minimum)
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Minimum)
         self.lines = QVBoxLayout(self)
 
     def sizeHint(self) -> QSize:
@@ -85,7 +95,8 @@ class WelcomePage(QScrollArea):
     recover = Signal(object)
 
     def __init__(self, listed: list[Example], recent: RecentFiles) -> None:
-        super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        super().__init__(widgetResizable=True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
         self._recent = recent
         self._thumbnails = {example.path.stem: _Thumbnail() for example in listed}
         self.cards = {example.path.stem: self._card(example) for example in listed}
@@ -94,7 +105,7 @@ class WelcomePage(QScrollArea):
         self.new_button.setObjectName("new")
         self.open_button.setObjectName("open")
         self.recovery_bar = RecoveryBar()
-        self._no_recent = plain_label("The projects that you open or save will be listed here.", "muted")
+        self._no_recent = plain_label("What you open or save is listed here.", "muted")
         self._recent_list = QVBoxLayout()
         self._grid, self._columns = QGridLayout(), 0
         self._grid.setSpacing(_GAP)
@@ -146,7 +157,7 @@ class WelcomePage(QScrollArea):
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(8)
         column.addLayout(masthead)
-        column.addWidget(plain_label("Draw a pathway, watch it run, and fit it to time-course data.", "muted"))
+        column.addWidget(plain_label("Draw a pathway, watch it run, and fit it to your measurements.", "muted"))
         column.addSpacing(12)
         column.addWidget(self.new_button)
         column.addWidget(self.open_button)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from hfpn_studio.analysis.equations import equations_of
 from hfpn_studio.expressions.notation import FenceSize, Notation, break_lines, markup_of, text_width, width_of
 from hfpn_studio.expressions.symbols import Symbol
+from hfpn_studio.expressions.tree import COMPARISONS
 from hfpn_studio.expressions.typesetting import Typesetter
 from hfpn_studio.model import Net
 
@@ -41,7 +42,8 @@ class Row(NamedTuple):
 
 class RichText(Notation):
     def sign(self, name: str) -> str:
-        return _MARKS.get(name) or f" {_OPERATORS.get(name, name)}&nbsp;"
+        before = "&nbsp;" if name in COMPARISONS else " "
+        return _MARKS.get(name) or f"{before}{_OPERATORS.get(name, name)}&nbsp;"
 
     def words(self, text: str) -> str:
         return html.escape(text)
@@ -90,7 +92,7 @@ def rows_of(net: Net) -> Iterator[Row]:
         yield _prose("heading", "Values", "Values")
     for name, symbol, value, unit, remark in described.values:
         left, number = setter.value(symbol), "computed" if value is None else markup_of(setter.value(value))
-        text = f"{number} {html.escape(unit)}<span class=remark>&emsp;{html.escape(remark)}</span>"
+        text = f"{number} {html.escape(unit)}<span class=remark>&nbsp;&nbsp;&nbsp;{html.escape(remark)}</span>"
         yield Row(markup_of(left) + "&nbsp;=&nbsp;", text, (name,), width_of(left), section="Values")
     if not described.sections and not described.values:
         yield _prose("remark", "The net's equations appear here as you draw it.", "")

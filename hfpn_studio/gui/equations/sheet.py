@@ -55,7 +55,8 @@ class Sheet(QAbstractScrollArea):
     clicked = Signal(str)  # a link
 
     def __init__(self) -> None:
-        super().__init__(frameShape=QFrame.Shape.NoFrame)
+        super().__init__()
+        self.setFrameShape(QFrame.Shape.NoFrame)
         self.page = Page()
         self.marked: frozenset[str] = frozenset()
         self._laid_out: dict[int, QTextDocument] = {}

@@ -26,6 +26,7 @@ class Autosave(QObject):
         document.opened.connect(self.discard)
         document.saved.connect(self.discard)
         document.changed.connect(self._follow)
+        document.history.cleanChanged.connect(self._follow_mark)
 
     def discard(self) -> None:
         """Remove the copy, and any that is on its way. The next edit starts a new one."""
@@ -48,6 +49,11 @@ class Autosave(QObject):
             self.discard()
         elif not self._timer.isActive() or self._timer.interval() != DELAY_MILLISECONDS:
             self._timer.start(DELAY_MILLISECONDS)
+
+    def _follow_mark(self, clean: bool) -> None:
+        """Work can become unsaved with no edit, as when its file is gone. A history also turns clean as it dies."""
+        if not clean:
+            self._follow()
 
     def _write(self) -> None:
         copy, project, path, stamp = self._copy, self._document.project, self._document.path, self._watch.stamp

@@ -9,7 +9,7 @@ from hfpn_studio.editing.names import numbered
 from hfpn_studio.editing.parts import element_at
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.layout import Part, arrange, diagram_of
-from hfpn_studio.layout.grouping import parents_of, pruned, with_members
+from hfpn_studio.layout.grouping import centre_of, parents_of, pruned, spots_in, with_members
 from hfpn_studio.layout.placement import Sheet, snapped
 from hfpn_studio.model import ArcKey, Entity, Signal
 from hfpn_studio.project import Layout, Point, Project, Route, Subnet
@@ -26,17 +26,6 @@ def reroute(project: Project, key: ArcKey, **changes: Any) -> None:
     routes = {route.key: route for route in layout.routes}
     routes[key] = replace(route_of(layout, key), **changes)
     project.layout = replace(layout, routes=tuple(own for own in routes.values() if own != Route(*own.key)))
-
-
-def spots_in(layout: Layout, parts: Iterable[Part]) -> list[str]:
-    """The parts that have a position, and such members of the subnets among them."""
-    spots = with_members(layout, (part for part in parts if isinstance(part, str)))
-    return [spot for spot in spots if spot in layout.positions]
-
-
-def centre_of(layout: Layout, parts: Iterable[Part]) -> Point:
-    xs, ys = zip(*(layout.positions[spot] for spot in spots_in(layout, parts)), strict=True)
-    return (min(xs) + max(xs)) / 2, (min(ys) + max(ys)) / 2
 
 
 def shifted(layout: Layout, parts: Iterable[Part], by: Point) -> Layout:

@@ -8,12 +8,12 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from hfpn_studio.editing.arrangement import centre_of, shifted
+from hfpn_studio.editing.arrangement import shifted
 from hfpn_studio.editing.elements import place
 from hfpn_studio.editing.names import free_name, is_taken, numbered, renamed_layout
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.layout import Node, Part
-from hfpn_studio.layout.grouping import pruned, with_members
+from hfpn_studio.layout.grouping import centre_of, pruned, with_members
 from hfpn_studio.layout.placement import snapped
 from hfpn_studio.model import Element, Net, Note, Parameter
 from hfpn_studio.model.references import Renaming, references, users

@@ -1,6 +1,6 @@
 """Drawing arcs. A "flow" is an input or an output arc, by its direction."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec.structs import replace
 
@@ -31,7 +31,7 @@ def connect(project: Project, source: str, target: str, kind: Connection = "flow
         if isinstance(end, Process):
             raise HfpnError("An arc cannot join two processes. Put an entity between them.")
         if kind != "flow":
-            raise HfpnError(f"An {kind} arc starts at an entity.".replace("An m", "A m") + " Draw it the other way.")
+            raise HfpnError(f"Each {kind} arc starts at an entity. Draw it the other way.")
         return _add_arc(project, start.name, "output", target)
     if isinstance(end, Process):
         if kind == "flow" and isinstance(start, Signal):
@@ -106,6 +106,9 @@ def _process(net: Net, name: str) -> Process:
 def _add_arc(project: Project, name: str, kind: ArcKind, spot: str) -> ArcKey:
     net, entity = project.net, _node(project, spot).name
     process, key = _process(net, name), ArcKey(name, kind, entity)
+    if arc_at(net, key) is not None and (route_of(project.layout, key).alias or entity) != spot:
+        reroute(project, key, alias=None if spot == entity else spot, bends=())  # drawn again, at another alias
+        return key
     if process.kind == "generic" and kind == "output":
         if any(net.find(target) is net[entity] for target in process.assignments):
             raise HfpnError(f"{process.title} already assigns {entity!r}. Select it to change the formula.")
@@ -124,7 +127,8 @@ def _add_arc(project: Project, name: str, kind: ArcKind, spot: str) -> ArcKey:
         arc = Arc(kind, entity, 1.0 if kind in ("input", "output") else new_threshold(project, name, entity))
         if rule := arc_rule(net, process, arc):
             raise HfpnError(rule[0].upper() + rule[1:])
-        net.put(keeping_mass_action(net, process, lambda own: replace(own, arcs=(*own.arcs, arc))))
+        arcs = tuple(sorted((*process.arcs, arc), key=lambda own: get_args(ArcKind).index(own.kind)))
+        net.put(keeping_mass_action(net, process, lambda own: replace(own, arcs=arcs)))
     reroute(project, key, alias=None if spot == entity else spot, bends=(), colour=None)
     return key
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +15,8 @@ from hfpn_studio.figures.fits import describe_fit, describe_problem
 from hfpn_studio.figures.runs import describe_run
 from hfpn_studio.figures.tables import describe_table
 from hfpn_studio.files import write_atomically
+from hfpn_studio.model import Net
+from hfpn_studio.project import Project
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,9 +25,11 @@ if TYPE_CHECKING:
     from hfpn_studio.estimation.result import Fit
     from hfpn_studio.simulation.trajectory import Trajectory
 
-    Plottable = Trajectory | Fit | Problem | Table | Plot
+    Plottable = Trajectory | Fit | Problem | Table | Plot | Net | Project
 
 PLOT_FORMATS = (".png", ".svg", ".pdf")
+_DOTS_PER_INCH = 300
+_MOST_PIXELS, _MOST_ACROSS = 50e6, 30_000
 
 
 def describe(thing: Plottable) -> Plot:
@@ -44,17 +49,25 @@ def describe(thing: Plottable) -> Plot:
     if isinstance(thing, Problem):
         return describe_problem(thing)
     raise HfpnError(
-        f"A {type(thing).__name__} cannot be plotted. Give the result of simulate or fit, a Problem or a Table."
+        f"A {type(thing).__name__} cannot be plotted. Give the result of simulate or fit, a Problem, a Table or a Net."
     )
 
 
 def plot(thing: Plottable, path: str | os.PathLike[str] | None = None) -> Figure:
-    """Plot a simulation, a table, or a fit or problem against its data. A `path` gets it as PNG, SVG or PDF."""
+    """Plot a simulation, a table, or a fit or problem against its data; or draw a net, or that of a project.
+
+    A `path` gets it as PNG, SVG or PDF.
+    """
     if path is not None:
         require_plot_format(path)
-    from hfpn_studio.figures.drawing import draw
+    if isinstance(thing, Net | Project):
+        from hfpn_studio.figures.net.drawing import draw_net
 
-    figure = draw(describe(thing))
+        figure = draw_net(Project.of(thing))
+    else:
+        from hfpn_studio.figures.drawing import draw
+
+        figure = draw(describe(thing))
     if path is not None:
         write_atomically(Path(path), _encoded(figure, Path(path).suffix))
     return figure
@@ -77,6 +90,11 @@ def _require_suffix(suffix: str, subject: str) -> None:
 
 
 def _encoded(figure: Figure, suffix: str) -> bytes:
-    content = io.BytesIO()
-    figure.savefig(content, format=suffix.lower().removeprefix("."))
+    from matplotlib import rc_context
+
+    content, (width, height) = io.BytesIO(), figure.get_size_inches()
+    dots = min(_DOTS_PER_INCH, math.sqrt(_MOST_PIXELS / (width * height)), _MOST_ACROSS / max(width, height))
+    # Journals ask for text that stays text, and many refuse Matplotlib's own Type 3 fonts.
+    with rc_context({"pdf.fonttype": 42, "svg.fonttype": "none"}):
+        figure.savefig(content, format=suffix.lower().removeprefix("."), dpi=dots)
     return content.getvalue()

@@ -9,12 +9,14 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from hfpn_studio.gui.dialogs import show_error
+from hfpn_studio.gui.safekeeping import settings
 from hfpn_studio.gui.theme import theme
 
 
-def prepare(application: QApplication) -> None:
+def prepare(application: QApplication, look: str | None = None) -> None:
+    """`look` is a theme to use in place of the one that the user chose."""
     application.setApplicationName("HFPN Studio")
-    theme.apply(application)
+    theme.apply(application, look or str(settings().value("theme", "system")))
     # Python would collect garbage on whichever thread is running, and a widget must die on its own thread.
     application.setProperty("garbage collector", GarbageCollector(interval=0.25))
     # A repaint waits for the interpreter's lock many times, and a busy thread keeps it this long each time.

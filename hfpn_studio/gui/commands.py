@@ -1,107 +1,190 @@
-"""Everything the user can ask for, and its place in the menus and the toolbar."""
+"""Everything the user can ask for, and its place in the menus."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
+from itertools import groupby
 from typing import TYPE_CHECKING
 
-from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QComboBox, QProgressBar, QSizePolicy, QToolBar, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QActionGroup
+from PySide6.QtWidgets import QApplication, QMenu
 
-from hfpn_studio.gui.jobs import Job
-from hfpn_studio.gui.text import plain_label
+from hfpn_studio.gui import dialogs
+from hfpn_studio.gui.actions import Entries, Key, fill, make_action
+from hfpn_studio.gui.canvas.commands import CanvasCommands
+from hfpn_studio.gui.canvas.tools import TOOLS
+from hfpn_studio.gui.safekeeping import settings
+from hfpn_studio.gui.theme import theme
+from hfpn_studio.version import __version__
 
 if TYPE_CHECKING:
+    from hfpn_studio.gui.tables import Tables
     from hfpn_studio.gui.welcome import Example
     from hfpn_studio.gui.window import Window
 
-Key = QKeySequence.StandardKey
+_GUIDE = """To draw: pick a motif or a node in the palette and click the canvas, or drag it there. \
+Double-click the canvas for an entity.
+
+To connect: drag from the ring round a node, or drop one node on another. Two entities get a process between \
+them. An arc into the open adds a decay or a product. For regulation, pick Activator or Inhibitor first.
+
+To change: select, and use the Inspector. Double-click a name to rename it. Drag an arc to bend it, and a label \
+to move it. The right button has a menu.
+
+To look around: the wheel zooms. Drag with the right or middle button, or with Space held, to pan.
+
+Shift adds to a selection, and keeps a tool. Alt turns snapping off. Esc cancels."""
 
 
 class Commands:
     def __init__(self, window: Window, examples: list[Example]) -> None:
-        def action(text: str, run: Callable[[], object], *keys: str | Key, tip: str = "") -> QAction:
-            made = QAction(text, window)
-            made.setShortcuts([QKeySequence(key) for key in keys])
-            made.setStatusTip(tip)
-            made.triggered.connect(lambda: run())
-            return made
-
-        def opener(example: Example) -> QAction:
-            return action(example.name, lambda: window.open(example.path), tip=example.description)
-
-        document, canvas = window.document, window.net_panel.canvas
-        self.open = action("&Open…", window.choose_project, Key.Open, tip="Open a project")
-        self.save = action("&Save", window.save, Key.Save, tip="Save the nets, data and fits in one file")
-        self.save_as = action("Save &as…", window.save_as, "Ctrl+Shift+S")
-        self.load_data = action(
-            "&Load data…", window.choose_table, "Ctrl+L", tip="Compare the net with a table of your own"
-        )
-        self.export = action(
-            "&Export plot…", window.export_plot, "Ctrl+E", tip="Save the plot in view as PNG, SVG or PDF"
-        )
-        self.quit = action("&Quit", window.close, "Ctrl+Q")
-        self.undo = action("&Undo", document.undo, Key.Undo)
-        self.redo = action("&Redo", document.redo, Key.Redo)
-        self.zoom_in = action("Zoom &in", lambda: canvas.zoom(1.25), Key.ZoomIn, "Ctrl+=")
-        self.zoom_out = action("Zoom &out", lambda: canvas.zoom(0.8), Key.ZoomOut)
-        self.whole_net = action("&Whole net", canvas.show_all, "Ctrl+0", tip="Zoom to show the whole net")
-        self.fit = action("&Fit", window.start_fit, "Ctrl+R", tip="Estimate the unknowns from the data")
-        self.cancel = action("&Cancel", window.cancel_fit, "Esc", tip="Stop the fit, and keep the best so far")
-        self.length = action("Simulation &length…", window.ask_length, tip="How long a net with no data runs")
-        self.examples = {example.path.stem: opener(example) for example in examples}
-
-        menus: dict[str, Sequence[QAction | None]] = {
-            "&File": [self.open, self.save, self.save_as, None, self.load_data, self.export, None, self.quit],
-            "&Edit": [self.undo, self.redo],
-            "&View": [self.zoom_in, self.zoom_out, self.whole_net],
-            "&Run": [self.fit, self.cancel, None, self.length],
-            "E&xamples": list(self.examples.values()),
+        self._window = window
+        self.canvas = CanvasCommands(window.workspace.canvas, window.jobs)
+        self._action = partial(make_action, window)
+        self.examples = {
+            example.path.stem: self._action(example.name, partial(window.open, example.path), tip=example.description)
+            for example in examples
         }
-        for title, entries in menus.items():
-            menu = window.menuBar().addMenu(title)
-            for entry in entries:
-                menu.addSeparator() if entry is None else menu.addAction(entry)
+        menus = {"&File": self._file(), "&Edit": self._edit(), "&Insert": self._insert(), "&Arrange": self._arrange()}
+        menus |= {"&View": self._view(), "&Run": self._run(), "&Plot": window.workspace.live.plot_actions}
+        menus |= {"E&xamples": self.examples.values(), "&Help": self._help()}
+        self.menus = {
+            title.replace("&", ""): fill(window.menuBar().addMenu(title), own) for title, own in menus.items()
+        }
+
+    def _submenu(self, title: str, entries: Entries) -> QMenu:
+        return fill(QMenu(title, self._window), entries)
+
+    def _file(self) -> Entries:
+        action, filing = self._action, self._window.filing
+        self.new = action("&New", filing.new, Key.New, tip="Start an empty net", icon="file-outline")
+        self.open = action("&Open…", filing.choose_project, Key.Open, tip="Open a project", icon="folder-open-outline")
+        self.save = action(
+            "&Save", filing.save, Key.Save, tip="Save the nets, data and fits in one file", icon="content-save-outline"
+        )
+        self.save_as = action("Save &as…", filing.save_as, "Ctrl+Shift+S")
+        self.load_data = action(
+            "&Load data…",
+            filing.choose_table,
+            "Ctrl+L",
+            tip="Compare the net with a table of your own",
+            icon="table-arrow-down",
+        )
+        self.export_net = action("&Net as a picture…", filing.export_net, "Ctrl+Shift+E", tip="As PNG, SVG or PDF")
+        self.export_plot = action("&Plot as a picture…", filing.export_plot, "Ctrl+E", tip="As PNG, SVG or PDF")
+        self.export_values = action("&Values as CSV…", filing.export_values)
+        self.export_latex = action(
+            "&Equations as LaTeX…", partial(filing.export_text, "Export the equations", {".tex": "LaTeX"})
+        )
+        self.export_script = action(
+            "Net as a Python &script…", partial(filing.export_text, "Export a script", {".py": "Python"})
+        )
+        self.quit = action("&Quit", self._window.close, "Ctrl+Q")
+        exports = [self.export_net, self.export_plot, self.export_values, self.export_latex, self.export_script]
+        self.export_menu = self._submenu("&Export", exports)
+        opening: Entries = [self.new, self.open, self._window.recent.menu]
+        return [*opening, None, self.save, self.save_as, None, self.load_data, self.export_menu, None, self.quit]
+
+    def _target(self) -> CanvasCommands | Tables:
+        tables, focus = self._window.workspace.tables, QApplication.focusWidget()
+        return tables if focus is not None and tables.isAncestorOf(focus) else self.canvas
+
+    def _cut(self) -> None:
+        if self._target().copy() is not False:
+            self._target().delete()
+
+    def _step(self, forward: bool) -> None:
+        document = self._window.document
+        self._window.workspace.commit_pending()
+        document.redo() if forward else document.undo()
+        self._window.workspace.canvas.reveal(legible=0.0)
+
+    def _edit(self) -> Entries:
+        action, window = self._action, self._window
+        self.undo = action("&Undo", partial(self._step, False), Key.Undo, icon="undo")
+        self.redo = action("&Redo", partial(self._step, True), Key.Redo, "Ctrl+Shift+Z", "Ctrl+Y", icon="redo")
+        self.cut = action("Cu&t", self._cut, Key.Cut)
+        self.copy = action("&Copy", lambda: self._target().copy(), Key.Copy)
+        self.paste = action("&Paste", lambda: self._target().paste(), Key.Paste)
+        self.delete = action("&Delete", lambda: self._target().delete(), "Del", "Backspace")
+        self.select_all = action("Select &all", lambda: self._target().select_all(), Key.SelectAll)
+        self.find = action("&Find by name", window.finder.start, Key.Find)
+        clipboard, canvas = [self.cut, self.copy, self.paste, self.delete], window.workspace.canvas
+        for own in (*clipboard, self.select_all):  # a field or a table has these keys for itself
+            own.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+            canvas.addAction(own)
+        canvas.menu_wanted.connect(lambda point: self.canvas.show_menu(point, clipboard))
+        changes: Entries = [self.canvas.duplicate, self.canvas.rename, self.canvas.arc_menu]
+        latex = window.workspace.equations.copy_action
+        return [self.undo, self.redo, None, *clipboard, *changes, None, self.select_all, self.find, None, latex]
+
+    def _insert(self) -> Entries:
+        workspace = self._window.workspace
+        entries: list[QAction | None] = []
+        for _, keys in groupby(TOOLS, lambda key: TOOLS[key].group):
+            entries += [*(workspace.tools.tools[key] for key in keys), None]
+        for action in workspace.tables.add_actions:
+            action.triggered.connect(lambda: workspace.bring_up("Inspector"))
+        return [*entries, *workspace.tables.add_actions]
+
+    def _arrange(self) -> Entries:
+        own = self.canvas
+        self.snap = self._option(
+            "&Snap to the grid and to other nodes", "snap", partial(setattr, self._window.workspace.canvas, "snaps")
+        )
+        placing: Entries = [own.align_menu, own.straighten, own.lay_out, self.snap]
+        return [*placing, None, own.colour_menu, own.alias, None, own.group, own.ungroup, own.fold]
+
+    def _option(self, text: str, name: str, apply: Callable[[bool], object]) -> QAction:
+        """One that is on at first, and is remembered."""
+        action = QAction(text, self._window, checkable=True, checked=bool(settings().value(name, True, bool)))
+        action.toggled.connect(lambda on: settings().setValue(name, on))
+        action.toggled.connect(lambda on: apply(on))
+        apply(action.isChecked())
+        return action
+
+    def _view(self) -> Entries:
+        action, workspace = self._action, self._window.workspace
+        canvas = workspace.canvas
+        self.zoom_in = action("Zoom &in", lambda: canvas.zoom(1.25), Key.ZoomIn, "Ctrl+=", icon="magnify-plus-outline")
+        self.zoom_out = action("Zoom &out", lambda: canvas.zoom(0.8), Key.ZoomOut, icon="magnify-minus-outline")
+        self.whole_net = action("&Whole net", canvas.show_all, "Ctrl+0", icon="fit-to-screen-outline")
+        selection = action("Go to the &selection", lambda: canvas.reveal(legible=1.0), "Ctrl+9")
+        self.minimap = self._option("&Minimap", "minimap", canvas.minimap.set_wanted)
+        self.panels = {}
+        for number, title in enumerate(workspace.docks, 1):
+            self.panels[title] = panel = action(title, partial(workspace.toggle, title), f"Ctrl+{number}")
+            panel.setCheckable(True)
+            workspace.docks[title].visibilityChanged.connect(panel.setChecked)
+        self.reset_panels = action("&Reset the panels", workspace.arrange)
+        group, chosen = QActionGroup(self._window), settings().value("theme", "system")
+        self.themes = {}
+        for choice, text in {"system": "As the &system", "light": "&Light", "dark": "&Dark"}.items():
+            self.themes[choice] = own = group.addAction(action(text, partial(_choose_theme, choice)))
+            own.setCheckable(True)
+            own.setChecked(choice == chosen)
+        self.in_view = [self.zoom_in, self.zoom_out, self.whole_net, selection, self.minimap]
+        self.in_view += [*self.panels.values(), self.reset_panels]
+        return [*self.in_view[:5], None, *self.in_view[5:], None, self._submenu("&Theme", self.themes.values())]
+
+    def _run(self) -> Entries:
+        window = self._window
+        self.fit = self._action("&Fit", window.start_fit, "Ctrl+R", tip="Estimate the unknowns from the data")
+        self.cancel = self._action(
+            "&Cancel", window.fitting.cancel, "Esc", tip="Stop the fit, and keep the best so far"
+        )
+        return [*window.workspace.live.run_actions, None, self.fit, self.cancel]
+
+    def _help(self) -> Entries:
+        about = f"HFPN Studio {__version__}\n\nDraw, simulate and fit hybrid functional Petri nets."
+        self.guide = self._action("&How to draw", partial(dialogs.tell, self._window, _GUIDE), "F1")
+        return [self.guide, self._action("&About", partial(dialogs.tell, self._window, about))]
 
 
-class Toolbar(QToolBar):
-    def __init__(self, commands: Commands) -> None:
-        super().__init__("Toolbar", movable=False)
-        self.toggleViewAction().setVisible(False)
-        self.addActions([commands.open, commands.save])
-        self.addSeparator()
-        self.addActions([commands.load_data, commands.export])
-        self.addSeparator()
-        self.addAction(commands.whole_net)
-        self.nets = QComboBox(minimumContentsLength=24)
-        self.nets.setAccessibleName("Net")
-        self.nets.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self._net_choice = [self.addSeparator(), self.addWidget(self.nets)]
-        spacer = QWidget()
-        spacer.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        self.addWidget(spacer)
-        self._stage = plain_label(style="muted", wrap=False)
-        self.progress = QProgressBar(textVisible=False)
-        self.progress.setFixedWidth(220)
-        self._while_fitting = [self.addWidget(self._stage), self.addWidget(self.progress), commands.cancel]
-        self.addActions([commands.cancel, commands.fit])
-        self.widgetForAction(commands.cancel).setObjectName("cancel")
-        self.widgetForAction(commands.fit).setObjectName("fit")
-
-    def show_nets(self, names: list[str], current: int) -> None:
-        self.nets.clear()
-        self.nets.addItems(names)
-        self.nets.setCurrentIndex(current)
-        for part in self._net_choice:
-            part.setVisible(len(names) > 1)
-
-    def show_fit(self, job: Job | None) -> None:
-        for part in self._while_fitting:
-            part.setVisible(job is not None)
-        if job is None:
-            return
-        stage, fraction = job.progress or ("Preparing", 0.0)
-        self._stage.setText("Stopping…" if job.cancel.is_set() else f"{stage[:1].upper()}{stage[1:]}…")
-        # Until there is a fraction to show, the bar sweeps to and fro.
-        self.progress.setMaximum(1000 if fraction else 0)
-        self.progress.setValue(round(1000 * fraction))
+def _choose_theme(choice: str) -> None:
+    application = QApplication.instance()
+    assert isinstance(application, QApplication)
+    settings().setValue("theme", choice)
+    theme.apply(application, choice)

@@ -35,6 +35,10 @@ def show_error(parent: QWidget, error: BaseException) -> None:
     box.open()
 
 
+def tell(parent: QWidget, text: str) -> None:
+    _box(parent, QMessageBox.Icon.NoIcon, text, Button.Ok).open()
+
+
 def ask(parent: QWidget, question: str, answers: dict[QMessageBox.StandardButton, str]) -> int:
     """The button that was chosen, of `answers` with their labels. The first is the default."""
     box = _box(parent, QMessageBox.Icon.Question, question, Button.NoButton)
@@ -58,7 +62,17 @@ def path_to_save(parent: QWidget, title: str, suggestion: Path, suffixes: dict[s
     dialog.setDefaultSuffix(suggestion.suffix)
     dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(filters[chosen]))
     dialog.selectFile(suggestion.name)
-    return _chosen(dialog)
+    path = _chosen(dialog)
+    if path is None or path.suffix.lower() in suffixes:
+        return path
+    # The dialog takes whatever follows a dot for the suffix, as in "model v1.2", so it asked about another file.
+    whole = path.with_name(f"{path.name}.{dialog.defaultSuffix()}")
+    answers = {Button.Cancel: "Cancel", Button.Yes: "Replace it"}
+    return (
+        whole
+        if not whole.exists() or ask(parent, f"{whole.name} already exists. Replace it?", answers) == Button.Yes
+        else None
+    )
 
 
 def _chosen(dialog: QFileDialog) -> Path | None:

@@ -10,7 +10,8 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 from hfpn_studio.bundled import examples
 from hfpn_studio.editing.parts import exists
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.formats import save
+from hfpn_studio.files import write_atomically
+from hfpn_studio.formats import format_of
 from hfpn_studio.layout import Part
 from hfpn_studio.model import ArcKey
 from hfpn_studio.project import Project
@@ -57,6 +58,10 @@ class Document(QObject):
             self.history.resetClean()
         self.opened.emit()
         self._announce(())
+
+    def mark_unsaved(self) -> None:
+        self.history.resetClean()
+        self._announce(self.selection)
 
     def edit(
         self, description: str, change: Callable[[Project], Any], *, select: bool = False, merge: Hashable = None
@@ -122,7 +127,7 @@ class Document(QObject):
     def save(self, path: Path) -> None:
         if is_example(path):
             raise HfpnError(f"{path.name} is one of the program's examples. Save your work in another place.")
-        save(self.project, path)
+        write_atomically(path, format_of(path).write(self.project))
         self.path = path
         self.history.setClean()
         self.saved.emit()

@@ -106,6 +106,7 @@ class Jobs(QObject):
                 job.cancel.set()
 
     def drop_all(self) -> None:
+        """A job that runs on regardless, as an export does, still finishes."""
         self.drop(*self._running, *self._waiting)
 
     def join(self) -> None:

@@ -1,5 +1,6 @@
 """The light and the dark theme. Read `theme.colours` when painting, and connect to `theme.changed`."""
 
+from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 import qtawesome
@@ -42,6 +43,13 @@ QLabel#heading {{ font-size: 15px; font-weight: bold; }}
 QLabel#title {{ font-size: 26px; font-weight: bold; }}
 QLabel#muted {{ color: {muted}; }}
 QLabel#strong {{ font-weight: bold; }}
+QLabel#group {{ color: {muted}; font-size: 11px; font-weight: bold; padding: 7px 0 2px 2px; }}
+#palette {{ background: {chrome}; }}
+QToolButton#tool {{ padding: 1px 8px 1px 2px; }}
+QStatusBar QToolButton {{ padding: 1px 6px; }}
+QPlainTextEdit#inline {{ background: {paper}; border: 2px solid {accent}; border-radius: 4px; }}
+QDockWidget {{ color: {muted}; }}
+QDockWidget::title {{ background: {chrome}; padding: 3px 0 3px 10px; }}
 QLabel#fault {{ color: {poor}; }}
 *[tone] {{ background: {chrome}; border-left: 4px solid {faint}; padding: 6px 8px; }}
 *[tone="good"] {{ background: {good_tint}; border-left-color: {good}; }}
@@ -99,16 +107,8 @@ class Theme(QObject):
         return _CURVES_ON_DARK.get(colour, colour) if self.colours is DARK else colour
 
     def icon(self, name: str, colour: str = "") -> QIcon:
-        """A Material Design icon. It is drawn once, since qtawesome would paint it in Python at every repaint."""
-        icon = QIcon()
-        for mode, shade in (
-            (QIcon.Mode.Normal, colour or self.colours.flow),
-            (QIcon.Mode.Disabled, self.colours.faint),
-        ):
-            drawn = qtawesome.icon(f"mdi6.{name}", color=shade)
-            for side in (16, 20, 32, 40, 60):
-                icon.addPixmap(drawn.pixmap(QSize(side, side), 1.0), mode)
-        return icon
+        """A Material Design icon."""
+        return _icon(name, colour or self.colours.flow, self.colours.faint)
 
     def decorate(self, target: QAction | QAbstractButton, name: str) -> None:
         """Give it an icon that follows the theme."""
@@ -117,6 +117,17 @@ class Theme(QObject):
 
 
 theme = Theme()
+
+
+@lru_cache(maxsize=256)
+def _icon(name: str, colour: str, disabled: str) -> QIcon:
+    """It is drawn once, since qtawesome would paint it in Python at every repaint."""
+    icon = QIcon()
+    for mode, shade in ((QIcon.Mode.Normal, colour), (QIcon.Mode.Disabled, disabled)):
+        drawn = qtawesome.icon(f"mdi6.{name}", color=shade)
+        for side in (16, 20, 32, 40, 60):
+            icon.addPixmap(drawn.pixmap(QSize(side, side), 1.0), mode)
+    return icon
 
 
 def set_tone(banner: QWidget, tone: str) -> None:

@@ -18,6 +18,13 @@ class Box(NamedTuple):
     right: float
     bottom: float
 
+    @property
+    def centre(self) -> Point:
+        return (self.left + self.right) / 2, (self.top + self.bottom) / 2
+
+    def grown(self, margin: float) -> "Box":
+        return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
+
 
 def passes_near(starts: Floats, ends: Floats, points: Floats) -> Mask:
     """Whether each segment would touch a node at each point. All three broadcast, with (x, y) last."""

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from hfpn_studio.layout.diagram import Node
+from hfpn_studio.layout.diagram import Node, Part
 from hfpn_studio.model import Entity, Net, Note, Process, Signal
-from hfpn_studio.project import Layout, Route, Subnet
+from hfpn_studio.project import Layout, Point, Route, Subnet
 
 
 def parents_of(layout: Layout) -> dict[str, str]:
@@ -24,6 +24,17 @@ def with_members(layout: Layout, spots: Iterable[str]) -> list[str]:
             found.update(dict.fromkeys(inner))
             queue += inner
     return queue
+
+
+def spots_in(layout: Layout, parts: Iterable[Part]) -> list[str]:
+    """The parts that have a position, and such members of the subnets among them."""
+    spots = with_members(layout, (part for part in parts if isinstance(part, str)))
+    return [spot for spot in spots if spot in layout.positions]
+
+
+def centre_of(layout: Layout, parts: Iterable[Part]) -> Point:
+    xs, ys = zip(*(layout.positions[spot] for spot in spots_in(layout, parts)), strict=True)
+    return (min(xs) + max(xs)) / 2, (min(ys) + max(ys)) / 2
 
 
 def pruned(net: Net, layout: Layout) -> Layout:

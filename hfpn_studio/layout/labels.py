@@ -2,25 +2,33 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 
 from hfpn_studio.layout.geometry import Box, Point
 
 _CELL = 6.0
 _GAP = 3.0
 _REACH = 900.0  # of a longer arc only the ends are marked, so that the cost stays linear in the arcs
-_SIDES = ((0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1))  # in order of preference
+# In order of preference. The last slide along the top or the bottom, to get out of an arc's way.
+_SIDES = (
+    *((0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1)),
+    *((across * way, down) for across in (0.4, 0.8) for down in (1, -1) for way in (1, -1)),
+)
 _ARC, _SOLID = 1, 4  # what it costs to cover a cell
 
 
 def place_labels(
-    nodes: Mapping[str, Box], sizes: Mapping[str, Point], arcs: Iterable[tuple[Point, Point]]
+    nodes: Mapping[str, Box], sizes: Mapping[str, Point], arcs: Iterable[Sequence[Point]], fixed: Iterable[Box] = ()
 ) -> dict[str, Box]:
-    """A box for each label of (width, height) in `sizes`. Earlier labels have the first choice."""
+    """A box for each label of (width, height) in `sizes`. Earlier labels have the first choice.
+
+    `arcs` are lines through points, and `fixed` is any other text.
+    """
     taken: Counter[tuple[int, int]] = Counter()
-    for start, end in arcs:
-        taken.update(dict.fromkeys(_cells_along(start, end), _ARC))
-    for node in nodes.values():
+    for points in arcs:
+        taken.update(dict.fromkeys((cell for ends in pairwise(points) for cell in _cells_along(*ends)), _ARC))
+    for node in (*nodes.values(), *fixed):
         taken.update(dict.fromkeys(_cells_in(node), _SOLID))
     placed = {}
     for name, size in sizes.items():
@@ -36,10 +44,10 @@ def place_labels(
     return placed
 
 
-def _beside(node: Box, size: Point, side: tuple[int, int]) -> Box:
+def _beside(node: Box, size: Point, side: Point) -> Box:
     (width, height), (across, down) = size, side
     # At a corner a label tucks in, and is then no further from the node than at a side.
-    gap = 0.0 if across and down else _GAP
+    gap = 0.0 if abs(across * down) == 1 else _GAP
     x = (node.left + node.right) / 2 + across * ((node.right - node.left + width) / 2 + gap + 2)
     y = (node.top + node.bottom) / 2 + down * ((node.bottom - node.top + height) / 2 + gap)
     return Box(x - width / 2, y - height / 2, x + width / 2, y + height / 2)

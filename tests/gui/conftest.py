@@ -72,10 +72,15 @@ class User:
             self.qtbot.keyClick(field, Qt.Key.Key_Return)
 
 
+@pytest.fixture(autouse=True)
+def own_state(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("HFPN_STUDIO_STATE", str(tmp_path_factory.mktemp("state")))
+
+
 @pytest.fixture(scope="module")
 def application(qapp):
     interval = sys.getswitchinterval()
-    prepare(qapp)
+    prepare(qapp, "light")
     yield qapp
     sys.setswitchinterval(interval)
     gc.collect()

@@ -1,24 +1,33 @@
 """What a node or an arc says about itself."""
 
-from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import asdict
 
-from hfpn_studio.errors import HfpnError
-from hfpn_studio.expressions import names_in, parse
+from hfpn_studio.expressions.spelling import mentions
+from hfpn_studio.figures.net.picture import Picture, written
+from hfpn_studio.gui.checks import Checks
 from hfpn_studio.gui.text import tooltip
-from hfpn_studio.layout import Link, Node
-from hfpn_studio.model import Arc, Entity, Formula, Net, Parameter, Process, Quantity
+from hfpn_studio.layout import Link, Node, Part
+from hfpn_studio.layout.grouping import spots_in
+from hfpn_studio.model import Arc, ArcKey, Entity, Formula, Net, Parameter, Process, Quantity
+from hfpn_studio.project import Project
 
 _MOST_VALUES = 12
 
 
-def written(formula: Formula) -> str:
-    return formula if isinstance(formula, str) else f"{formula:.4g}"
+def tip_of(project: Project, picture: Picture, part: Part, checks: Checks) -> str:
+    if isinstance(part, ArcKey):
+        return _link_tip(project.net, picture.drawn[part].link)
+    if node := picture.diagram.nodes.get(part):
+        return _node_tip(project.net, node, checks.of(node.name))
+    if subnet := picture.layout.subnets.get(part):
+        advice = "Double-click to expand it." if subnet.collapsed else "Click − to collapse it."
+        return tooltip(subnet.title, f"A subnet of {len(spots_in(picture.layout, [part]))} nodes. {advice}")
+    return ""
 
 
-def node_tip(net: Net, node: Node, faults: list[str]) -> str:
+def _node_tip(net: Net, node: Node, faults: list[str]) -> str:
     if isinstance(node, Entity):
         lines = _entity_lines(node)
     elif isinstance(node, Process):
@@ -28,7 +37,7 @@ def node_tip(net: Net, node: Node, faults: list[str]) -> str:
     return tooltip(f"{node.label} ({node.name})" if node.label else node.name, *lines, *faults)
 
 
-def link_tip(net: Net, link: Link) -> str:
+def _link_tip(net: Net, link: Link) -> str:
     arc = link.arc
     match arc.kind:
         case "input" | "output":
@@ -37,7 +46,7 @@ def link_tip(net: Net, link: Link) -> str:
             line = f"{link.process} {'assigns' if link.assigns else 'reads'} {arc.entity}"
         case _:
             line = _test(arc)
-    heading = f"{arc.kind.capitalize()} arc: {' → '.join(link.ends)}"
+    heading = f"{arc.kind.capitalize()} arc: {' → '.join(arc.entity if end == link.spot else end for end in link.ends)}"
     return tooltip(heading, line, *_parameter_lines(net, [arc.value]))
 
 
@@ -68,10 +77,7 @@ def _test(arc: Arc) -> str:
 
 
 def _parameter_lines(net: Net, formulas: list[Formula]) -> list[str]:
-    names: list[str] = []
-    for formula in formulas:
-        with suppress(HfpnError):
-            names += names_in(parse(formula)) if isinstance(formula, str) else []
+    names = [mention.name for formula in formulas if isinstance(formula, str) for mention in mentions(formula)]
     used = [element for element in map(net.find, dict.fromkeys(names)) if isinstance(element, Parameter)]
     return [f"{parameter.name} = {_value(parameter)}" for parameter in used[:_MOST_VALUES]]
 

@@ -1,0 +1,165 @@
+"""Opening, saving and exporting, with every question that keeps work from being lost."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import hfpn_studio as hs
+from hfpn_studio.editing.arrangement import complete_layouts
+from hfpn_studio.errors import HfpnError
+from hfpn_studio.figures import PLOT_FORMATS
+from hfpn_studio.files import write_atomically
+from hfpn_studio.formats import FORMATS
+from hfpn_studio.gui import dialogs
+from hfpn_studio.gui.data_dialog import DataDialog
+from hfpn_studio.gui.dialogs import Button
+from hfpn_studio.gui.document import is_example
+from hfpn_studio.gui.safekeeping import Autosave, FileWatch, Recovery, Stamp
+from hfpn_studio.project import Project
+
+if TYPE_CHECKING:
+    from hfpn_studio.gui.window import Window
+
+_TABLES = "Tables (*.csv *.tsv *.txt *.xlsx *.xls *.ods *.gz);;All files (*)"
+_PICTURES = {suffix: f"{suffix[1:].upper()} picture" for suffix in PLOT_FORMATS}
+
+
+def _placed(project: Project) -> Project:
+    complete_layouts(project)
+    return project
+
+
+class Filing:
+    def __init__(self, window: Window) -> None:
+        self._window, self._document, self._jobs = window, window.document, window.jobs
+        self.watch = FileWatch(window.document)
+        self.autosave = Autosave(window.document, window.jobs, self.watch)
+        self._folder = Path.cwd()  # where file dialogs start
+
+    def _replace(self, project: Project, path: Path | None, modified: bool = False) -> None:
+        self._jobs.drop("layout", "table")
+        if path is not None and not is_example(path):
+            self._folder = path.parent
+        self._document.reset(project, path, modified)
+
+    def new(self) -> None:
+        self._jobs.drop("open")
+        if self.may_discard():
+            self._replace(_placed(Project(hs.Net("Untitled net"))), None)
+
+    def choose_project(self) -> None:
+        patterns = " ".join(f"*{suffix}" for suffix in FORMATS)
+        if path := dialogs.path_to_open(self._window, "Open a project", self._folder, f"Projects ({patterns})"):
+            self.open(path)
+
+    def open(self, path: Path, then: Callable[[], object] | None = None) -> None:
+        """The project in view gives way only once the new one has been read."""
+
+        def read(_: object) -> tuple[Project, Stamp]:
+            project, stamp = FileWatch.read(path)
+            return _placed(project), stamp
+
+        def opened(found: tuple[Project, Stamp]) -> None:
+            before = self.watch.stamp
+            if not self.may_discard():
+                return
+            if self.watch.stamp != before:  # the user has just saved, perhaps to this very file
+                self.open(path, then)
+                return
+            self._replace(found[0], path.absolute())
+            self.watch.expect(found[1])
+            if then is not None:
+                then()
+
+        self._jobs.start("open", read, opened)
+
+    def recover(self, recovery: Recovery) -> None:
+        def opened(project: Project) -> None:
+            if self.may_discard():
+                self._replace(project, recovery.path, modified=True)
+                self.autosave.adopt(recovery)
+
+        self._jobs.start("open", lambda _: _placed(recovery.load()), opened)
+
+    def may_discard(self) -> bool:
+        """Whether the user is content to lose a running fit and whatever is not saved."""
+        window = self._window
+        window.workspace.commit_pending()
+        if self._jobs.get("fit") is not None:
+            answers = {Button.Cancel: "Keep fitting", Button.Discard: "Abandon the fit"}
+            if dialogs.ask(window, "A fit is still running. Abandon it?", answers) != Button.Discard:
+                return False
+            window.fitting.abandon()
+        if not self._document.modified:
+            return True
+        answers = {Button.Save: "Save", Button.Discard: "Discard", Button.Cancel: "Cancel"}
+        answer = dialogs.ask(window, f"{self._document.name} has changes that are not saved. Save them?", answers)
+        return self.save() if answer == Button.Save else answer == Button.Discard
+
+    def save(self) -> bool:
+        path = self._document.path
+        if path is None or is_example(path):
+            return self.save_as()
+        if path.exists() and self.watch.differs():
+            question = (
+                f"{path.name} was changed by another program or window since you opened it. Replace that version?"
+            )
+            answers = {Button.Save: "Save under another name…", Button.Yes: "Replace it", Button.Cancel: "Cancel"}
+            if (answer := dialogs.ask(self._window, question, answers)) != Button.Yes:
+                return answer == Button.Save and self.save_as()
+        return self._save_to(path)
+
+    def save_as(self) -> bool:
+        path = self._destination("Save the project", {".hfpn": "Project"})
+        return path is not None and self._save_to(path)
+
+    def _save_to(self, path: Path) -> bool:
+        self._window.workspace.commit_pending()
+        try:
+            self._document.save(path)
+        except HfpnError as error:
+            self._window.report(error)
+            return False
+        self._window.say(f"Saved {path}.")
+        return True
+
+    def _destination(self, title: str, kinds: dict[str, str], ending: str = "") -> Path | None:
+        stem = self._document.path.stem if self._document.path else "project"
+        path = dialogs.path_to_save(self._window, title, self._folder / f"{stem}{ending}{next(iter(kinds))}", kinds)
+        self._folder = path.parent if path else self._folder
+        return path
+
+    def _export(self, title: str, kinds: dict[str, str], write: Callable[[Path], object], ending: str = "") -> None:
+        if path := self._destination(title, kinds, ending):
+            self._jobs.start(f"export {path}", lambda _: write(path), lambda _: self._window.say(f"Saved {path}."))
+
+    def _settled(self) -> Project:
+        self._window.workspace.commit_pending()
+        return self._document.project
+
+    def export_net(self) -> None:
+        project = self._settled()
+        self._export("Export the net", _PICTURES, lambda path: hs.plot(project, path), "-net")
+
+    def export_plot(self) -> None:
+        plot = self._window.workspace.live.results.plot
+        self._export("Export the plot", _PICTURES, lambda path: hs.plot(plot, path), "-plot")
+
+    def export_values(self) -> None:
+        if values := self._window.workspace.live.values_csv():
+            self._export("Export the values", {".csv": "Table"}, lambda path: write_atomically(path, values()))
+
+    def export_text(self, title: str, kinds: dict[str, str]) -> None:
+        project = self._settled()
+        self._export(title, kinds, lambda path: hs.save(project, path))
+
+    def choose_table(self) -> None:
+        if path := dialogs.path_to_open(self._window, "Load data", self._folder, _TABLES):
+            self.load_table(path)
+
+    def load_table(self, path: Path) -> None:
+        self._folder = path.resolve().parent
+        self._settled()
+        DataDialog(self._window, self._document, self._jobs, path).open()

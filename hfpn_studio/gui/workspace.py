@@ -1,0 +1,136 @@
+"""The canvas, and the docks around it."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QVBoxLayout, QWidget
+
+from hfpn_studio.gui.canvas.canvas import Canvas
+from hfpn_studio.gui.canvas.palette import Palette
+from hfpn_studio.gui.checks import Checks
+from hfpn_studio.gui.document import Document
+from hfpn_studio.gui.equations import Equations
+from hfpn_studio.gui.inspector import Inspector
+from hfpn_studio.gui.jobs import Jobs
+from hfpn_studio.gui.live import Live
+from hfpn_studio.gui.problems import Problems
+from hfpn_studio.gui.safekeeping import settings
+from hfpn_studio.gui.tables import Tables
+
+Area = Qt.DockWidgetArea
+DRAWERS = ("Tables", "Equations", "Problems")  # under the canvas, one at a time
+
+
+class Workspace(QMainWindow):
+    def __init__(self, document: Document, jobs: Jobs, checks: Checks, report: Callable[[Exception], object]) -> None:
+        super().__init__()
+        self.setWindowFlags(Qt.WindowType.Widget)
+        self.setDockOptions(
+            self.DockOption.AllowTabbedDocks | self.DockOption.AllowNestedDocks | self.DockOption.GroupedDragging
+        )
+        self.setTabPosition(Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
+        self.setCorner(Qt.Corner.BottomLeftCorner, Area.LeftDockWidgetArea)
+        self.setCorner(Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea)
+        self.canvas, self.live = Canvas(document, jobs, checks), Live(document, jobs, report)
+        self.tools, self.inspector = Palette(self.canvas), Inspector(document, checks)
+        self.tables, self.problems = Tables(document, checks), Problems(document, checks)
+        self.equations = Equations(document, jobs)
+        centre = QWidget()
+        column = QVBoxLayout(centre)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(self.canvas, 1)
+        column.addWidget(self.live.player)
+        self.setCentralWidget(centre)
+        panels = {
+            "Palette": self.tools,
+            "Plots": self.live.results,
+            "Inspector": self.inspector,
+            "Sliders": self.live.sliders,
+        }
+        panels |= dict(zip(DRAWERS, (self.tables, self.equations, self.problems), strict=True))
+        self.docks = {title: self._dock(title, panel) for title, panel in panels.items()}
+        self._arranged = False
+        self._titling = QTimer(self, singleShot=True, interval=0)
+        self._titling.timeout.connect(self._update_titles)
+        self.live.player.moment_changed.connect(self.canvas.show_moment)
+        self.canvas.details_wanted.connect(self.edit_details)
+        self.problems.jumped.connect(lambda: self.bring_up("Inspector"))
+        self.arrange()
+
+    def _dock(self, title: str, panel: QWidget) -> QDockWidget:
+        dock = QDockWidget(title, self)
+        dock.setObjectName(title)
+        dock.setWidget(panel)
+        for signal in (dock.visibilityChanged, dock.topLevelChanged, dock.dockLocationChanged):
+            signal.connect(lambda *_: self._titling.start())
+        return dock
+
+    def _update_titles(self) -> None:
+        """A tab says what a title bar would, and the palette explains itself."""
+        for title, dock in self.docks.items():
+            tabbed = any(not other.isHidden() for other in self.tabifiedDockWidgets(dock))
+            bare, bar = not dock.isFloating() and (tabbed or title == "Palette"), dock.titleBarWidget()
+            if bare and bar is None:
+                dock.setTitleBarWidget(QWidget(dock))
+            elif not bare and bar is not None:
+                dock.setTitleBarWidget(None)  # type: ignore[arg-type]
+                bar.deleteLater()
+
+    def arrange(self) -> None:
+        """Put the docks where they are at first."""
+        docks = self.docks
+        for title, dock in docks.items():
+            dock.setFloating(False)
+            self.removeDockWidget(dock)
+            area = Area.LeftDockWidgetArea if title == "Palette" else Area.RightDockWidgetArea
+            self.addDockWidget(Area.BottomDockWidgetArea if title in DRAWERS else area, dock)
+            dock.show()
+        self.tabifyDockWidget(docks["Inspector"], docks["Sliders"])
+        docks["Inspector"].raise_()
+        for title in DRAWERS[1:]:
+            self.tabifyDockWidget(docks[DRAWERS[0]], docks[title])
+        for title in DRAWERS:
+            docks[title].hide()
+        size = self.size().expandedTo(QSize(900, 600))
+        self.resizeDocks([docks["Plots"]], [round(0.36 * size.width())], Qt.Orientation.Horizontal)
+        heights = [round(share * size.height()) for share in (0.6, 0.4)]
+        self.resizeDocks([docks["Plots"], docks["Inspector"]], heights, Qt.Orientation.Vertical)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        """Docks can be given their sizes only once the workspace has its own."""
+        super().showEvent(event)
+        if not self._arranged:
+            self._arranged = True
+            state = settings().value("docks")
+            if not (isinstance(state, QByteArray) and self.restoreState(state)):
+                self.arrange()
+
+    def remember(self) -> None:
+        if self._arranged:
+            settings().setValue("docks", self.saveState())
+
+    def is_up(self, title: str) -> bool:
+        return self.docks[title].isVisible() and not self.docks[title].visibleRegion().isEmpty()
+
+    def bring_up(self, title: str) -> None:
+        dock = self.docks[title]
+        for other in self.tabifiedDockWidgets(dock) if title in DRAWERS else ():
+            if other.objectName() in DRAWERS:
+                other.hide()
+        dock.show()
+        dock.raise_()
+
+    def toggle(self, title: str) -> None:
+        self.docks[title].hide() if self.is_up(title) else self.bring_up(title)
+
+    def edit_details(self) -> None:
+        self.bring_up("Inspector")
+        self.inspector.focus_main_field()
+
+    def commit_pending(self) -> None:
+        """Take in whatever is typed but not yet confirmed."""
+        self.canvas.editor.confirm()
+        self.inspector.commit_pending()
+        self.tables.commit_pending()

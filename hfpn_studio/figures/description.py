@@ -13,7 +13,7 @@ from hfpn_studio.arrays import Floats
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 NEUTRAL = "#555555"
 BAND_OPACITY = 0.2
-PIN_OPACITY = 0.6
+PIN_OPACITY = 0.7
 # Lengths of strokes and gaps, in widths of a line. They tell apart curves of one colour.
 DASHES: tuple[tuple[float, ...], ...] = ((), (4, 2), (1, 1.6), (6, 2, 1, 2), (9, 4))
 _DEEPEST_FALL = 1e-9  # on a log axis, of a curve's first value, so that a decay does not flatten all else

@@ -38,8 +38,8 @@ def draw(plot: Plot) -> Figure:
     grid, span = figure.add_gridspec(rows, columns), plot.time_range()
     for index, panel in enumerate(plot.panels):
         axes = figure.add_subplot(grid[index], sharex=figure.axes[0] if index else None)
-        axes.set_xscale("log" if plot.log_times else "linear")
         axes.set_xlim(span)
+        axes.set_xscale("log" if plot.log_times else "linear")
         _draw_panel(axes, panel, plot.log_values)
         if index + columns >= len(plot.panels):
             axes.set_xlabel(plot.time_label, size=9, parse_math=False)
@@ -61,11 +61,11 @@ def _draw_panel(axes: Axes, panel: Panel, log: bool) -> None:
         axes.plot(points.times, points.values, "o", color=points.colour, markerfacecolor=face, markersize=4)
     axes.set_title(panel.title, loc="left", size=10, parse_math=False)
     axes.set_ylabel(panel.value_label, size=9, parse_math=False)
+    axes.set_ylim(panel.value_range(log))
     if log:
         axes.set_yscale("log")
     else:
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=panel.counts))
-    axes.set_ylim(panel.value_range(log))
     axes.tick_params(which="both", labelsize=8, color=NEUTRAL)
     axes.yaxis.get_offset_text().set_horizontalalignment("right")
     axes.yaxis.get_offset_text().set_fontsize(8)

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from scipy.stats import poisson
 import hfpn_studio as hs
 from hfpn_studio.expressions import identifier
 from hfpn_studio.figures import describe, render, require_plot_format
+from hfpn_studio.figures.views import Pin, View, phase_plane, time_course
 
 
 def decays(starts, name="decays"):
@@ -108,11 +110,43 @@ def test_the_suffix_picks_the_format(tmp_path, name, start):
 def test_bad_requests_are_refused_and_write_nothing(tmp_path):
     with pytest.raises(hs.HfpnError, match=r"'\.bmp'.*\.png, \.svg, \.pdf"):
         require_plot_format(tmp_path / "a.bmp")
-    with pytest.raises(hs.HfpnError, match="A Net cannot be plotted"):
-        hs.plot(hs.Net(), tmp_path / "a.png")
+    with pytest.raises(hs.HfpnError, match="A list cannot be plotted"):
+        hs.plot([1, 2], tmp_path / "a.png")
     assert not list(tmp_path.iterdir())
 
 
 def test_importing_figures_loads_no_heavy_library():
     code = "import sys, hfpn_studio.figures; print({'matplotlib', 'numba', 'PySide6'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_phase_plane_is_drawn_on_log_axes_with_its_pinned_run():
+    net = decays({"a": 1, "b": 3})
+    pin = Pin(1, hs.simulate(net, until=4), net.entities)
+    net.set_values({"b": 5})
+    run = hs.simulate(net, until=4)
+    plot = replace(phase_plane(run, View().settled(run), [pin]), log_times=True, log_values=True, span=(0.2, 0.9))
+    (axes,) = hs.plot(plot).axes
+    assert (axes.get_xlabel(), axes.get_ylabel(), axes.get_xscale(), axes.get_yscale()) == ("a", "b", "log", "log")
+    assert axes.get_xlim() == pytest.approx((0.2, 0.9))
+    for line, ratio in zip(axes.lines, (3, 5), strict=True):
+        assert line.get_ydata() == pytest.approx(ratio * line.get_xdata())
+    assert [line.is_dashed() for line in axes.lines] == [True, False]
+
+
+@pytest.mark.parametrize("start", [0, 1e-200, 2, 1e200])
+def test_a_level_curve_can_be_drawn_on_every_kind_of_axis(start):
+    net = hs.Net()
+    net.add_entity("x", start)
+    run = hs.simulate(net, until=1)
+    for plot in (draw(run, View().settled(run)) for draw in (time_course, phase_plane)):
+        for log in (False, True):
+            low, high = plot.panels[0].value_range(log)
+            assert low < start < high or (log and not start and 0 < low < high)
+        assert hs.plot(replace(plot, log_times=True, log_values=True)).axes[0].get_ylim() == (low, high)
+
+
+def test_overlaid_curves_all_look_different():
+    run = hs.simulate(decays({f"x{index}": 1 for index in range(24)}), until=1)
+    (panel,) = time_course(run, View(multiples=False).settled(run)).panels
+    assert len({(line.colour, line.dash) for line in panel.lines}) == 24

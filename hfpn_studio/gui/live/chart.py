@@ -44,6 +44,7 @@ class Chart(QAbstractScrollArea):
         self.highlighted: frozenset[str] = frozenset()
         self.time: float | None = None
         self._plot: Plot | None = None
+        self._steady = False
         self._axes: dict[str | None, Axis] = {}  # by the name of a panel, and under None the time axis
         self._zoom: dict[str | None, Axis] = {}
         self._layout: object = None  # all that the frames and the backdrop depend on
@@ -74,7 +75,7 @@ class Chart(QAbstractScrollArea):
 
     def show_plot(self, plot: Plot | None, steady: bool = False) -> None:
         """With `steady`, the axes stay as they are unless the curves leave them."""
-        before, self._plot, self.greyed = self._plot, plot, False
+        before, self._plot, self._steady, self.greyed = self._plot, plot, steady, False
         if self._zoom and (plot is None or before is None or _kind(plot) != _kind(before)):
             self.reset_zoom()
         wanted: dict[str | None, Axis] = {}
@@ -126,9 +127,11 @@ class Chart(QAbstractScrollArea):
         columns, height = grid(len(plot.panels), self.size(), metrics)
         bar.setPageStep(self.height())
         bar.setRange(0, height - self.height())
+        held = self._steady or self.is_zoomed
         page = QRectF(0, -bar.value(), self.viewport().width(), height)
         layout = (
             axes,
+            held,
             columns,
             page,
             self.height(),
@@ -138,7 +141,8 @@ class Chart(QAbstractScrollArea):
         )
         if layout != self._layout:
             self._layout, self._backdrop = layout, None
-            self.frames = place(plot, axes[None], [axes[panel.name] for panel in plot.panels], columns, page, metrics)
+            ups = [axes[panel.name] for panel in plot.panels]
+            self.frames = place(plot, axes[None], ups, columns, page, metrics, self.frames if held else ())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._arrange()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QObject, QRect, QSize, Qt, Signal
-from PySide6.QtGui import QAction, QKeyEvent, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import QAction, QFocusEvent, QKeyEvent, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QLabel, QLineEdit, QSizePolicy, QSlider, QStyle, QStyleOptionSlider, QToolButton
 
 from hfpn_studio.editing.elements import formula_from
@@ -29,8 +29,9 @@ def action(
 def button(command: QAction) -> QToolButton:
     made = QToolButton()
     made.setDefaultAction(command)
-    made.setIconSize(QSize(16, 16))
+    made.setIconSize(QSize(18, 18))
     made.setFixedSize(26, 26)
+    made.setStyleSheet("QToolButton { padding: 0; }")
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     return made
 
@@ -68,7 +69,7 @@ class ShortLabel(QLabel):
         words, lines = self.text()[:600].split(), list[str]()
         while words and len(lines) < self._lines - 1:
             count = 1
-            while count < len(words) and metrics.horizontalAdvance(" ".join(words[: count + 1])) <= area.width():
+            while count < len(words) and metrics.horizontalAdvance(" ".join(words[: count + 1])) < area.width() - 2:
                 count += 1
             lines, words = [*lines, " ".join(words[:count])], words[count:]
         lines += [" ".join(words)] * bool(words)
@@ -96,12 +97,15 @@ class NumberField(QLineEdit):
     def finish(self) -> None:
         if self.isModified():
             typed = self.text()
-            self.setText(self._shown)
+            self.discard()
             self.entered.emit(typed)
+
+    def discard(self) -> None:
+        self.setText(self._shown)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
-            self.setText(self._shown)
+            self.discard()
         else:
             super().keyPressEvent(event)
 
@@ -117,6 +121,7 @@ class Track(QSlider):
     def __init__(self) -> None:
         super().__init__(Qt.Orientation.Horizontal)
         self.held, self._grip = False, 0
+        self._taken_at: dict[int, int] = {}  # a pixel stands for several positions, and this one for the first
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumWidth(50)
         self.valueChanged.connect(lambda position: (self.dragged if self.held else self.stepped).emit(position))
@@ -141,6 +146,7 @@ class Track(QSlider):
         self.held, handle, x = True, self._handle(), round(event.position().x())
         on_handle = handle.left() <= x <= handle.right()
         self._grip = x - handle.left() if on_handle else handle.width() // 2
+        self._taken_at = {handle.left(): self.value()}
         self.setSliderDown(True)
         if not on_handle:
             self.mouseMoveEvent(event)
@@ -148,7 +154,7 @@ class Track(QSlider):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self.held:
             left, room = round(event.position().x()) - self._grip, self.width() - self._handle().width()
-            self.setValue(QStyle.sliderValueFromPosition(0, self.maximum(), left, room))
+            self.setValue(self._taken_at.get(left, QStyle.sliderValueFromPosition(0, self.maximum(), left, room)))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton and self.let_go():
@@ -171,6 +177,12 @@ class Track(QSlider):
             self.cancelled.emit()
         else:
             super().keyPressEvent(event)
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        """The release of the button may never come."""
+        if self.let_go():
+            self.cancelled.emit()
+        super().focusOutEvent(event)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()

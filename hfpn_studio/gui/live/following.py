@@ -34,7 +34,7 @@ class Live(QObject):
 
     def __init__(self, document: Document, jobs: Jobs, report: Callable[[Exception], object]) -> None:
         super().__init__(document)
-        self._document, self._jobs, self._report = document, jobs, report
+        self.document, self.jobs, self._report = document, jobs, report
         self._simulator, self._outcome, self._view = Simulator(), NOTHING, View()
         self._project = document.project  # as it was at the last edit that matters to a run
         self._elements: list[Element] | None = None
@@ -90,7 +90,7 @@ class Live(QObject):
         self._show(NOTHING)
 
     def _follow(self) -> None:
-        project, before = self._document.project, self._elements
+        project, before = self.document.project, self._elements
         same_net = project.net is self._project.net and before is not None
         elements = before if same_net and before else simulated_elements(project.net)
         if elements == before and _settings(project) == _settings(self._project):
@@ -127,12 +127,12 @@ class Live(QObject):
             as_compared=self._as_compared.isChecked(),
         )
         work = self._simulator.outcome
-        self._jobs.start("simulate", lambda job: work(request, job.cancel), self._show, self._failed, patient=patient)
+        self.jobs.start("simulate", lambda job: work(request, job.cancel), self._show, self._failed, patient=patient)
         if not patient and not self._slow.isActive():
             self._slow.start()
 
     def _show_waiting(self) -> None:
-        if self._jobs.get("simulate") is not None:
+        if self.jobs.get("simulate") is not None:
             self.results.show_waiting("Simulating…" if self._has_run else _FIRST_WAIT)
 
     def _show(self, outcome: Outcome) -> None:
@@ -159,7 +159,7 @@ class Live(QObject):
         self._highlight()
 
     def _selected(self) -> list[str]:
-        return [element.name for element in elements_at(self._document.project, self._document.selection)]
+        return [element.name for element in elements_at(self.document.project, self.document.selection)]
 
     def _highlight(self) -> None:
         names = frozenset(self._selected())

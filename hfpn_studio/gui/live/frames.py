@@ -55,8 +55,15 @@ def grid(count: int, room: QSize, metrics: QFontMetrics) -> tuple[int, int]:
 
 
 def place(
-    plot: Plot, across: Axis, ups: Sequence[Axis], columns: int, page: QRectF, metrics: QFontMetrics
+    plot: Plot,
+    across: Axis,
+    ups: Sequence[Axis],
+    columns: int,
+    page: QRectF,
+    metrics: QFontMetrics,
+    held: Sequence[Frame],
 ) -> list[Frame]:
+    """The labels get at least the room that they have in the `held` frames, so that a gesture does not shake them."""
     line, count = metrics.height(), len(plot.panels)
     width, height = (page.width() - _GAP) / columns, (page.height() - 2 * line - 6) / math.ceil(count / columns)
     head = line + 6 if any(panel.title for panel in plot.panels) else _GAP + 2
@@ -70,6 +77,7 @@ def place(
         labels = ["0.0", *(label for own in ticks[column::columns] for _, label in own)]
         left = max(map(metrics.horizontalAdvance, labels)) + _GAP + 4
         left += (line + 2) * any(panel.value_label for panel in plot.panels[column::columns])
+        left = max([left, *(int(frame.area.left() - frame.cell.left()) for frame in held[index : index + 1])])
         cell = QRectF(round(column * width), page.top() + round(row * height), round(width), round(height))
         area = QRectF(
             cell.left() + left, cell.top() + head, max(cell.width() - left - 4, 8), max(height - head - 3, 8) // 1

@@ -99,9 +99,7 @@ class Simulator:
             verdict = self._comparison.at(trial)
             if request.as_compared and verdict.run is not None:
                 take = Take(project.net, verdict.run.times.item(-1), None, verdict.run)
-        view = request.view
-        if take.run is not None and not (trial and view.offered.keys() >= {*view.shown, *view.axes}):
-            view = view.settled(take.run)
+        view = request.view if take.run is None else request.view.settled(take.run)
         headline, tone = _headline(take, view, verdict, trial)
         summary = self._comparison.summary if self._comparison else ""
         return Outcome(headline, tone, take, view, _plots(request, take, view, verdict), summary, bool(trial))
@@ -143,7 +141,9 @@ class Simulator:
 
 def _headline(take: Take, view: View, verdict: Verdict | None, trial: Mapping[str, float]) -> tuple[str, str]:
     if take.run is None:
-        return f"The simulation failed. {take.failure}", "poor"
+        instant = any(process.kind == "discrete" and process.delay == 0 for process in take.net.processes.values())
+        hint = ", but the player can step through its firings" * instant
+        return f"The simulation failed{hint}. {take.failure}", "poor"
     warnings = take.run.warnings
     if verdict is not None:
         unsaid = [warning for warning in warnings if warning not in verdict.headline]

@@ -28,6 +28,7 @@ SECONDS = 12.0  # that a whole run takes at normal speed
 _SECONDS_A_FIRING = 0.7  # where firings take no time, and are played one by one
 _FRAME = 33  # milliseconds
 _POSITIONS = 10_000
+_THE_END = "Nothing more fires"
 _SPEEDS = {"0.1×": 0.1, "0.25×": 0.25, "0.5×": 0.5, "1×": 1.0, "2×": 2.0, "5×": 5.0}
 
 
@@ -67,6 +68,7 @@ class Player(QWidget):
         self.bar.stepped.connect(self._seek)
         self.bar.sliderPressed.connect(lambda: self._seek(self.bar.value()))
         self.length.entered.connect(lambda text: document.edit("simulation length", lambda p: _set_length(p, text)))
+        document.opened.connect(self.length.discard)
         document.changed.connect(self._show_length)
         self._show_length()
         self._show_state()
@@ -125,7 +127,9 @@ class Player(QWidget):
         if self.playing or self._take is None:
             self._pause()
             return
-        if self._take.run is not None and not self._one_by_one:
+        if self._one_by_one and (self._step is None or self.fired.text() == _THE_END):
+            self.stop()
+        elif not self._one_by_one:
             self._go_to(self.time if self.time is not None and self.time < self._take.until else 0.0)
         self._clock.start()
         self._timer.start()
@@ -156,7 +160,7 @@ class Player(QWidget):
                 self._ask_stride(1)
             return
         self._clock.restart()
-        if self._take is not None and self.time is not None and self._film is not None and not self.bar.held:
+        if self._take is not None and self.time is not None and self.moment is not None and not self.bar.held:
             self._go_to(self.time + seconds / SECONDS * self._take.until)
             if self.time >= self._take.until:
                 self._pause()
@@ -207,7 +211,7 @@ class Player(QWidget):
         if stride is None:
             self._strides = 0
             self._pause()
-            self.fired.say("Nothing more fires")
+            self.fired.say(_THE_END)
             return
         self._strides -= 1 if self._strides > 0 else -1
         self.time, self._step = stride.moment.time, stride.step

@@ -64,7 +64,7 @@ def scale_for(quantity: Quantity, value: float, typical: float, before: Scale | 
         return fresh
     share = before.share(value)
     cramped = (share < 0.03 and before.low > lowest) or (share > 0.97 and before.high < highest)
-    return fresh if cramped else before
+    return fresh if cramped or 0 < share < 0.5 / _POSITIONS else before
 
 
 def _round_up(number: float) -> float:

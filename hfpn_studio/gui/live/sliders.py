@@ -1,8 +1,8 @@
 """A slider and a typed value for each number of the net. Only the rows in view have widgets."""
 
 from PySide6.QtCore import QEvent, QSize, Qt, Signal
-from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QHBoxLayout, QLineEdit, QVBoxLayout, QWidget
+from PySide6.QtGui import QFontMetrics, QResizeEvent
+from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QHBoxLayout, QLineEdit, QSizePolicy, QVBoxLayout, QWidget
 
 from hfpn_studio.editing.elements import update
 from hfpn_studio.editing.parts import elements_at
@@ -26,17 +26,18 @@ class Row(QWidget):
         super().__init__(parent)
         self.name, self.value, self.scale = "", 0.0, Scale(0.0, 1.0)
         self.label, self.slider, self.field = ShortLabel(), Track(), NumberField(digits=9)
+        self.label.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         line = QHBoxLayout(self)
         line.setContentsMargins(10, 1, 8, 1)
         line.setSpacing(8)
-        line.addWidget(self.label, 2)
-        line.addWidget(self.slider, 3)
+        line.addWidget(self.label)
+        line.addWidget(self.slider, 1)
         line.addWidget(self.field)
 
     def show_value(self, quantity: Quantity, scale: Scale, selected: bool) -> None:
         assert isinstance(quantity.value, float)
         self.name, self.value, self.scale = quantity.name, quantity.value, scale
-        text = f"{quantity.name} {_KINDS[type(quantity)]}".rstrip() + (f" ({quantity.unit})" if quantity.unit else "")
+        text = _caption(quantity)
         self.label.setText(text)
         reach = f"The slider goes from {scale.low:g} to {scale.high:g}. Type a value to go further."
         self.setToolTip(tooltip(text, quantity.label, reach))
@@ -76,6 +77,7 @@ class Sliders(QWidget):
         self._first: dict[str, None] = {}
         self._scales: dict[str, Scale] = {}
         self._typical = 1.0
+        self._longest: list[str] = []  # of the captions
         self._trial: tuple[str, float] | None = None
         self._gesture = 0  # steps by key are undone together until the user does something else
         self._rows: list[Row] = []
@@ -100,8 +102,7 @@ class Sliders(QWidget):
 
         self.filter.textChanged.connect(self._list_from_top)
         self.list.moved.connect(self._fill)
-        document.opened.connect(self._scales.clear)
-        document.opened.connect(self.filter.clear)
+        document.opened.connect(self._forget)
         document.changed.connect(self._read_net)
         document.selected.connect(self._read_selection)
         theme.changed.connect(self._fill)
@@ -122,6 +123,12 @@ class Sliders(QWidget):
         self.filter.setFocus()
         self.filter.selectAll()
 
+    def _forget(self) -> None:
+        for row in self._rows:
+            row.field.discard()
+        self._scales.clear()
+        self.filter.clear()
+
     def _read_net(self) -> None:
         if (net := self._document.project.net) is self._net:
             return
@@ -130,6 +137,8 @@ class Sliders(QWidget):
         numeric = [element for element in net if isinstance(element, Quantity) and isinstance(element.value, float)]
         self._values = [quantity for kind in _KINDS for quantity in numeric if type(quantity) is kind]
         self._typical = max((abs(float(e.value)) for e in numeric if type(e) is Entity), default=0.0) or 1.0
+        self._longest = sorted(map(_caption, numeric), key=len)[-5:]
+        self.filter.setVisible(bool(numeric))
         self._list()
 
     def _read_selection(self) -> None:
@@ -159,6 +168,9 @@ class Sliders(QWidget):
         bar.setPageStep(whole_rows)
         bar.setRange(0, max(0, len(self._listed) - whole_rows))
         shown = self._listed[bar.value() :][: whole_rows + 1]
+        bold = self.font()
+        bold.setBold(True)
+        widest = max(map(QFontMetrics(bold).horizontalAdvance, self._longest), default=0) + 4
         while len(self._rows) < len(shown):
             self._rows.append(self._new_row())
         for index, row in enumerate(self._rows):
@@ -175,6 +187,7 @@ class Sliders(QWidget):
                 if quantity.name != row.name and (row.slider.hasFocus() or row.field.hasFocus()):
                     self.list.setFocus()  # or the next key would change another value
                 row.show_value(quantity, scale, quantity.name in self._first)
+                row.label.setFixedWidth(min(widest, area.width() * 2 // 5))
                 row.setGeometry(0, index * height, area.width(), height)
             row.setVisible(quantity is not None)
 
@@ -219,6 +232,10 @@ class Sliders(QWidget):
     def _set(self, name: str, given: float | str, merge: tuple[object, ...] | None = None) -> None:
         self._document.edit(f"change {name}", lambda project: _set_value(project, name, given), merge=merge)
         self._fill()
+
+
+def _caption(quantity: Quantity) -> str:
+    return f"{quantity.name} {_KINDS[type(quantity)]}".rstrip() + (f" ({quantity.unit})" if quantity.unit else "")
 
 
 def _set_value(project: Project, name: str, given: float | str) -> None:

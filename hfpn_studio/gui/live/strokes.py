@@ -31,7 +31,7 @@ def stroke(painter: QPainter, x: Floats, y: Floats, style: Line | Key, emphasis:
     if style.dash:
         pen.setDashPattern([length * ratio * (1.4 if style.pinned else 2) for length in DASHES[style.dash]])
     painter.setPen(pen)
-    width = 1.0 if style.pinned else 2.8 if emphasis == "strong" else _WIDTH
+    width = 1.25 if style.pinned else 2.8 if emphasis == "strong" else _WIDTH
     for polygon in _pieces(x, y):
         for move in _moves(width, ratio):
             polygon.translate(move)

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from hfpn_studio.data.numerals import is_number, normal, to_float
@@ -16,6 +17,7 @@ MOST_ROWS = 50_000
 Cells = list[list[str]]
 
 _INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\0]")
+_FENCE = re.compile(r"^```\w*$\n?", re.MULTILINE)
 _DATE = re.compile(r"\d{4}-\d\d?-\d\d?(?:[ T].*)?|\d\d?([/.])\d\d?\1\d{2,4}|\d\d?[-. ]+[A-Z][a-z]{2}(?:-\d+)?")
 
 
@@ -23,7 +25,8 @@ def read_cells(text: str, separator: str = "\t") -> Cells:
     """Rows of equal length, with no space around or line breaks in their cells."""
     if len(text) > MOST_CHARACTERS:
         raise HfpnError(f"The clipboard holds over {MOST_CHARACTERS:,} characters. Paste fewer rows at a time.")
-    text = re.sub(r"\r\n?", "\n", _INVISIBLE.sub("", text)).removesuffix("\n") + "\n"
+    text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    text = _FENCE.sub("", re.sub(r"\r\n?", "\n", text)).removesuffix("\n") + "\n"
     if text.count("\n") > MOST_ROWS:
         raise HfpnError(f"The clipboard holds over {MOST_ROWS:,} rows. Paste fewer at a time.")
     # Spreadsheets leave a cell such as "fast" form unquoted, and `csv` would drop its quotes or run on for rows.
@@ -76,6 +79,8 @@ class Numerals:
         """A number as a formula spells it. Other text stays as it is."""
         if _DATE.fullmatch(text) and not is_numeral(text):
             raise HfpnError(f"{text!r} looks like a date. In the spreadsheet, format the cell as a number.")
+        if text[:1] + text[-1:] == "()" and is_numeral(inner := text[1:-1]):
+            raise HfpnError(f"{text} could be {inner} or -{inner}. Write it without brackets.")
         readings = self._readings(text)
         if len(set(readings.values())) > 1:
             marks = self._told or ({self._mark} if self._mark in text else set())

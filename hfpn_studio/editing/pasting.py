@@ -1,6 +1,8 @@
 """Pasting a spreadsheet's cells into a table of the net."""
 
+import math
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -15,13 +17,14 @@ from hfpn_studio.editing.listings import Listing, cell_text
 from hfpn_studio.editing.names import is_taken
 from hfpn_studio.editing.notation import letters, typed_formula
 from hfpn_studio.editing.rate_laws import sweeping, sweeping_once
-from hfpn_studio.editing.suggestions import unknown_names
+from hfpn_studio.editing.suggestions import judge
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.expressions import parse
 from hfpn_studio.model import Net, Process
 from hfpn_studio.project import Project
 
 _MOST_TITLE_ROWS = 10
+_MOST_JUDGED = 20
 _NAMED_NUMBER = re.compile(r"[^\W\d][^,;=<>!()]*?([,;=]) *[-+−]?[\d.][\d.,eE+−-]*")
 # A kind decides which fields there are, and arcs rewrite a mass-action rate. So these are set before the others.
 _FIRST = ("kind", "waveform", "inputs", "outputs")
@@ -39,7 +42,8 @@ class Aim(NamedTuple):
 class Pasted(NamedTuple):
     names: list[str]  # of the rows that were found by name
     added: int = 0
-    ignored: tuple[str, ...] = ()  # headings that the table has no column for
+    ignored: tuple[str, ...] = ()  # columns that the table lacks, and a row of totals
+    unvalued: int = 0  # added rows that the paste gave no value for
 
 
 class _Row(NamedTuple):
@@ -64,11 +68,18 @@ def paste_cells(project: Project, listing: Listing, text: str, aim: Aim, mark: s
     rows = list(_rows(cells, first, fields, aim))
     if not rows:
         raise HfpnError("The clipboard holds no rows to paste.")
-    added = _add_missing(project, listing, rows) if NAME in fields.values() else []
+    added = []
+    if NAME in fields.values():
+        if rows[-1].name not in project.net and _is_total(rows, mark):
+            ignored += (f"row {rows.pop().name}",)
+        added = _add_missing(project, listing, rows)
     _set_rows(project, rows, mark, set(added))
     if added and listing.drawn:
         place(project, dict.fromkeys(added))
-    return Pasted([project.net[row.name].name for row in rows if NAME in fields.values()], len(added), ignored)
+    valued = {row.name for row in rows for _, field, text in row.cells if field.key == "value" and not is_gap(text)}
+    unvalued = len(set(added) - valued) if listing.columns[1].key == "value" else 0
+    names = [project.net[row.name].name for row in rows if NAME in fields.values()]
+    return Pasted(names, len(added), ignored, unvalued)
 
 
 def _split(listing: Listing, text: str, aim: Aim) -> Cells:
@@ -87,48 +98,49 @@ def _split(listing: Listing, text: str, aim: Aim) -> Cells:
 
 
 def _headings(listing: Listing, cells: Cells) -> tuple[int, dict[int, Field], tuple[str, ...]]:
-    """The first row under the headings, the field of each column, and the headings left over."""
+    """The first row under the headings, the field of each column, and the columns that have no field."""
     known = {letters(word): field for field in listing.columns for word in (*field.headings, field.key, field.title)}
     for noun in (listing.noun, listing.title, *listing.nouns):
         known |= {letters(noun + ending): NAME for ending in ("", "name", "id")}
-    for number, row in enumerate(cells[:_MOST_TITLE_ROWS] if len(cells) > 1 else ()):
+    widths = [sum(map(bool, row)) for row in cells]
+    for number, row in enumerate(cells[:_MOST_TITLE_ROWS]):
+        if widths[number] < min(max(widths), 2) and (row[0] or not any(row)):
+            continue  # a title
         words = {column: letters(re.sub(r"[(\[].*", "", cell)) for column, cell in enumerate(row)}
-        fields = {column: known[word] for column, word in words.items() if word in known}
-        others = [column for column, cell in enumerate(row) if cell and column not in fields]
-        if any(map(is_numeral, row)):
+        fields, below = {column: known[word] for column, word in words.items() if word in known}, cells[number + 1 :]
+        if any(map(is_numeral, row)) or not (below or (len(fields) > 1 and NAME in fields.values())):
             break
-        if fields and NAME not in fields.values() and 0 not in fields and any(own[0] for own in cells[number + 1 :]):
-            is_heading = not row[0] or len(fields) > 1 or any(is_numeral(own[min(fields)]) for own in cells)
-            fields, others = ({0: NAME} | fields, others[bool(row[0]) :]) if is_heading else ({}, others)
-        alone = len(fields) == 1 and not others and any(sum(map(bool, own)) > 1 for own in cells)  # so, a title
-        if fields and not alone and (NAME in fields.values() or not others):
-            if len(set(fields.values())) < len(fields):
-                twice = next(own for own in fields.values() if list(fields.values()).count(own) > 1)
-                raise HfpnError(f"Row {number + 1} of the paste has two headings for “{twice.title}”. Leave one out.")
-            unheaded = (c for c, cell in enumerate(row) if not cell and c not in fields and any(r[c] for r in cells))
-            return number + 1, fields, (*(row[c] for c in others), *(f"column {column_letters(c)}" for c in unheaded))
+        others = [column for column, cell in enumerate(row) if column not in fields and any(r[column] for r in below)]
+        if fields and NAME not in fields.values():
+            if others[:1] == [0] and (len(fields) > 1 or not row[0] or is_numeral(below[0][min(fields)])):
+                fields[others.pop(0)] = NAME
+            elif others or (len(fields) == 1 and not any(field.title in row for field in fields.values())):
+                fields = {}  # cells that happen to read like headings, as the unit min does
+        elif len(fields) == len(others) == 1:
+            fields[others.pop()] = listing.columns[1]
+        elif len(fields) == 1 and others:
+            wanted = ", ".join(field.title for field in listing.columns[1:4])
+            raise HfpnError(f"Row {number + 1} of the paste has no heading that this table knows. Use {wanted}…")
+        if twice := [field for field, count in Counter(fields.values()).items() if count > 1]:
+            raise HfpnError(f"Row {number + 1} of the paste has two headings for “{twice[0].title}”. Leave one out.")
+        if fields:
+            return number + 1, fields, tuple(f"column {row[own] or column_letters(own)}" for own in others)
+        if widths[number] == max(widths):
+            break
     return 0, {}, ()
 
 
 def _leads_with_names(net: Net, listing: Listing, cells: Cells, column: int) -> bool:
-    rows = [row for row in cells if any(row)]
-    if len(cells[0]) < 2 or not rows or not all(row[0] and not is_numeral(row[0]) for row in rows):
+    """Whether a block is names and values, though the current cell is not a name."""
+    rows, (here, *following) = [row for row in cells if any(row)], listing.columns[column:]
+    values = [text for row in rows for text in row[1:2] if not is_gap(text)]
+    if not values or not all(row[0] and not is_numeral(row[0]) for row in rows):
         return False
-    here, *following = listing.columns[column:]
-    listed = [isinstance(net.find(row[0]), listing.type) for row in rows]
-    if not here.numeric and all(listed):
-        return True
-    values = [row[1] for row in rows if row[1]]
-    has_values = bool(values) and all(is_numeral(text) or _is_sound(net, text) for text in values)
-    return has_values and (any(listed) or (listing.type is not Process and not any(f.numeric for f in following[:1])))
-
-
-def _is_sound(net: Net, text: str) -> bool:
-    try:
-        parse(text)
-    except HfpnError:
-        return False
-    return not unknown_names(net, text)
+    offered = set(here.offers(net))
+    listed = [isinstance(net.find(row[0]), listing.type) and row[0] not in offered for row in rows]
+    if not all(map(is_numeral, values)):
+        return here.numeric and any(listed) and not any(judge(net, text).problem for text in values[:_MOST_JUDGED])
+    return any(listed) or not any(field.numeric for field in following[:1])
 
 
 def _require_room(cells: Cells, fields: dict[int, Field]) -> None:
@@ -154,10 +166,18 @@ def _rows(cells: Cells, first: int, fields: dict[int, Field], aim: Aim) -> Itera
         elif any(row[column] for column in (naming, *order)) and (not first or row != cells[first - 1]):
             if not row[naming] or (is_numeral(row[naming]) and not first):
                 with _naming(number, naming):
-                    raise HfpnError(
-                        "A name belongs here. To paste values alone, first click the cell where they start."
-                    )
+                    raise HfpnError("The row has no name. Give it one, or click the cell where the values start.")
             yield _Row(number, row[naming], own)
+
+
+def _is_total(rows: list[_Row], mark: str) -> bool:
+    """Whether the last row is the spreadsheet's sum of the others."""
+    if len(rows) < 3 or letters(rows[-1].name) not in ("total", "totals", "sum"):
+        return False
+    texts = [next((text for _, field, text in row.cells if field.numeric), "") for row in rows]
+    numerals = Numerals(texts, mark)
+    numbers = [float(numerals.plain(text)) if is_numeral(text) else 0.0 for text in texts]
+    return numbers[-1] != 0 and math.isclose(sum(numbers[:-1]), numbers[-1], rel_tol=1e-3)
 
 
 def _add_missing(project: Project, listing: Listing, rows: list[_Row]) -> list[str]:

@@ -166,7 +166,10 @@ def _arcs(kind: ArcKind, help: str, **more: Any) -> Field:
         changed = (*(arc for arc in process.arcs if arc.kind != kind), *arcs.values())
         net.put(keeping_mass_action(net, process, lambda own: replace(own, arcs=changed)))
 
-    return Field(f"{kind}s", f"{kind.capitalize()}s", help, "text", show, write, blank="none", **more)
+    def applies(process: Process) -> bool:
+        return not (moves and _is_event(process)) or bool(show(process))
+
+    return Field(f"{kind}s", f"{kind.capitalize()}s", help, "text", show, write, "none", applies=applies, **more)
 
 
 INPUTS = _arcs("input", "What it uses up, as in: 2 A + B", headings=("reactants", "substrates"))

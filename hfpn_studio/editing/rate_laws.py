@@ -49,7 +49,7 @@ LAWS = {
     "goldbeter-koshland": Law(
         "Goldbeter-Koshland",
         "k · the active share of a protein that two saturated enzymes turn on and off",
-        ("Activating enzyme", "Inactivating enzyme"),
+        ("Activator", "Inactivator"),
         "goldbeter_koshland({0}, {1}, {J1}, {J2})",
         (("J1", 0.05), ("J2", 0.05)),
     ),

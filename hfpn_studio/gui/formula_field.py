@@ -113,6 +113,7 @@ class Entry(QLineEdit):
         self.offers: Callable[[], Iterable[str]] = tuple
         self.new_parameters: tuple[str, ...] = ()  # to be added along with the text that is being confirmed
         self._popup: _Popup | None = None
+        self.setMaxLength(2**31 - 1)
         self.textEdited.connect(self._edited)
 
     @property
@@ -142,6 +143,7 @@ class Entry(QLineEdit):
             cursor = self.cursorPosition() if self.hasFocus() else 0
             self.setText(self.stored)
             self.setCursorPosition(cursor)
+            self.stored = self.text()
         self.refuse("")
 
     def refuse(self, reason: str) -> None:
@@ -213,7 +215,8 @@ class Entry(QLineEdit):
     def _wants(self, key: QKeyEvent) -> bool:
         if key.key() == Key.Key_Escape:
             return self.pending or self.popup is not None
-        return key.key() in (*ENTER, Key.Key_Up, Key.Key_Down)
+        plain = not key.modifiers() & Qt.KeyboardModifier.ControlModifier
+        return plain and key.key() in (*ENTER, Key.Key_Up, Key.Key_Down)
 
     def _pressed(self, event: QKeyEvent) -> bool:
         """Whether the key has been dealt with."""
@@ -273,7 +276,6 @@ class FormulaField(Entry):
         self._document = document
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MILLISECONDS)
         self._pause.timeout.connect(self._judge)
-        self.setMaxLength(2**31 - 1)
         self.creating = QAction(self)
         self.addAction(self.creating, QLineEdit.ActionPosition.TrailingPosition)
         theme.decorate(self.creating, "plus-circle-outline")

@@ -28,6 +28,7 @@ class Problems(QWidget):
         self._document, self._checks = document, checks
         self.list = _List()
         self.list.setWordWrap(True)
+        self.list.setIconSize(QSize(16, 16))
         self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.list.setTextElideMode(Qt.TextElideMode.ElideNone)
         self.list.setFrameShape(QListWidget.Shape.NoFrame)

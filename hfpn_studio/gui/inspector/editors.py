@@ -1,7 +1,7 @@
 """Editors of choices, ticks and long text. Like `Entry`, each shows stored text and confirms new text."""
 
 from PySide6.QtCore import QEvent, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QFocusEvent, QWheelEvent
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QPlainTextEdit, QSizePolicy
 
 from hfpn_studio.editing.fields import yes_or_no
@@ -23,6 +23,13 @@ class Combo(QComboBox):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Each choice is an edit, so the arrows open the list rather than make all the choices on the way."""
+        if event.key() in (Key.Key_Up, Key.Key_Down):
+            self.showPopup()
+        else:
+            super().keyPressEvent(event)
 
     def event(self, event: QEvent) -> bool:
         key = key_in(event)

@@ -27,6 +27,7 @@ from hfpn_studio.model import (
 )
 from hfpn_studio.model.references import named_in
 from hfpn_studio.project import Project, Subnet
+from hfpn_studio.records import record_fields
 
 MOST_ROWS = 40  # of parameters or arcs; the tables list them all
 
@@ -53,6 +54,10 @@ class Section(NamedTuple):
     title: str
     items: list[Row | Tool]
     folded: bool = False
+
+    @property
+    def rows(self) -> list[Row]:
+        return [item for item in self.items if isinstance(item, Row)]
 
 
 class _Plan(NamedTuple):
@@ -89,6 +94,7 @@ _PLANS: dict[type, _Plan] = {
 }  # fmt: skip
 _WIDE = {process.RATE, process.CONDITION, of.FORMULA, of.RATE_RULE, of.PRIOR_SHAPE, of.NET_NAME, of.SUBNET_TITLE}
 _WIDE |= {of.NOTE_TEXT, of.DESCRIPTION, signal.POINTS, process.NEW_ASSIGNMENT}
+_WIDE |= {process.ARC_KIND, process.WEIGHT, process.THRESHOLD}
 _ARC_TITLES = {"input": "Uses {}", "output": "Makes {}", "activator": "On if {} >", "inhibitor": "Off if {} >"}
 
 
@@ -109,7 +115,17 @@ def form_for(project: Project, selection: Sequence[Part]) -> list[Section]:
                 more += _rows(plan.more, members, prefix)
                 if len(members) == 1:
                     sections += _dependants(project.net, *next(iter(members.items())))
-    return [section for section in (*sections, Section("More", more, folded=True)) if section.items]
+    return [section for section in (*sections, Section(_more(more), more, folded=True)) if section.items]
+
+
+def _more(items: list[Row | Tool]) -> str:
+    """Names what is folded away and not at its default, so that nothing acts unseen."""
+    changed = []
+    for row in (item for item in items if isinstance(item, Row)):
+        defaults = {own.name: own.default for own in record_fields(row.subjects[0].__class__) if not own.required}
+        if row.key in defaults and any(getattr(own, row.key) != defaults[row.key] for own in row.subjects):
+            changed.append(row.title.casefold())
+    return f"More ({', '.join(changed[:2])}{'…' * (len(changed) > 2)})" if changed else "More"
 
 
 def _heading(project: Project, plan: _Plan, members: dict[Target, Any], selection: Sequence[Part]) -> str:
@@ -126,7 +142,8 @@ def _rows(fields: Iterable[Field], members: dict[Target, Any], prefix: str) -> I
     targets, subjects = tuple(members), tuple(members.values())
     for field in fields:
         if (field is not of.NAME or len(members) == 1) and all(map(field.applies, subjects)):
-            yield Row(prefix + field.key, field.title, field, targets, subjects, field in _WIDE)
+            wide = field in _WIDE or (field is of.ENTITY_KIND and len(members) > 1)
+            yield Row(prefix + field.key, field.title, field, targets, subjects, wide)
 
 
 def _tools(net: Net, members: dict[Target, Any]) -> Iterator[Tool]:
@@ -169,4 +186,6 @@ def _arcs(net: Net, owner: Process) -> Iterator[Row | Tool]:
     ends = ((arc.kind, getattr(net.find(arc.entity), "name", arc.entity)) for arc in owner.arcs)
     for kind, entity in dict.fromkeys(end for end in ends if end[0] != "modifier"):
         key, field = ArcKey(owner.name, kind, entity), process.WEIGHT if "put" in kind else process.THRESHOLD
-        yield Row(f"{kind}.{entity}", _ARC_TITLES[kind].format(entity), field, (key,), (arc_at(net, key),))
+        arc = arc_at(net, key)
+        long = arc is not None and isinstance(arc.value, str) and len(arc.value) > 10
+        yield Row(f"{kind}.{entity}", _ARC_TITLES[kind].format(entity), field, (key,), (arc,), long)

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QHBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QLabel, QPushButton, QWidget
 
 from hfpn_studio.editing.notation import brief
 from hfpn_studio.gui.document import Document
@@ -38,13 +38,14 @@ class Caption(QLabel):
             painter.drawText(self.contentsRect(), self.alignment(), text)
 
 
-def captioned(owner: QWidget, caption: Caption, *widgets: QWidget) -> None:
+def captioned(owner: QWidget, caption: Caption, *widgets: QWidget) -> QBoxLayout:
     across = QHBoxLayout(owner)
     across.setContentsMargins(0, 0, 0, 0)
     across.setSpacing(GAP)
     across.addWidget(caption)
     for number, widget in enumerate(widgets):
         across.addWidget(widget, 0 if number else 1)
+    return across
 
 
 def _editor(document: Document, style: str) -> Editor:
@@ -69,11 +70,11 @@ class Line(QWidget):
             self.caption.setAlignment(Qt.AlignmentFlag.AlignTop)
             self.caption.setContentsMargins(0, 4, 0, 0)
         self.remark, self.message, self.creating = QWidget(parent), plain_label(style="fault"), QPushButton()
-        self.message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.message.setWordWrap(True)
+        self.message.setMinimumWidth(1)
         self.indent = Caption()
-        captioned(self.remark, self.indent, self.message, self.creating)
-        self.creating.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._remark_layout = captioned(self.remark, self.indent, self.message, self.creating)
+        self.creating.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.creating.setFocusProxy(self.editor)  # or the click would confirm the formula first, as a step of its own
         self._say("")
         self.editor.confirmed.connect(self._confirmed)
         if isinstance(self.editor, Entry):
@@ -149,7 +150,10 @@ class Line(QWidget):
         self.creating.hide()
         self.remark.setVisible(bool(text) and not self.isHidden())
 
-    def set_shown(self, shown: bool) -> None:
+    def set_shown(self, shown: bool, narrow: bool) -> None:
+        self.indent.setVisible(not narrow)
+        direction = QBoxLayout.Direction
+        self._remark_layout.setDirection(direction.TopToBottom if narrow else direction.LeftToRight)
         self.setVisible(shown)
         self.remark.setVisible(shown and bool(self.message.text()))
 

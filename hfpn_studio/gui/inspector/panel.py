@@ -52,7 +52,6 @@ class Inspector(QScrollArea):
         set_tone(self.faults, "poor")
         self.more = QToolButton(self._page)
         self.more.setCheckable(True)
-        self.more.setText("More")
         self.more.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.more.setStyleSheet("QToolButton { padding: 1px 0; } QToolButton:checked { background: transparent; }")
         self.setWidget(self._page)
@@ -116,7 +115,7 @@ class Inspector(QScrollArea):
         if self._storing or (net is project.net and subnets == project.layout.subnets and before == selection):
             return
         form = form_for(project, selection)
-        rows = {item.key: item for section in form for item in section.items if isinstance(item, Row)}
+        rows = {row.key: row for section in form for row in section.rows}
         for key, line in list(self._lines.items()):
             stays = key in rows and (rows[key].targets, project.net.name) == (line.row.targets, line.net)
             if line.editor.pending and not stays:
@@ -172,8 +171,8 @@ class Inspector(QScrollArea):
 
     def _arrange(self) -> None:
         columns, opened = 2 if self.width() >= _TWO_COLUMNS else 1, self.more.isChecked()
-        plan = [(own.title, [(item.key, getattr(item, "title", "")) for item in own.items]) for own in self._form]
-        if (arrangement := (plan, self.width(), opened)) == self._arrangement:
+        plan = [(own.title, [(row.key, row.title, row.wide) for row in own.rows]) for own in self._form]
+        if (arrangement := (plan, list(self._tools), self.width(), opened)) == self._arrangement:
             return
         self._arrangement, grid = arrangement, self._grid
         while grid.takeAt(0) is not None:
@@ -189,6 +188,7 @@ class Inspector(QScrollArea):
         for heading, section in zip(self._headings, self._form, strict=False):
             if section.folded:
                 grid.addWidget(self.more, row, 0, 1, 2, Qt.AlignmentFlag.AlignLeft)
+                self.more.setText(section.title)
                 order.append(self.more)
             else:
                 heading.setText(section.title)
@@ -207,7 +207,10 @@ class Inspector(QScrollArea):
         """Put the section's lines on the grid from `row` on, and return the next free row."""
         measure, room = self.fontMetrics().horizontalAdvance, self.width() - 2 * _MARGIN - 16
         usual = measure("Compartment") + 2
-        widest = max(usual, *(measure(item.title) + 2 for item in section.items if isinstance(item, Row)), 0)
+        # The sections between the first and the folded one are captioned by names, and line up with each other.
+        named = [own for own in self._form[1:] if not own.folded]
+        alike = named if any(own is section for own in named) else [section]
+        widest = max([usual, *(measure(row.title) + 2 for own in alike for row in own.rows)])
         if widest > (room - _GUTTER) // 2 - GAP - 60:
             columns = 1
         width, column = min(widest, int(0.6 * room)), 0
@@ -226,7 +229,7 @@ class Inspector(QScrollArea):
                 self._grid.addWidget(line.remark, row + 1 + column, 0, 1, 2)
                 self._grid.setRowStretch(row, int(line.tall and shown))
                 captions, controls = [line.caption, line.indent], [line.editor]
-                line.set_shown(shown)
+                line.set_shown(shown, self.width() < _TWO_COLUMNS)
             for caption in captions:
                 caption.setFixedWidth(width)
             order += controls

@@ -14,6 +14,7 @@ from hfpn_studio.gui.tables.storing import attempt
 from hfpn_studio.gui.text import plain_label, tooltip
 from hfpn_studio.gui.theme import theme
 from hfpn_studio.model import Process
+from hfpn_studio.model.references import arcs_of_process
 from hfpn_studio.project import Project
 
 
@@ -53,7 +54,7 @@ class LawChooser(ToolLine):
         self.fillers = [Combo() for _ in range(max(len(law.roles) for law in LAWS.values()))]
         self.summary, self.apply = plain_label(style="muted"), QPushButton("Apply")
         self.summary.setMinimumWidth(1)
-        self.laws.setPlaceholderText("Replace with a template…")
+        self.laws.setPlaceholderText("Use a template…")
         self.setToolTip(tooltip("Rate law", "Writes the rate for you, with a parameter for each constant."))
         self._add("Rate law", self.laws)
         self._roles = [self._add("", filler) for filler in self.fillers]
@@ -88,13 +89,12 @@ class LawChooser(ToolLine):
         assert isinstance(process, Process)
         names = candidates(net, process)
         inputs = {arc.entity for arc in process.arcs if arc.kind == "input"}
-        linked = names[: sum(arc.kind != "output" for arc in process.arcs) + 1]
+        linked = [arc.entity for arc in arcs_of_process(net, process) if arc.kind != "output"]
         likely = [name for name in linked if (name in inputs) == (law.roles[0] == "Substrate")] + names
         for number, (line, filler) in enumerate(zip(self._roles, self.fillers, strict=True)):
             line.setVisible(number < len(law.roles))
             if number < len(law.roles):
-                self.captions[number + 1].setText(law.roles[number].removesuffix(" enzyme").replace("ing", "or"))
-                filler.setToolTip(tooltip(law.roles[number]))
+                self.captions[number + 1].setText(law.roles[number])
                 filler.clear()
                 filler.addItems(names)
                 filler.setCurrentText([*dict.fromkeys(likely), "", ""][number])

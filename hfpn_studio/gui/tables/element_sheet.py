@@ -113,6 +113,11 @@ class ElementSheet(Sheet):
             entry.stored = before
             entry.refuse(refusal)
 
+    def close_entry(self) -> None:
+        if self.entry is not None and not self.entry.refusal:
+            self.told.emit("", False)
+        super().close_entry()
+
     def _judged(self) -> None:
         if (entry := self.entry) is not None:
             offer = isinstance(entry, FormulaField) and entry.verdict.unknown and not entry.refusal
@@ -155,13 +160,14 @@ class ElementSheet(Sheet):
         if refusal := attempt(self._document, "paste", change):
             self.told.emit(f"Nothing was pasted. {refusal}", True)
             return
-        names, added, ignored = outcome[0]
+        names, added, ignored, unvalued = outcome[0]
         if added:
             self.grew.emit()
         self.fit_columns()
         counts = f"Rows updated: {len(names) - added:,}. Rows added: {added:,}." if names else ""
-        left_out = f" Left out, as the table has no such column: {', '.join(ignored[:8])}." if ignored else ""
-        self.told.emit(counts + left_out, bool(ignored))
+        counts += f" Added with no value, and so set to 1: {unvalued:,}." if unvalued else ""
+        left_out = f" Left out: {', '.join(ignored[:8])}." if ignored else ""
+        self.told.emit(counts + left_out, bool(ignored or unvalued))
 
     def delete(self) -> None:
         """Delete the rows whose names are selected. Other cells are emptied."""

@@ -10,10 +10,11 @@ from PySide6.QtCore import (
     QPersistentModelIndex,
     Qt,
 )
-from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView, QWidget
 
 from hfpn_studio.gui.formula_field import ENTER, Entry, FormulaField, Key, key_in
+from hfpn_studio.gui.theme import theme
 
 Index = QModelIndex | QPersistentModelIndex
 _Standard = QKeySequence.StandardKey
@@ -116,6 +117,18 @@ class Sheet(QTableView):
                 self.edit(self.currentIndex())
         else:
             super().keyPressEvent(event)
+
+    def currentChanged(self, current: Index, previous: Index) -> None:
+        super().currentChanged(current, previous)
+        self.viewport().update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """A frame shows which of the selected cells takes the typing."""
+        super().paintEvent(event)
+        if self.hasFocus() and self.currentIndex().isValid():
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(QColor(theme.colours.accent))
+                painter.drawRect(self.visualRect(self.currentIndex()).adjusted(0, 0, -1, -1))
 
     def keyboardSearch(self, search: str) -> None:
         """A letter typed into a cell that takes none must not jump to another row."""

@@ -176,6 +176,7 @@ def test_a_formula_is_completed_and_gets_its_parameters(desk):
         lambda desk: desk.document.select(["k1"]),
         lambda desk: desk.click(0, 2),
         lambda desk: desk.sort(0),
+        lambda desk: desk.press(Key.Key_Down),
         lambda desk: desk.tables.commit_pending(),
         lambda desk: desk.document.edit("add", add_parameter),
         lambda desk: desk.document.edit("set", lambda p: update(p, "k2", unit="h")) and desk.press(Key.Key_Return),

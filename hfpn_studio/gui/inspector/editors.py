@@ -18,7 +18,7 @@ class Combo(QComboBox):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.setStyleSheet("QComboBox { combobox-popup: 0; }")
+        self.setStyleSheet("QComboBox { combobox-popup: 0; placeholder-text-color: palette(button-text); }")
         self.setMaxVisibleItems(14)
 
     def wheelEvent(self, event: QWheelEvent) -> None:

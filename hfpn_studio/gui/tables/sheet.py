@@ -36,6 +36,7 @@ class Sheet(QTableView):
         self.setEditTriggers(trigger.DoubleClicked | trigger.EditKeyPressed | trigger.AnyKeyPressed)
         self.setItemDelegate(_Typing(self))
         self.setWordWrap(False)
+        self.setStyleSheet("QTableCornerButton::section { background: transparent; border: none; }")
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         across, down = self.horizontalHeader(), self.verticalHeader()
         across.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
@@ -119,6 +120,7 @@ class Sheet(QTableView):
             super().keyPressEvent(event)
 
     def currentChanged(self, current: Index, previous: Index) -> None:
+        self.commit_pending()  # Qt would do so too, but not expect the rows to change under it
         super().currentChanged(current, previous)
         self.viewport().update()
 

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication
 from hfpn_studio.gui.dialogs import show_error
 from hfpn_studio.gui.safekeeping import settings
 from hfpn_studio.gui.theme import theme
+from hfpn_studio.gui.window import Window
 
 
 def prepare(application: QApplication, look: str | None = None) -> None:
@@ -24,8 +25,6 @@ def prepare(application: QApplication, look: str | None = None) -> None:
 
 
 def run(application: QApplication, path: Path | None, fit: bool) -> int:
-    from hfpn_studio.gui.window import Window
-
     prepare(application)
     window = Window()
     sys.excepthook = lambda _kind, error, _traceback: show_error(window, error)

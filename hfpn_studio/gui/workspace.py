@@ -116,8 +116,10 @@ class Workspace(QMainWindow):
 
     def bring_up(self, title: str) -> None:
         dock = self.docks[title]
-        for other in self.tabifiedDockWidgets(dock) if title in DRAWERS else ():
-            if other.objectName() in DRAWERS:
+        for other in (self.docks[own] for own in DRAWERS if title in DRAWERS and own != title):
+            if not (dock.isFloating() or other.isFloating()) and self.dockWidgetArea(other) == self.dockWidgetArea(
+                dock
+            ):
                 other.hide()
         dock.show()
         dock.raise_()

@@ -81,8 +81,8 @@ def snapped(coordinate: float) -> float:
 
 def arrange(diagram: Diagram, layout: Layout | None = None) -> Layout:
     """A layout with every node and note of the diagram. What `layout` has placed stays where it is."""
-    layout, names = layout or Layout(), [*diagram.nodes, *diagram.notes]
-    sheet = Sheet({name: layout.positions[name] for name in names if name in layout.positions})
+    layout, names = layout or Layout(), {*diagram.nodes, *diagram.notes}
+    sheet = Sheet({name: point for name, point in layout.positions.items() if name in names})
     if missing := [name for name in diagram.nodes if name not in sheet.positions]:
         _place_nodes(diagram, sheet, missing)
     left, top = sheet.corner()
@@ -91,7 +91,7 @@ def arrange(diagram: Diagram, layout: Layout | None = None) -> Layout:
             height = 20.0 + 18.0 * sum(1 + len(line) // 30 for line in note.text.split("\n"))
             sheet.put(name, (left + NOTE_WIDTH / 2, top + height / 2))
             top += height + GRID
-    return replace(layout, positions={name: sheet.positions[name] for name in names})
+    return replace(layout, positions=sheet.positions)
 
 
 def _place_nodes(diagram: Diagram, sheet: Sheet, missing: list[str]) -> None:

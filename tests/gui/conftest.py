@@ -3,7 +3,8 @@ import sys
 
 import pytest
 from PySide6.QtCore import QEvent, Qt, QTimer
-from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QMessageBox
+from PySide6.QtGui import QKeySequence, QMouseEvent
+from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit, QMessageBox
 
 import hfpn_studio as hs
 from hfpn_studio.bundled import examples
@@ -12,7 +13,9 @@ from hfpn_studio.gui.application import prepare
 from hfpn_studio.gui.checks import Checks
 from hfpn_studio.gui.document import Document
 from hfpn_studio.gui.jobs import Jobs
+from hfpn_studio.gui.window import Window
 
+LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 PATIENCE = 300_000  # milliseconds; the first run compiles the engine
 
 
@@ -21,7 +24,9 @@ class User:
 
     def __init__(self, qtbot, window):
         self.qtbot, self.window = qtbot, window
+        self.canvas, self.document = window.workspace.canvas, window.document
         self.questions = []
+        self.actions = 0  # clicks, drags, keys and typed words
         self._answers = []
         self._timer = QTimer(interval=5)
         self._timer.timeout.connect(self._answer)
@@ -30,7 +35,52 @@ class User:
         self.qtbot.waitUntil(until or (lambda: self.window.jobs.idle), timeout=PATIENCE)
 
     def click(self, widget):
-        self.qtbot.mouseClick(widget, Qt.MouseButton.LeftButton)
+        self.actions += 1
+        self.qtbot.mouseClick(widget, LEFT)
+
+    def point(self, where):
+        """On the canvas: of a node by its name, or of a point on the page."""
+        page = self.canvas.scene.picture.ends[where].centre if isinstance(where, str) else where
+        return self.canvas.from_page(page).toPoint()
+
+    def click_at(self, where, modifier=PLAIN, button=LEFT):
+        self.actions += 1
+        self.qtbot.mouseMove(self.canvas, self.point(where))
+        self.qtbot.mouseClick(self.canvas, button, modifier, self.point(where))
+
+    def double_click_at(self, where):
+        """The four events that a real one sends."""
+        point = self.point(where)
+        self.click_at(where)
+        self.qtbot.mouseDClick(self.canvas, LEFT, PLAIN, point)
+        self.qtbot.mouseRelease(self.canvas, LEFT, PLAIN, point)
+
+    def drag(self, start, end, modifier=PLAIN, button=LEFT, release=True):
+        self.actions += 1
+        start, end = self.point(start), self.point(end)
+        self.qtbot.mousePress(self.canvas, button, modifier, start)
+        for point in ((start + end) / 2, end):
+            move = QMouseEvent(QEvent.Type.MouseMove, point, point, Qt.MouseButton.NoButton, button, modifier)
+            QApplication.sendEvent(self.canvas, move)
+            self.canvas.repaint()
+        if release:
+            self.qtbot.mouseRelease(self.canvas, button, modifier, end)
+
+    def key(self, keys):
+        self.actions += 1
+        chord = QKeySequence(keys)[0]
+        self.qtbot.keyClick(QApplication.focusWidget(), chord.key(), chord.keyboardModifiers())
+
+    def type(self, text):
+        """And confirm it."""
+        self.actions += 1
+        self.qtbot.keyClicks(QApplication.focusWidget(), text)
+        self.key("Return")
+
+    def refocus(self):
+        """After a dialog, as a window manager would."""
+        with self.qtbot.waitActive(self.window):
+            self.window.activateWindow()
 
     def press(self, command):
         self.click(self.window.toolbar.widgetForAction(getattr(self.window.commands, command)))
@@ -118,8 +168,6 @@ def bench(application, qtbot):
 
 @pytest.fixture
 def window(application, qtbot, tmp_path, monkeypatch):
-    from hfpn_studio.gui.window import Window
-
     monkeypatch.chdir(tmp_path)
     window = Window()
     window.resize(1366, 740)
@@ -133,6 +181,15 @@ def window(application, qtbot, tmp_path, monkeypatch):
     window.deleteLater()
     application.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     assert not left_open, texts
+
+
+@pytest.fixture
+def blank(user, window):
+    """A user at an empty canvas."""
+    user.click(window.welcome.new_button)
+    user.wait()
+    QApplication.processEvents()
+    return user
 
 
 @pytest.fixture

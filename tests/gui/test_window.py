@@ -50,9 +50,9 @@ def long_fit(tmp_path, user, window):
     user.wait(lambda: window.toolbar.progress.value() >= 2)
 
 
-def curve(view):
-    (line,) = [item for item in view.panels[0].listDataItems() if hasattr(item, "getOriginalDataset")]
-    return line.getOriginalDataset()
+def curve(window):
+    (line,) = window.workspace.live.results.plot.panels[0].lines
+    return line.times, line.values
 
 
 def drop(window, path):
@@ -67,7 +67,7 @@ def test_an_example_opens_from_the_welcome_page_and_is_never_overwritten(user, w
     before = examples()["clock"].read_bytes()
     user.click(window.welcome.cards["clock"])
     user.wait()
-    titles = [panel.title.partition(" ")[0] for panel in window.results.plot.panels]
+    titles = [panel.title.partition(" ")[0] for panel in window.workspace.live.results.plot.panels]
     assert titles == ["Per2", "Cry1", "Nr1d1", "Arntl"]
     assert window.minimumSizeHint().width() < 1366 and window.minimumSizeHint().height() < 700
     user.will_answer(tmp_path / "mine")
@@ -84,7 +84,7 @@ def test_a_dropped_project_without_data_is_simulated_and_its_nets_can_be_chosen(
     drop(window, saved(project, tmp_path))
     for rate in (2.0, 0.1):
         user.wait()
-        times, values = curve(window.results.entities)
+        times, values = curve(window)
         assert times[-1] == 3
         assert values == pytest.approx(8 * np.exp(-rate * times), rel=1e-3)
         qtbot.keyClick(window.toolbar.nets, Qt.Key.Key_Down)
@@ -95,17 +95,19 @@ def test_a_net_with_faults_opens_and_shows_them(user, window, tmp_path):
     net = decay()
     net.edit("loss", rate="kk * x")
     user.open(saved(net, tmp_path))
-    assert window.results.faults.isVisible()
-    assert "unknown name 'kk'" in window.results.faults.toPlainText()
-    assert "unknown name" in window.net_panel.canvas.nodes["loss"].body.toolTip()
+    assert window.drawer_buttons["Problems"].text() == "1 problem"
+    user.click(window.drawer_buttons["Problems"])
+    assert window.workspace.problems.isVisible()
+    assert "unknown name 'kk'" in window.checks.of("loss")[0]
+    assert user.canvas.scene.picture.nodes["loss"].marks[0].pen.colour == "poor"
 
 
 def test_a_run_that_blows_up_says_where(user, window, tmp_path):
     net = decay()
     net.add_process("runaway", rate="x^3", outputs={"x": 1})
     user.open(saved(net, tmp_path))
-    assert "'x'" in window.results.faults.toPlainText()
-    assert not window.commands.export.isEnabled()
+    assert "'x'" in window.workspace.live.results.banner.text()
+    assert not window.commands.export_plot.isEnabled()
 
 
 def test_a_truncated_file_is_a_message_and_the_open_project_stays(user, window, halving, tmp_path):
@@ -131,19 +133,18 @@ def test_a_fit_gives_the_scripts_numbers_and_can_be_exported_undone_and_saved(us
     user.wait()
     scripted = hs.fit(hs.load(halving).problem(), starts=2, seed=5)
     assert window.document.project.net["k"].value == scripted.values["k"] == pytest.approx(math.log(2), rel=0.01)
-    assert window.results.banner.text() == scripted.verdict
-    assert window.results.summary.toPlainText().startswith(scripted.verdict)
-    times, values = curve(window.results.against_data)
+    assert window.workspace.live.results.banner.text() == scripted.verdict
+    assert window.workspace.live.results.summary.toPlainText().startswith(scripted.verdict)
+    times, values = curve(window)
     assert values == pytest.approx(8 * 0.5**times, abs=0.02)
 
     user.will_answer(halving.with_suffix(".svg"))
-    user.press("export")
+    window.commands.export_plot.trigger()
     user.wait()
     assert "The fit is good" in halving.with_suffix(".svg").read_text()
 
-    with qtbot.waitActive(window):
-        window.activateWindow()
-    qtbot.keyClick(window, Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
+    user.refocus()
+    user.key("Ctrl+Z")
     assert window.document.project.net["k"].value == 2 and not window.document.modified
     window.commands.redo.trigger()
     user.wait()
@@ -166,8 +167,21 @@ def test_the_event_loop_turns_during_a_fit_and_cancel_keeps_the_best_so_far(long
     assert all(turns) and not window.commands.load_data.isEnabled()
     user.press("cancel")
     user.wait()
-    assert window.results.banner.text().startswith("The search was stopped early")
+    assert window.workspace.live.results.banner.text().startswith("The search was stopped early")
     assert window.document.project.fits[-1].search.stopped
+
+
+def test_during_a_fit_the_drawing_can_change_and_the_net_cannot(long_fit, user, window):
+    user.click_at("PER")
+    user.key("Del")
+    assert "A fit is running" in user.canvas.notice.text() and "PER" in window.document.project.net
+    user.key("Up")
+    moved = window.document.project.layout
+    user.press("cancel")
+    user.wait()
+    assert (
+        window.document.project.fits and window.document.project.layout == moved != hs.load(examples()["clock"]).layout
+    )
 
 
 def test_closing_in_the_middle_of_a_fit_asks_and_leaves_no_thread(long_fit, user, window):
@@ -199,7 +213,7 @@ def test_a_table_of_logarithms_is_loaded_with_its_origin_and_period(user, window
     user.wait()
     settings = window.document.project.settings
     assert (settings.origin, settings.period, settings.observe) == (2, 24, None)
-    measured, repeated = window.results.plot.panels[0].points
+    measured, repeated = window.workspace.live.results.plot.panels[0].points
     assert measured.values.tolist() == [8, 4, 2]
     assert repeated.times.tolist() == [26, 27, 28]
     assert window.isWindowModified()
@@ -213,7 +227,7 @@ def test_an_ambiguous_match_is_left_to_the_user(user, window, halving, qtbot, tm
     qtbot.keyClick(dialog.series.boxes["Per2_1417603_at"], Qt.Key.Key_Down)
     user.click(dialog.load_button)
     user.wait()
-    assert window.results.plot.panels[0].points[0].values.tolist() == [4, 5, 6]
+    assert window.workspace.live.results.plot.panels[0].points[0].values.tolist() == [4, 5, 6]
 
 
 def test_a_series_of_a_large_table_is_found_by_typing(user, window, halving, qtbot, tmp_path):
@@ -250,7 +264,7 @@ from hfpn_studio.gui.window import Window
 
 def shown(window, event):
     print("numba" in sys.modules)
-    window.document.changed.connect(lambda: window.document.modified and window.save() and window.close())
+    window.document.changed.connect(lambda: window.document.modified and window.filing.save() and window.close())
 
 Window.showEvent = shown
 sys.exit(main(sys.argv[1:]))

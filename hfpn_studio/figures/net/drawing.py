@@ -29,14 +29,19 @@ def _measure(text: str, font: Font) -> float:
     return text_to_path.get_text_width_height_descent(text, _properties(font), ismath=False)[0]
 
 
-def draw_net(project: Project) -> Figure:
-    """The current net, on white, cropped to its drawing."""
+def picture_of(project: Project) -> Picture:
+    """Of the current net, with whatever its layout lacks placed automatically."""
     layout = pruned(project.net, project.layout)
     diagram = diagram_of(project.net, layout)
     picture = Picture(diagram, arrange(diagram, layout), _measure)
+    return Picture(diagram, picture.layout, _measure, picture.tidy(), previous=picture)
+
+
+def draw_net(project: Project) -> Figure:
+    """On white, cropped to the drawing."""
+    picture = picture_of(project)
     if not picture.nodes:
         raise HfpnError(f"Net {project.net.name!r} has nothing to draw. Add an entity.")
-    picture = Picture(diagram, picture.layout, _measure, picture.tidy(), previous=picture)
     left, top, right, bottom = picture.bounds.grown(8)
     scale = min(_POINTS_PER_PIXEL, _LONGEST_SIDE / max(right - left, bottom - top))
     figure = Figure(figsize=((right - left) * scale / 72, (bottom - top) * scale / 72), facecolor="white")

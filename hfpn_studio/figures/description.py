@@ -17,6 +17,7 @@ PIN_OPACITY = 0.7
 # Lengths of strokes and gaps, in widths of a line. They tell apart curves of one colour.
 DASHES: tuple[tuple[float, ...], ...] = ((), (4, 2), (1, 1.6), (6, 2, 1, 2), (9, 4))
 _DEEPEST_FALL = 1e-9  # on a log axis, of a curve's first value, so that a decay does not flatten all else
+_LARGEST = 1e290  # that an axis shows, which leaves room for its margins
 
 Range = tuple[float, float]
 
@@ -133,11 +134,11 @@ def _range(series: Iterable[Floats], log: bool, margin: float) -> Range:
     """All that an axis can show of the series, with a share of that as a margin at each end."""
     low, high = math.inf, -math.inf
     for values in series:
-        shown = values[(values > (0 if log else -1e300)) & (values < 1e300)]
+        shown = values[(values > (1 / _LARGEST if log else -_LARGEST)) & (values < _LARGEST)]
         if shown.size:
             least = max(shown.min(), _DEEPEST_FALL * shown[0]) if log else shown.min()
             low, high = min(low, float(least)), max(high, float(shown.max()))
-    if low > high:
+    if low > high or max(-low, high) < 1 / _LARGEST:
         low = high = float(log)
     if log:
         low, high = math.log10(low), math.log10(high)
@@ -145,7 +146,7 @@ def _range(series: Iterable[Floats], log: bool, margin: float) -> Range:
         spread = 1.0 if log or not high else abs(high) / 2
         low, high = low - spread * (log or high != 0), high + spread
     low, high = low - margin * (high - low), high + margin * (high - low)
-    return (10 ** max(low, -305), 10 ** min(high, 305)) if log else (low, high)
+    return (10 ** max(low, -300), 10 ** min(high, 300)) if log else (low, high)
 
 
 def colour(index: int) -> str:

@@ -69,8 +69,10 @@ def liveliest(run: Trajectory, names: list[str], room: int) -> list[str]:
 
 
 def label_of(element: Element) -> str:
-    label = shortened(getattr(element, "label", "") or element.name)
-    return f"rate of {label}" if isinstance(element, Process) else label
+    """A process goes by its name, since many may share a label such as "decay"."""
+    if isinstance(element, Process):
+        return f"{shortened(element.name)} rate"
+    return shortened(getattr(element, "label", "") or element.name)
 
 
 def course_of(run: Trajectory, element: Element, origin: float = 0.0) -> Course:

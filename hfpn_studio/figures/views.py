@@ -36,14 +36,17 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class View:
-    """`chosen`, `chosen_axes` and `multiples` are the user's wishes. `settled` works out the rest for a run.
+    """The fields up to `multiples` are the user's wishes. `settled` works out the rest for a run.
 
+    The `usual` and the `selected` curves are shown unless `chosen` says otherwise.
     A style numbers a colour and a dash. `styles` remembers each curve's, so that edits do not change it.
     """
 
     chosen: Mapping[str, bool] = field(default_factory=dict)
     chosen_axes: tuple[str, str] = ("", "")
+    selected: tuple[str, ...] = ()
     multiples: bool | None = None
+    usual: tuple[str, ...] = ()
     offered: Mapping[str, Element] = field(default_factory=dict)
     shown: tuple[str, ...] = ()
     axes: tuple[str, str] = ("", "")
@@ -54,22 +57,27 @@ class View:
         offered = _plottable(net, run)
         usual = [name for name, element in offered.items() if isinstance(element, Entity | Signal)]
         if len(usual) > _MOST_UNASKED:
-            known = [name for name in usual if name in self.styles]
-            usual = known[:_MOST_UNASKED] if len(known) >= _SAMPLE else liveliest(run, usual, _SAMPLE)
-        shown = tuple(name for name in offered if self.chosen.get(name, name in usual))[:MOST_CURVES]
+            known = [name for name in self.usual if name in offered]
+            usual = known if len(known) >= _SAMPLE else liveliest(run, usual, _SAMPLE)
+        unasked = {*usual, *self.selected}
+        shown = tuple(name for name in offered if self.chosen.get(name, name in unasked))[:MOST_CURVES]
         across, up = (name if name in offered else "" for name in self.chosen_axes)
-        across = across or next((name for name in (*shown, *offered) if name != up), up)
-        up = up or next((name for name in (*shown, *offered) if name != across), across)
+        candidates = [*(name for name in shown if name not in self.selected), *offered]
+        across = across or next((name for name in candidates if name != up), up)
+        up = up or next((name for name in candidates if name != across), across)
         multiples = self.multiples
         if multiples is None:
             multiples = not share_an_axis([course_of(run, net[name]) for name in shown])
-        styles = _styles(self.styles, shown)
-        return replace(self, multiples=multiples, offered=offered, shown=shown, axes=(across, up), styles=styles)
+        styles, axes = _styles(self.styles, shown), (across, up)
+        return replace(
+            self, multiples=multiples, usual=tuple(usual), offered=offered, shown=shown, axes=axes, styles=styles
+        )
 
     def renamed(self, names: Mapping[str, str]) -> View:
         across, up = (names.get(name, name) for name in self.chosen_axes)
         chosen, styles = _rekeyed(self.chosen, names), _rekeyed(self.styles, names)
-        return replace(self, chosen=chosen, chosen_axes=(across, up), styles=styles)
+        usual = tuple(names.get(name, name) for name in self.usual)
+        return replace(self, chosen=chosen, chosen_axes=(across, up), usual=usual, styles=styles)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +109,7 @@ class Pin:
 
     @property
     def _dash(self) -> int:
-        return 1 + (self.number - 1) % MOST_PINS
+        return 1 + self.number % MOST_PINS  # the first is dotted, unlike any of the first 14 curves
 
     def faded(self, line: Line) -> Line:
         return replace(line, label=f"{line.label}, {self.label}", dash=self._dash, pinned=True)

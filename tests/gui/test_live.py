@@ -394,13 +394,26 @@ def test_rates_can_be_added_as_small_multiples_and_as_an_axis_of_the_phase_plane
     results.chooser.close()
     results.multiples.trigger()
     bench.wait()
-    assert [panel.title for panel in results.plot.panels] == ["a", "b", "rate of convert"]
+    assert [panel.title for panel in results.plot.panels] == ["a", "b", "convert rate"]
     assert live.values_csv()().startswith(b"time,a,b,convert\n0,4,0,2\n")
     QTest.mouseClick(results.tabs, LEFT, pos=results.tabs.tabRect(2).center())
     QTest.keyClick(results.up, Key.Key_Down)
     bench.wait()
     (orbit,) = results.plot.panels[0].lines
     assert orbit.values == pytest.approx(0.5 * orbit.times)
+
+
+def test_a_large_net_shows_a_sample_and_whatever_is_selected(bench, live):
+    project = conversion()
+    for index in range(40):
+        project.net.add_entity(f"x{index}", 1)
+    bench.open(project)
+    assert "12 of 42" in live.results.banner.text()
+    assert decays_at(curve(live, "a"), 0.5)
+    run = live.run
+    bench.document.select(["x39"])
+    bench.wait()
+    assert (curve(live, "x39").values[0], live.run) == (1, run)
 
 
 def test_ticks_are_round_and_thinning_keeps_every_extreme():

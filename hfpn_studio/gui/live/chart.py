@@ -216,8 +216,8 @@ class Chart(QAbstractScrollArea):
     # The mouse
 
     def _frame_at(self, point: QPointF) -> int:
-        """The labels under the lowest frames count as theirs. −1 if there is none."""
-        cells = (frame.cell.adjusted(0, 0, 0, 40 * frame.lowest) for frame in self.frames)
+        """The times under a frame count as its own. −1 if there is none."""
+        cells = (frame.cell.adjusted(0, 0, 0, self.fontMetrics().height() * frame.timed) for frame in self.frames)
         return next((index for index, cell in enumerate(cells) if cell.contains(point)), -1)
 
     def _move_axes(self, index: int, start: tuple[float, float], across: Axis, up: Axis) -> None:

@@ -19,13 +19,14 @@ from hfpn_studio.gui.live.outcomes import NOTHING, Outcome, Request, Simulator, 
 from hfpn_studio.gui.live.player import Player
 from hfpn_studio.gui.live.results import Results
 from hfpn_studio.gui.live.sliders import Sliders
-from hfpn_studio.model import Element
+from hfpn_studio.model import Element, Entity
 from hfpn_studio.project import Project
 
 if TYPE_CHECKING:
     from hfpn_studio.simulation.trajectory import Trajectory
 
 _PATIENCE = 400  # milliseconds, after which the plots are greyed until the run ends
+_MOST_JOINING = 4
 _FIRST_WAIT = "Simulating… The first run on a computer takes longer, because the engine is compiled."
 
 
@@ -162,9 +163,14 @@ class Live(QObject):
         return [element.name for element in elements_at(self.document.project, self.document.selection)]
 
     def _highlight(self) -> None:
-        names = frozenset(self._selected())
-        self.results.highlight(names)
-        self._only_selected.setEnabled(self.run is not None and not names.isdisjoint(self._view.offered))
+        """Of a net too large to show whole, the selected entities join the curves."""
+        view = self._view
+        names = [name for name in self._selected() if name in view.offered]
+        self.results.highlight(frozenset(names))
+        self._only_selected.setEnabled(self.run is not None and bool(names))
+        absent = tuple(name for name in names if name not in view.usual and isinstance(view.offered[name], Entity))
+        if absent[:_MOST_JOINING] != view.selected and self.jobs.get("simulate") is None:
+            self._wish({"selected": absent[:_MOST_JOINING]})
 
     def _plot_selection(self) -> None:
         self.results.turn_to("time")

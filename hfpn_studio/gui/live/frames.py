@@ -15,6 +15,7 @@ from hfpn_studio.gui.live.strokes import Emphasis, dot, shade, stroke, thinned
 from hfpn_studio.gui.theme import theme
 
 _LEAST_WIDTH, _LEAST_HEIGHT = 104, 66  # of a panel with its labels; with more panels than fit, the page scrolls
+_MOST_UNTIMED_ROWS = 3  # with more, the times under the last row are too far away, or out of view
 _GAP = 8
 _Align = Qt.AlignmentFlag
 
@@ -22,7 +23,7 @@ Ticks = list[tuple[float, str]]
 
 
 class Frame(NamedTuple):
-    """`area` lies within the axes, and `cell` holds their labels too. Only a `lowest` frame labels its times."""
+    """`area` lies within the axes, and `cell` holds their labels too. Only a `timed` frame labels its times."""
 
     cell: QRectF
     area: QRectF
@@ -30,7 +31,7 @@ class Frame(NamedTuple):
     up: Axis
     time_ticks: Ticks
     value_ticks: Ticks
-    lowest: bool
+    timed: bool
 
     def x(self, values: Floats | float) -> Floats:
         return self.area.left() + self.area.width() * self.across.shares(values)
@@ -44,14 +45,20 @@ class Frame(NamedTuple):
 
 
 def grid(count: int, room: QSize, metrics: QFontMetrics) -> tuple[int, int]:
-    """The number of columns that gives the largest panels, and the height of all rows."""
+    """The number of columns that gives the largest panels and few gaps, and the height of all rows."""
     foot = 2 * metrics.height() + 6
 
     def size(columns: int) -> float:
-        return min(room.width() / columns / 1.7, (room.height() - foot) / math.ceil(count / columns))
+        rows = math.ceil(count / columns)
+        return min(room.width() / columns / 2.3, (room.height() - foot) / rows) * (count / (rows * columns)) ** 2
 
-    columns = max(range(1, max(1, min(count, room.width() // _LEAST_WIDTH)) + 1), key=size)
-    return columns, max(room.height(), math.ceil(count / columns) * _LEAST_HEIGHT * (count > 1) + foot)
+    most = max(1, min(count, room.width() // _LEAST_WIDTH))
+    fitting = [
+        n for n in range(1, most + 1) if count == 1 or math.ceil(count / n) * _LEAST_HEIGHT + foot <= room.height()
+    ]
+    if fitting:
+        return max(fitting, key=size), room.height()
+    return most, max(room.height(), math.ceil(count / most) * (_LEAST_HEIGHT + metrics.height() + 6) + foot)
 
 
 def place(
@@ -67,6 +74,8 @@ def place(
     line, count = metrics.height(), len(plot.panels)
     width, height = (page.width() - _GAP) / columns, (page.height() - 2 * line - 6) / math.ceil(count / columns)
     head = line + 6 if any(panel.title for panel in plot.panels) else _GAP + 2
+    each_timed = height >= _LEAST_HEIGHT + line and count > columns * _MOST_UNTIMED_ROWS
+    head += line * each_timed
     ticks = [
         up.ticks(min(8, max(2, int((height - head) / (2.2 * line)))), panel.counts)
         for panel, up in zip(plot.panels, ups, strict=True)
@@ -83,7 +92,7 @@ def place(
             cell.left() + left, cell.top() + head, max(cell.width() - left - 4, 8), max(height - head - 3, 8) // 1
         )
         time_ticks = across.ticks(max(2, int(area.width() / metrics.horizontalAdvance("0000000"))))
-        frames.append(Frame(cell, area, across, up, time_ticks, ticks[index], index + columns >= count))
+        frames.append(Frame(cell, area, across, up, time_ticks, ticks[index], each_timed or index + columns >= count))
     return frames
 
 
@@ -110,7 +119,7 @@ def paint_axes(painter: QPainter, frame: Frame, panel: Panel) -> None:
             )
             free = y - metrics.ascent()
     free = -math.inf
-    for x, label in xs if frame.lowest else ():
+    for x, label in xs if frame.timed else ():
         width = metrics.horizontalAdvance(label)
         if (left := min(x - width / 2, frame.cell.right() + _GAP - 1 - width)) >= free:
             painter.drawText(QPointF(left, area.bottom() + 3 + metrics.ascent()), label)

@@ -81,6 +81,7 @@ class Player(QWidget):
         self.now.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.now.setFixedWidth(self.fontMetrics().horizontalAdvance("0000.0 of"))
         self.fired.setObjectName("muted")
+        self.fired.setContentsMargins(8, 0, 0, 0)
         for widget, name in ((self.bar, "Time"), (self.length, "Simulation length"), (self.speed, "Playing speed")):
             widget.setToolTip(name)
             widget.setAccessibleName(name)
@@ -89,11 +90,12 @@ class Player(QWidget):
         row.setSpacing(0)
         for command in (self.play_action, self.stop_action, self.back_action, self.forward_action):
             row.addWidget(button(command))
-        for part, stretch in ((self.bar, 3), (self.fired, 2), (self.now, 0), (self.length, 0), (self._unit, 0)):
+        for part, stretch in ((self.bar, 3), (self.now, 0), (self.length, 0), (self._unit, 0)):
             row.addSpacing(5)
             row.addWidget(part, stretch)
         row.addSpacing(8)
         row.addWidget(self.speed)
+        row.addWidget(self.fired, 2)
         self.setFixedHeight(max(34, self.speed.sizeHint().height() + 8))
 
     @property

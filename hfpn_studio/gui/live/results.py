@@ -91,7 +91,7 @@ class Results(QWidget):
         self.tabs.setElideMode(Qt.TextElideMode.ElideRight)
         self.tabs.setStyleSheet("QTabBar::tab { padding: 5px 6px; }")
         self._tools = [
-            button(own) for own in (self.choose_action, self.multiples, self.log_values, self._pin_actions[0])
+            button(own) for own in (self.multiples, self.choose_action, self.log_values, self._pin_actions[0])
         ]
         self._bar, self._axes, self._sheet, self._pages = QWidget(), QWidget(), QWidget(), QStackedWidget()
         bar = QHBoxLayout(self._bar)
@@ -121,6 +121,7 @@ class Results(QWidget):
         self.summary.setFont(fixed)
         self.summary.setFrameShape(QFrame.Shape.NoFrame)
         self.summary.document().setDocumentMargin(10)
+        self.notice.setMargin(20)
         self.notice.setAlignment(Qt.AlignmentFlag.AlignCenter)
         for page in (self._sheet, self.summary, self.notice):
             self._pages.addWidget(page)
@@ -210,12 +211,15 @@ class Results(QWidget):
         self.legend.setEnabled(not self.chart.greyed)
         if steady:
             return
-        self.notice.setText(_NONE_TICKED if unticked else _EMPTY if outcome is NOTHING and not self._waiting else "")
+        failure = outcome.take.failure if outcome.take else ""
+        notice = _NONE_TICKED if unticked else _EMPTY if outcome is NOTHING else failure
+        self.notice.setText("" if self._waiting else notice)
         self._pages.setCurrentWidget(self.summary if page == "summary" else self._sheet if plot else self.notice)
         self.legend.setToolTip(tooltip(plot.title, plot.caption) if plot else "")
         self.page_actions[self.tabs.currentIndex()].setChecked(True)
         self.multiples.setChecked(bool(self._view.multiples))
         self.multiples.setEnabled(has_run and page == "time")
+        self._tools[0].setVisible(page == "time")
         self.choose_action.setEnabled(has_run)
         for command in (self.log_values, self.log_times, *self.zoom_actions[:2]):
             command.setEnabled(plot is not None)
@@ -238,7 +242,7 @@ class Results(QWidget):
 
     def _choose(self) -> None:
         self.turn_to("time")
-        self.chooser.offer(self._view, self._tools[0])
+        self.chooser.offer(self._view, self._tools[1])
 
     def _split(self) -> None:
         self.wished.emit({"multiples": self.multiples.isChecked()})

@@ -25,6 +25,7 @@ lint: $(VENV)/installed-test
 benchmark: $(VENV)/installed-benchmark
 	$(BIN)/python -m benchmarks.simulation
 	$(BIN)/python -m benchmarks.fitting
+	$(BIN)/python -m benchmarks.editor
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "HFPN Studio needs Python 3.11 or later: make PYTHON=python3.12")'

@@ -37,7 +37,8 @@ class _Prior(msgspec.Struct, frozen=True, tag_field="type", forbid_unknown_field
 
     def _require(self, holds: bool, rule: str) -> None:
         if not holds:
-            raise HfpnError(f"{self!r} is not a valid prior: {rule}.")
+            given = " and ".join(f"{field} {getattr(self, field)!r}" for field in self.__struct_fields__)
+            raise HfpnError(f"{type(self).__name__} with {given} is not a valid prior: {rule}.")
 
 
 class LogNormal(_Prior, frozen=True, tag="log-normal"):

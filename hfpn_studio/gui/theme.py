@@ -44,12 +44,11 @@ QLabel#title {{ font-size: 26px; font-weight: bold; }}
 QLabel#muted {{ color: {muted}; }}
 QLabel#strong {{ font-weight: bold; }}
 QLabel#group {{ color: {muted}; font-size: 11px; font-weight: bold; padding: 7px 0 2px 2px; }}
-#palette {{ background: {chrome}; }}
+#palette, #bar {{ background: {chrome}; }}
 QToolButton#tool {{ padding: 1px 8px 1px 2px; }}
-QStatusBar QToolButton {{ padding: 1px 6px; }}
+QStatusBar QToolButton, #bar QToolButton {{ padding: 1px 6px; }}
 QPlainTextEdit#inline {{ background: {paper}; border: 2px solid {accent}; border-radius: 4px; }}
-QDockWidget {{ color: {muted}; }}
-QDockWidget::title {{ background: {chrome}; padding: 3px 0 3px 10px; }}
+QCheckBox::indicator:unchecked, QListView::indicator:unchecked {{ border: 1px solid {faint}; border-radius: 2px; }}
 QLabel#fault {{ color: {poor}; }}
 *[tone] {{ background: {chrome}; border-left: 4px solid {faint}; padding: 6px 8px; }}
 *[tone="good"] {{ background: {good_tint}; border-left-color: {good}; }}

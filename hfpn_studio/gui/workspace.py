@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDockWidget, QHBoxLayout, QMainWindow, QTabWidget, QToolButton, QVBoxLayout, QWidget
 
 from hfpn_studio.gui.canvas.canvas import Canvas
 from hfpn_studio.gui.canvas.palette import Palette
@@ -17,9 +17,38 @@ from hfpn_studio.gui.live import Live
 from hfpn_studio.gui.problems import Problems
 from hfpn_studio.gui.safekeeping import settings
 from hfpn_studio.gui.tables import Tables
+from hfpn_studio.gui.text import plain_label
+from hfpn_studio.gui.theme import theme
 
 Area = Qt.DockWidgetArea
 DRAWERS = ("Tables", "Equations", "Problems")  # under the canvas, one at a time
+
+
+class _Dock(QDockWidget):
+    """Its title bar is our own, since the buttons of Qt's cannot be seen in the dark theme."""
+
+    def __init__(self, title: str, panel: QWidget, parent: QWidget) -> None:
+        super().__init__(title, parent)
+        self.setObjectName(title)
+        self.setWidget(panel)
+        self._bare, self._bar, close = QWidget(self), QWidget(self), QToolButton()
+        self._bar.setObjectName("bar")
+        self._bar.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        theme.decorate(close, "close")
+        close.setIconSize(QSize(12, 12))
+        close.setAccessibleName(f"Close {title}")
+        close.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        close.clicked.connect(self.close)
+        row = QHBoxLayout(self._bar)
+        row.setContentsMargins(12, 0, 2, 0)
+        row.addWidget(plain_label(title, "muted", wrap=False), 1)
+        row.addWidget(close)
+        self._bare.hide()
+        self.setTitleBarWidget(self._bar)
+
+    def set_titled(self, titled: bool) -> None:
+        if self.titleBarWidget() is not (wanted := self._bar if titled else self._bare):
+            self.setTitleBarWidget(wanted)
 
 
 class Workspace(QMainWindow):
@@ -51,7 +80,7 @@ class Workspace(QMainWindow):
         }
         panels |= dict(zip(DRAWERS, (self.tables, self.equations, self.problems), strict=True))
         self.docks = {title: self._dock(title, panel) for title, panel in panels.items()}
-        self._arranged = False
+        self._arranged = self._drawer_sized = False
         self._titling = QTimer(self, singleShot=True, interval=0)
         self._titling.timeout.connect(self._update_titles)
         self.live.player.moment_changed.connect(self.canvas.show_moment)
@@ -59,10 +88,8 @@ class Workspace(QMainWindow):
         self.problems.jumped.connect(lambda: self.bring_up("Inspector"))
         self.arrange()
 
-    def _dock(self, title: str, panel: QWidget) -> QDockWidget:
-        dock = QDockWidget(title, self)
-        dock.setObjectName(title)
-        dock.setWidget(panel)
+    def _dock(self, title: str, panel: QWidget) -> _Dock:
+        dock = _Dock(title, panel, self)
         for signal in (dock.visibilityChanged, dock.topLevelChanged, dock.dockLocationChanged):
             signal.connect(lambda *_: self._titling.start())
         return dock
@@ -71,12 +98,7 @@ class Workspace(QMainWindow):
         """A tab says what a title bar would, and the palette explains itself."""
         for title, dock in self.docks.items():
             tabbed = any(not other.isHidden() for other in self.tabifiedDockWidgets(dock))
-            bare, bar = not dock.isFloating() and (tabbed or title == "Palette"), dock.titleBarWidget()
-            if bare and bar is None:
-                dock.setTitleBarWidget(QWidget(dock))
-            elif not bare and bar is not None:
-                dock.setTitleBarWidget(None)  # type: ignore[arg-type]
-                bar.deleteLater()
+            dock.set_titled(dock.isFloating() or not (tabbed or title == "Palette"))
 
     def arrange(self) -> None:
         """Put the docks where they are at first."""
@@ -104,7 +126,9 @@ class Workspace(QMainWindow):
         if not self._arranged:
             self._arranged = True
             state = settings().value("docks")
-            if not (isinstance(state, QByteArray) and self.restoreState(state)):
+            if isinstance(state, QByteArray) and self.restoreState(state):
+                self._drawer_sized = any(not self.docks[title].isHidden() for title in DRAWERS)
+            else:
                 self.arrange()
 
     def remember(self) -> None:
@@ -123,6 +147,9 @@ class Workspace(QMainWindow):
                 other.hide()
         dock.show()
         dock.raise_()
+        if title in DRAWERS and not self._drawer_sized:
+            self._drawer_sized = True
+            self.resizeDocks([dock], [self.height() // 3], Qt.Orientation.Vertical)
 
     def toggle(self, title: str) -> None:
         self.docks[title].hide() if self.is_up(title) else self.bring_up(title)

@@ -22,6 +22,9 @@ class Box(NamedTuple):
     def centre(self) -> Point:
         return (self.left + self.right) / 2, (self.top + self.bottom) / 2
 
+    def holds(self, box: "Box") -> bool:
+        return self.left <= box.left and self.top <= box.top and box.right <= self.right and box.bottom <= self.bottom
+
     def grown(self, margin: float) -> "Box":
         return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
 

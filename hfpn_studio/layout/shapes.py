@@ -2,6 +2,7 @@
 
 Pivot MDS (Brandes and Pich, 2007) gives the outline, and stress majorisation against the same pivots gives
 the detail. Both take time linear in the nodes. In a small graph every node is a pivot.
+In a large one, near nodes then push each other away, since the pivots cannot keep branches apart.
 """
 
 import math
@@ -14,6 +15,7 @@ from hfpn_studio.arrays import Floats, Ints
 _PAIRS = 250_000  # of a node and a pivot
 _FEWEST_PIVOTS = 30
 _OUTLINE_PIVOTS = 16
+_SPREADING_SWEEPS, _NEIGHBOURS, _ELBOW_ROOM = 150, 14, 2.5
 
 
 def shape_of(graph: nx.Graph, sweeps: int) -> Floats:
@@ -30,6 +32,8 @@ def shape_of(graph: nx.Graph, sweeps: int) -> Floats:
     # A tangle is spread until there is about a unit square for each node.
     radius = math.sqrt((points**2).sum(axis=1).mean())
     points *= max(1.0, math.sqrt(len(nodes) / (2 * math.pi)) / radius)
+    if len(pivots) < len(nodes):
+        points = _spread(points, edges)
     # What was drawn first goes to the top left, where reading starts.
     return points * np.where(points[0] > 0, -1, 1)
 
@@ -74,4 +78,24 @@ def _relaxed(start: Floats, pivots: list[int], distances: Floats, edges: Ints, s
         np.add.at(pull, own, (1 / (np.abs(along) + 1e-9) - 1) * along)
         # All move at once, so a whole step would overshoot.
         points += 0.9 * pull / total
+    return np.column_stack([points.real, points.imag])
+
+
+def _spread(start: Floats, edges: Ints) -> Floats:
+    from scipy.spatial import KDTree
+
+    points = start[:, 0] + 1j * start[:, 1]
+    own, other = np.concatenate([edges, edges[:, ::-1]]).T
+    degrees = np.bincount(own)
+    for sweep in range(_SPREADING_SWEEPS):
+        if sweep % 4 == 0:
+            plane = np.column_stack([points.real, points.imag])
+            near = KDTree(plane).query(plane, _NEIGHBOURS + 1)[1][:, 1:]
+        offsets = points[:, None] - points[near]
+        gaps = np.abs(offsets) + 1e-9
+        push = (0.25 * np.maximum(1 - gaps / _ELBOW_ROOM, 0) ** 2 * offsets / gaps).sum(axis=1)
+        along = points[own] - points[other]
+        # An arc that had to be long pulls no harder than one that is a little too long.
+        np.add.at(push, own, 0.5 * np.maximum(0.9 - np.abs(along), -1) * along / (np.abs(along) + 1e-9) / degrees[own])
+        points += push
     return np.column_stack([points.real, points.imag])

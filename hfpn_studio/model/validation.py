@@ -43,7 +43,7 @@ def _faults(net: Net) -> Iterator[Fault]:
         yield Fault(None, f"Net {net.name!r} has over {MAX_ELEMENTS:,} elements. Split it into smaller nets.")
         return
     if net.step is not None and (as_finite(net.step) or 0) <= 0:
-        yield Fault(None, f"Net {net.name!r}: the step is {net.step!r}. Make it a number above 0, or unset it.")
+        yield Fault(None, f"Net {net.name!r}: the step is {net.step!r}. Make it a number above 0, or give none.")
     scope = Scope(net)
     for element in net:
         rules = list(_broken_rules(net, element))
@@ -104,7 +104,7 @@ def range_rule(entity: Entity, value: float) -> str | None:
 def _entity_rules(entity: Entity) -> Iterator[str]:
     bounds = [bound for bound in (entity.minimum, entity.maximum) if bound is not None]
     if not all(map(math.isfinite, bounds)) or bounds != sorted(bounds):
-        yield "its minimum and maximum must be finite and in that order. Correct them, or set one to None."
+        yield "its minimum and maximum must be finite and in that order. Correct them, or remove one."
     elif isinstance(entity.value, float) and (rule := range_rule(entity, entity.value)):
         yield rule
     if entity.kind == "discrete" and any(bound % 1 for bound in bounds):
@@ -139,7 +139,7 @@ def _process_rules(net: Net, process: Process) -> Iterator[str]:
                 hint = did_you_mean(target, net.quantities)
                 yield f"it assigns to {target!r}, which has no value.{hint} Name an entity or parameter."
     elif process.condition is not None or process.assignments:
-        yield "only a generic process has a condition and assignments. Remove them, or make it generic."
+        yield "only a generic process has a condition and assignments. Remove them, or make it one (an event)."
     for arc in process.arcs:
         if rule := arc_rule(net, process, arc):
             yield rule

@@ -9,7 +9,7 @@ from hfpn_studio.figures.net.arcs import line_of
 from hfpn_studio.figures.net.marks import Disc, Font, Mark, Path, Pen, Symbol, Text, Tint, box_about, outline_of
 from hfpn_studio.figures.net.nodes import token_marks
 from hfpn_studio.figures.net.picture import Picture
-from hfpn_studio.layout import NODE_RADIUS
+from hfpn_studio.layout import NODE_RADIUS, Node
 from hfpn_studio.model import Entity, Process
 
 _LEVEL = Font(10, bold=True)
@@ -32,7 +32,7 @@ def overlay(picture: Picture, moment: Moment, shown: Collection[Symbol], detaile
             marks = _process_marks(picture, node, spot, moment) if detailed else ()
         elif node.name in moment.levels:
             level, share = moment.levels[node.name], moment.fills.get(node.name, 0.0)
-            marks = _level_marks(picture, level, share, isinstance(node, Entity) and node.kind == "discrete", detailed)
+            marks = _level_marks(picture, node, level, share, detailed)
         found.append(Symbol(marks, symbol.box, symbol.at))
     return found
 
@@ -48,7 +48,9 @@ def _arc_marks(symbol: Symbol, above: bool | None, kind: str, flux: float | None
         return wiped, line._replace(pen=line.pen._replace(colour=faded)), Path(head.points, Pen(faded, 1), faded)
     if kind in ("input", "output") and flux and abs(flux) > 0.01:
         # A flow against the arrow is dashed.
-        return (line._replace(pen=Pen(_FLUX, 1.3 + 4.5 * min(abs(flux), 1), (1.5, 0.7) if flux < 0 else ())),)
+        share, tip = min(abs(flux), 1), head.points[0]
+        wide = Path(tuple(tip + (1 + 0.5 * share) * (point - tip) for point in head.points), None, _FLUX)
+        return line._replace(pen=Pen(_FLUX, 1.3 + 3.5 * share, (1.5, 0.7) if flux < 0 else ())), wide
     return ()
 
 
@@ -59,13 +61,14 @@ def _process_marks(picture: Picture, process: Process, spot: str, moment: Moment
     activity = min(abs(moment.flux.get(process.name, 0.0)), 1)
     if not activity > 0.01:
         return ()
-    return (Path(outline, Pen("ink"), Tint("accent", round(0.15 + 0.7 * activity, 1))),)
+    fill = "accent" if process.kind == "discrete" else Tint("accent", round(0.1 + 0.35 * activity, 1))
+    return Path(outline, Pen("ink"), fill), *picture.ends[spot].look.marks[1:]
 
 
-def _level_marks(picture: Picture, level: float, share: float, whole: bool, detailed: bool) -> tuple[Mark, ...]:
-    radius = NODE_RADIUS - 0.8
+def _level_marks(picture: Picture, node: Node, level: float, share: float, detailed: bool) -> tuple[Mark, ...]:
+    radius = NODE_RADIUS - (0.8 if isinstance(node, Entity) else 3)
     marks: list[Mark] = [Disc(0j, radius, None, "paper")]
-    if whole and detailed:
+    if isinstance(node, Entity) and node.kind == "discrete" and detailed:
         return (*marks, *token_marks(level, picture.measure))
     if share > 0.005:
         angle = math.acos(1 - 2 * min(share, 1))

@@ -220,15 +220,13 @@ class Canvas(Viewport):
         match self.document.selection:
             case [str(spot)] if spot in picture.nodes or spot in picture.frames:
                 self.reveal(legible=0.0)
-                box = (picture.labels.get(spot) or self.scene.symbol_of(spot)).box
-                centre = complex(box.left + 60, box.top + 12) if spot in picture.frames else complex(*box.centre)
                 lines = 5 if isinstance(element_at(project, spot), Note) else 1
 
                 def accept(text: str) -> bool:
                     follow = self.document.selection == (spot,)
                     return self.document.edit("renaming", lambda draft: retitle(draft, spot, text), select=follow)
 
-                self.editor.open(title_of(project, spot), centre, lines, accept)
+                self.editor.open(title_of(project, spot), spot, lines, accept)
             case [_]:
                 self.details_wanted.emit()
 

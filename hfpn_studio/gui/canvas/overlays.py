@@ -9,7 +9,6 @@ from PySide6.QtCore import QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QLabel, QPlainTextEdit, QWidget
 
-from hfpn_studio.figures.net.marks import union
 from hfpn_studio.gui.canvas.painting import Layer, View
 from hfpn_studio.gui.theme import set_tone, theme
 
@@ -54,13 +53,14 @@ class InlineEditor(QPlainTextEdit):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._parent = parent
         self._accept: Callable[[str], bool] | None = None
-        self._lines, self._centre = 1, 0j
+        self._lines, self._spot = 1, ""
         parent.moved.connect(self._follow)
+        parent.scene.changed.connect(self._follow)
 
-    def open(self, text: str, centre: complex, lines: int, accept: Callable[[str], bool]) -> None:
+    def open(self, text: str, spot: str, lines: int, accept: Callable[[str], bool]) -> None:
         """`accept` gets the new text, and returns False to refuse it."""
         self.confirm()
-        self._accept, self._lines, self._centre = accept, lines, centre
+        self._accept, self._lines, self._spot = accept, lines, spot
         self.setLineWrapMode(self.LineWrapMode.NoWrap if lines == 1 else self.LineWrapMode.WidgetWidth)
         self.setVerticalScrollBarPolicy(
             Qt.ScrollBarPolicy.ScrollBarAlwaysOff if lines == 1 else Qt.ScrollBarPolicy.ScrollBarAsNeeded
@@ -74,11 +74,12 @@ class InlineEditor(QPlainTextEdit):
         self.setFocus()
 
     def _follow(self) -> None:
-        corner, room = (
-            self._parent.from_page(self._centre).toPoint() - self.rect().center(),
-            self._parent.size() - self.size(),
-        )
-        self.move(max(0, min(corner.x(), room.width())), max(0, min(corner.y(), room.height())))
+        picture, spot = self._parent.scene.picture, self._spot
+        if symbol := picture.labels.get(spot) or picture.nodes.get(spot) or picture.frames.get(spot):
+            box, room = symbol.box, self._parent.size() - self.size()
+            centre = complex(box.left + 80, box.top + 12) if spot in picture.frames else complex(*box.centre)
+            corner = self._parent.from_page(centre).toPoint() - self.rect().center()
+            self.move(max(0, min(corner.x(), room.width())), max(0, min(corner.y(), room.height())))
 
     def confirm(self, insist: bool = False) -> None:
         """With `insist`, text that is refused stays to be corrected."""
@@ -138,7 +139,7 @@ class Minimap(QWidget):
     def follow(self) -> None:
         canvas = self._canvas
         seen, bounds = canvas.view().page_box(), canvas.bounds()
-        self.setVisible(self._wanted and bounds is not None and union([seen, bounds.grown(-20)]) != seen)
+        self.setVisible(self._wanted and bounds is not None and not seen.holds(bounds.grown(-20)))
         self.move(canvas.width() - self.width() - _MARGIN, canvas.height() - self.height() - _MARGIN)
         self.update()
 

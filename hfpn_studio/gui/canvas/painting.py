@@ -44,8 +44,9 @@ def _pen(pen: Pen | None, palette: Palette, detailed: bool) -> QPen:
     own.setCapStyle(Qt.PenCapStyle.FlatCap)
     if pen.dashes and detailed:
         own.setDashPattern(pen.dashes)
-    if not detailed and pen.width < 2:
-        own.setWidthF(2.4)  # a thinner line would fade away
+    if not detailed:  # a line that thinned with the zoom would fade away
+        own.setCosmetic(True)
+        own.setWidthF(0.5 if pen.width < 2 else 1.0)
     return own
 
 

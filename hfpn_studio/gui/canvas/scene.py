@@ -7,13 +7,13 @@ from typing import Literal, NamedTuple
 from PySide6.QtCore import QObject, Signal
 
 from hfpn_studio.figures.net.arcs import line_of
-from hfpn_studio.figures.net.marks import Disc, Path, Pen, Symbol, box_about, outline_of, union
+from hfpn_studio.figures.net.marks import Disc, Path, Pen, Symbol, box_about, outline_of
 from hfpn_studio.figures.net.picture import FRAME_TITLE, UNTIDY, Picture, Tidying
 from hfpn_studio.gui.canvas.painting import Symbols, measure
 from hfpn_studio.gui.checks import Checks
 from hfpn_studio.gui.document import Document
 from hfpn_studio.gui.jobs import Jobs
-from hfpn_studio.layout import Box, Part, diagram_of
+from hfpn_studio.layout import Box, Diagram, Part, diagram_of
 from hfpn_studio.model import ArcKey, Net
 from hfpn_studio.model.references import users
 from hfpn_studio.project import Layout
@@ -37,36 +37,35 @@ class Scene(QObject):
         self._document, self._jobs, self._checks = document, jobs, checks
         self._shown: tuple[Net, Layout] = Net(), Layout()
         self.picture = Picture(diagram_of(Net()), Layout(), measure)
-        self._draw(self.picture.layout)
+        self._users: dict[str, list[str]] | None = None
+        self._mark_faults()
         document.opened.connect(lambda: setattr(self.picture, "tidying", UNTIDY))
         document.changed.connect(self._follow)
-        checks.changed.connect(lambda: self._draw(self.picture.layout))
+        checks.changed.connect(self._mark_faults)
 
     def _follow(self) -> None:
         (net, layout), project = self._shown, self._document.project
         if project.net is net and project.layout is layout:
             return
         self._shown = project.net, project.layout
-        before = self.picture
+        before, diagram = self.picture, self.picture.diagram
         if project.net is not net or (project.layout.aliases, project.layout.routes) != (layout.aliases, layout.routes):
-            self.picture = self.preview(project.layout, project.net)
-        self._draw(project.layout)
+            diagram, self._users = diagram_of(project.net, project.layout), None
+        self._draw(diagram, project.layout, before.tidying)
         if self.picture.symbols != before.symbols:
             picture = self.picture
             self._jobs.start("tidy", lambda _: picture.tidy(), self._tidied)
 
-    def preview(self, layout: Layout, net: Net | None = None, tidying: Tidying | None = None) -> Picture:
-        """The picture as it would be with another layout, or another net too."""
-        picture, faulty = self.picture, {fault.element or "" for fault in self._checks.faults}
-        diagram = picture.diagram if net is None else diagram_of(net, layout)
-        return Picture(diagram, layout, measure, tidying or picture.tidying, faulty, picture)
-
     def _tidied(self, tidying: Tidying) -> None:
         if tidying != self.picture.tidying:
-            self._draw(self.picture.layout, tidying)
+            self._draw(self.picture.diagram, self.picture.layout, tidying)
 
-    def _draw(self, layout: Layout, tidying: Tidying | None = None) -> None:
-        self.picture = picture = self.preview(layout, tidying=tidying)
+    def _mark_faults(self) -> None:
+        self._draw(self.picture.diagram, self.picture.layout, self.picture.tidying)
+
+    def _draw(self, diagram: Diagram, layout: Layout, tidying: Tidying) -> None:
+        faulty = {fault.element or "" for fault in self._checks.faults}
+        self.picture = picture = Picture(diagram, layout, measure, tidying, faulty, self.picture)
         self._found: dict[str, tuple[list, Symbols]] = {
             "node": (list(picture.nodes), Symbols(picture.nodes.values())),
             "label": (list(picture.labels), Symbols(picture.labels.values())),
@@ -117,7 +116,7 @@ class Scene(QObject):
 
     def parts_in(self, box: Box) -> list[Part]:
         """The nodes that the box touches, and the subnets that it holds whole."""
-        frames = [key for key in self._near("frame", box) if union([box, self.picture.frames[key].box]) == box]
+        frames = [key for key in self._near("frame", box) if box.holds(self.picture.frames[key].box)]
         return [*self._near("node", box)[::-1], *frames]
 
     def shown_for(self, parts: Iterable[Part]) -> list[Part]:
@@ -128,7 +127,7 @@ class Scene(QObject):
             part = picture.hidden.get(part, part)  # type: ignore[arg-type]
             (shown if part in picture.nodes or part in picture.arcs or part in picture.frames else unseen).append(part)
         if unseen:
-            naming = users(self._shown[0])
+            naming = self._users = self._users or users(self._shown[0])
             using = (picture.hidden.get(name, name) for part in unseen for name in naming.get(str(part), ()))
             shown += [spot for spot in using if spot in picture.nodes]
         return list(dict.fromkeys(shown))

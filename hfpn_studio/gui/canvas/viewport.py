@@ -70,8 +70,7 @@ class Viewport(QWidget):
     def bring_into_view(self, box: Box, legible: float = 0.0) -> None:
         """Move only if the box is out of view, or the zoom is below `legible`."""
         seen, scale = self.view().page_box(), min(max(self.magnification, legible), self._fitting(box))
-        inside = seen.left <= box.left and seen.top <= box.top and box.right <= seen.right and box.bottom <= seen.bottom
-        if not inside or scale > self.magnification:
+        if not seen.holds(box) or scale > self.magnification:
             self.centre_on(complex(*box.centre), scale)
 
     def pan(self, pixels: complex) -> None:
@@ -101,8 +100,12 @@ class Viewport(QWidget):
         return super().event(event)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        if self.shows_all:
+        """A net that was wholly in view stays so."""
+        box, old, grown = self.bounds(), event.oldSize(), event.size() - event.oldSize()
+        if self.shows_all or box is None:
             self.show_all()
-        else:
-            grown = event.size() - event.oldSize()
-            self.pan(complex(grown.width(), grown.height()) / 2)
+            return
+        first, last = self.to_page(QPointF()), self.to_page(QPointF(old.width(), old.height()))
+        self.pan(complex(grown.width(), grown.height()) / 2)
+        if Box(first.real, first.imag, last.real, last.imag).holds(box):
+            self.bring_into_view(box)

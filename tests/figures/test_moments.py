@@ -9,6 +9,8 @@ from hfpn_studio.bundled import examples
 from hfpn_studio.figures.moments import WAITING, Film
 from hfpn_studio.model import ArcKey
 from hfpn_studio.simulation.firings import Firings, Step
+from tests.oracle.interpreter import Interpreter
+from tests.oracle.random_nets import RandomNet
 
 START = Step(0.0, 0)
 
@@ -125,3 +127,15 @@ def test_steps_of_a_hybrid_net_lie_on_its_run_and_lead_back_the_same_way(step):
     for own in [START, *steps][-2::-1]:
         back = firings.before(back)
         assert (back.fired, back.time) == (own.fired, pytest.approx(own.time, abs=1e-6))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_last_step_of_each_instant_has_the_marking_of_the_oracle(seed):
+    drawn = RandomNet(seed, size=2, jumps=True)
+    drawn.net.step = 0.1
+    firings = Firings(drawn.net, until=4, seed=0)
+    settled = [own for own, following in pairwise(walk(firings, 20)) if following.time > own.time]
+    expected = Interpreter(drawn.model, 0.1, None).run(np.array([own.time for own in settled]))
+    assert settled
+    for name, row in expected.items():
+        assert [firings.state(own)[name][0, 0] for own in settled] == pytest.approx(row, abs=1e-7)

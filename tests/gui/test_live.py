@@ -211,6 +211,26 @@ def test_the_data_are_compared_with_the_values_in_the_net_even_after_a_fit(bench
     assert live.results.summary.toPlainText().endswith(fit.summary())
 
 
+def test_a_slider_keeps_the_starts_that_a_fit_found_for_each_experiment(bench, live):
+    project, times = conversion(), np.arange(6.0)
+    experiments = [
+        hs.Experiment(
+            hs.Table.from_arrays(times, {"a": start * np.exp(-0.3 * times)}, synthetic=True), start="estimated"
+        )
+        for start in (2, 7)
+    ]
+    project.keep(hs.fit(hs.Problem(project.net, experiments, noise=0.001)))
+    bench.open(project)
+    QTest.mouseRelease(hold(live, "k", 40), LEFT)
+    next(action for action in live.run_actions if action and "first experiment" in action.iconText()).trigger()
+    bench.wait()
+    left = math.exp(-5 * bench.document.project.net["k"].value)
+    assert [line.values[-1] for line in live.results.plot.panels[0].lines] == pytest.approx(
+        [2 * left, 7 * left], rel=0.01
+    )
+    assert live.run["a"][-1] == pytest.approx(2 * left, rel=0.01)
+
+
 def test_data_that_do_not_suit_the_net_leave_its_time_course(bench, live):
     project = with_data()
     project.settings = project.settings.updated(observe={"a": "missing"})

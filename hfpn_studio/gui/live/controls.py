@@ -11,6 +11,8 @@ from hfpn_studio.errors import HfpnError
 from hfpn_studio.gui.text import tooltip
 from hfpn_studio.gui.theme import theme
 
+PATIENCE = 400  # milliseconds, after which a panel says that it is waiting
+
 
 def action(
     parent: QObject, text: str, slot: Callable[[], object], icon: str = "", keys: str = "", checkable: bool = False

@@ -14,7 +14,7 @@ from hfpn_studio.errors import HfpnError
 from hfpn_studio.figures.views import MOST_PINS, Pin, View, is_random
 from hfpn_studio.gui.document import Document
 from hfpn_studio.gui.jobs import Jobs
-from hfpn_studio.gui.live.controls import action
+from hfpn_studio.gui.live.controls import PATIENCE, action
 from hfpn_studio.gui.live.outcomes import NOTHING, Outcome, Request, Simulator, simulated_elements
 from hfpn_studio.gui.live.player import Player
 from hfpn_studio.gui.live.results import Results
@@ -25,7 +25,6 @@ from hfpn_studio.project import Project
 if TYPE_CHECKING:
     from hfpn_studio.simulation.trajectory import Trajectory
 
-_PATIENCE = 400  # milliseconds, after which the plots are greyed until the run ends
 _MOST_JOINING = 4
 _FIRST_WAIT = "Simulating… The first run on a computer takes longer, because the engine is compiled."
 
@@ -43,7 +42,7 @@ class Live(QObject):
         self._trial: dict[str, float] = {}
         self._draws = 0
         self._has_run = False
-        self._slow = QTimer(self, singleShot=True, interval=_PATIENCE)
+        self._slow = QTimer(self, singleShot=True, interval=PATIENCE)
 
         self._pin = action(self, "&Pin this run", self._add_pin, "pin-outline", "Ctrl+P")
         self._unpin = action(self, "&Remove pinned runs", self._remove_pins, "pin-off-outline", "Ctrl+Shift+P")

@@ -14,7 +14,7 @@ from hfpn_studio.figures.description import shortened
 from hfpn_studio.figures.moments import Film, Moment
 from hfpn_studio.gui.document import Document
 from hfpn_studio.gui.jobs import Jobs
-from hfpn_studio.gui.live.controls import NumberField, ShortLabel, Track, action, button, number_from
+from hfpn_studio.gui.live.controls import PATIENCE, NumberField, ShortLabel, Track, action, button, number_from
 from hfpn_studio.gui.live.outcomes import DEFAULT_UNTIL, Take
 from hfpn_studio.gui.live.stepping import Stepper, Stride
 from hfpn_studio.gui.text import plain_label
@@ -48,11 +48,12 @@ class Player(QWidget):
         self._step: Step | None = None  # the firing on show
         self._strides = 0  # that were asked for and are not yet made; negative for back
         self._timer, self._clock = QTimer(self, interval=_FRAME), QElapsedTimer()
+        self._slow = QTimer(self, singleShot=True, interval=PATIENCE)
 
         self.play_action = action(self, "&Play", self._toggle, "play", "F5")
         self.stop_action = action(self, "&Stop", self.stop, "stop", "Shift+F5")
         self.back_action = action(self, "Step &back", lambda: self._stride(-1), "skip-previous", "F6")
-        self.forward_action = action(self, "Step &forward", lambda: self._stride(1), "skip-next", "F7")
+        self.forward_action = action(self, "Step for&ward", lambda: self._stride(1), "skip-next", "F7")
         self.commands: list[QAction | None] = [
             self.play_action, self.stop_action, self.back_action, self.forward_action, None,
             action(self, "F&aster", lambda: self._change_speed(1)),
@@ -64,6 +65,7 @@ class Player(QWidget):
         self._arrange()
 
         self._timer.timeout.connect(self._advance)
+        self._slow.timeout.connect(self._show_waiting)
         self.bar.dragged.connect(self._seek)
         self.bar.stepped.connect(self._seek)
         self.bar.sliderPressed.connect(lambda: self._seek(self.bar.value()))
@@ -204,10 +206,15 @@ class Player(QWidget):
 
     def _start_stride(self) -> None:
         if stepper := self._stepper:
+            self._slow.start()
             time, step, forward = self.time, self._step, self._strides > 0
             self._jobs.start(
                 "step", lambda job: stepper.stride(time, step, forward, job.cancel), self._arrive, self._stride_failed
             )
+
+    def _show_waiting(self) -> None:
+        if self._strides:
+            self.fired.say("Stepping…")
 
     def _arrive(self, stride: Stride | None) -> None:
         if stride is None:

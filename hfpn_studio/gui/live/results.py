@@ -62,12 +62,12 @@ class Results(QWidget):
         self.choose_action = action(self, "&Choose curves…", self._choose, "format-list-checks")
         self.multiples = action(self, "Small &multiples", self._split, "view-grid-outline", checkable=True)
         self.log_values = action(self, "&Logarithmic values", self._turned, "math-log", "Ctrl+Shift+L", checkable=True)
-        self.log_times = action(self, "Logarithmic hori&zontal axis", self._turned, checkable=True)
+        self.log_times = action(self, "Logarithmic horizontal &axis", self._turned, checkable=True)
         self.look_actions = [self.multiples, self.log_values, self.log_times]
         self.zoom_actions = [
             action(self, "Zoom plot &in", lambda: self.chart.zoom(1.5)),
             action(self, "Zoom plot &out", lambda: self.chart.zoom(1 / 1.5)),
-            action(self, "Reset plot zoo&m", self.chart.reset_zoom),
+            action(self, "Reset plot &zoom", self.chart.reset_zoom),
         ]
         group = QActionGroup(self)
         for command in self.page_actions:

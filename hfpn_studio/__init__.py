@@ -20,6 +20,8 @@ _HOMES = {
     "estimation.problem": ("Problem",),
     "estimation.fitting": ("fit",),
     "estimation.result": ("Fit",),
+    "estimation.sampling.entry": ("sample",),
+    "estimation.sampling.posterior": ("Posterior",),
     "project": ("Project",),
     "formats": ("load", "save"),
     "figures": ("plot",),

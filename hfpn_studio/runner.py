@@ -6,15 +6,18 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from numbers import Integral, Real
 from threading import Event
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from hfpn_studio.checkpoints import Checkpoint
 from hfpn_studio.errors import HfpnError
 
 POLL_SECONDS = 0.05
 MOST_THREADS = 1024
 
+A = TypeVar("A")
+B = TypeVar("B")
 Task = Iterable[float]  # does its work as it is iterated, and yields the fraction of it that is done
 
 
@@ -31,11 +34,16 @@ def thread_count(workers: int | None) -> int:
     return min(int(workers), MOST_THREADS)
 
 
+class Stopped(Exception):
+    """The job was cancelled or ran out of time, so the step that was under way has no result."""
+
+
 class Runner:
     """Runs the tasks of one job. A task keeps its own state, so a stopped job still has its partial results.
 
     The calling thread only watches: it reports `progress`, and stops the tasks when `cancel` is set,
     after `time_limit` seconds, or on Ctrl-C, which it passes on once they have stopped.
+    A job that uses `map` or a `checkpoint` runs inside `with runner:`.
     """
 
     def __init__(
@@ -44,6 +52,7 @@ class Runner:
         progress: Callable[[Progress], object] | None = None,
         cancel: Event | None = None,
         time_limit: float | None = None,
+        checkpoint: Checkpoint | None = None,
     ) -> None:
         if progress is not None and not callable(progress):
             raise HfpnError(f"progress={progress!r} is not allowed. Give a function, such as print.")
@@ -56,6 +65,46 @@ class Runner:
         self._progress = progress
         self._cancel = cancel
         self._deadline = None if time_limit is None else time.monotonic() + time_limit
+        self.checkpoint = checkpoint or Checkpoint()
+        self._pool: ThreadPoolExecutor | None = None
+        self._latest, self._reported = Progress("preparing", 0.0), 0.0
+
+    def __enter__(self) -> "Runner":
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        """A job that did not finish leaves its checkpoint."""
+        finished = kind is None and not self.flag[0]
+        self.flag[0] |= not finished
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+        self.checkpoint.remove() if finished else self.checkpoint.write()
+
+    def report(self, stage: str, fraction: float) -> None:
+        """For a job that steps on the calling thread. Raises `Stopped` if it should stop."""
+        self._latest = Progress(stage, max(self._latest.fraction, min(fraction, 1.0)))
+        self._look_up()
+
+    def _look_up(self) -> None:
+        if self.stopped:
+            raise Stopped
+        if self._progress is not None and time.monotonic() > self._reported + POLL_SECONDS:
+            self._reported = time.monotonic()
+            self._progress(self._latest)
+
+    def map(self, work: Callable[[A], B], items: Iterable[A], brief: bool = False) -> list[B]:
+        """The results in order, from all the threads, or from this one if the work is `brief`. May raise `Stopped`."""
+        if brief:
+            results = list(map(work, items))
+        else:
+            self._pool = self._pool or ThreadPoolExecutor(self.workers, "hfpn")
+            futures = [self._pool.submit(lambda item: None if self.flag[0] else work(item), item) for item in items]
+            for future in futures:
+                while not wait([future], POLL_SECONDS).done:
+                    self._look_up()
+            results = [future.result() for future in futures]  # type: ignore[misc]
+        self._look_up()
+        return results
 
     @property
     def stopped(self) -> bool:

@@ -53,11 +53,16 @@ def mean_field(net: Net) -> Net:
 
 
 class FreeRun:
-    """A snapshot of a problem, compiled. `observed` and `noise` are each series' trees."""
+    """A snapshot of a problem, compiled. `observed` and `noise` are each series' trees.
 
-    def __init__(self, net: Net, data: Measurements, experiments: Sequence[Conditions], settings: Settings) -> None:
+    Stochastic processes run at their mean rates, unless it is to be `random`.
+    """
+
+    def __init__(
+        self, net: Net, data: Measurements, experiments: Sequence[Conditions], settings: Settings, random: bool = False
+    ) -> None:
         self.data, self.experiments = data, experiments
-        self.averaged = any(process.kind == "stochastic" for process in net.processes.values())
+        self.averaged = not random and any(process.kind == "stochastic" for process in net.processes.values())
 
         observed = {f"What series {name!r} observes": f for name, f in zip(data.series, data.formulas, strict=True)}
         noise = {
@@ -65,7 +70,7 @@ class FreeRun:
             for name, level in zip(data.series, noise_of_each(data.series, settings.noise), strict=True)
         }
         stopped = [name for conditions in experiments for name in conditions.stop]
-        self.equations = Equations(with_switches(mean_field(net), stopped), observed | noise)
+        self.equations = Equations(with_switches(net if random else mean_field(net), stopped), observed | noise)
         self.engine = Engine(self.equations)
         trials = TrialRuns(self.engine, settings.step or net.step)
         data.span = data.span or trials.time_scale()
@@ -78,8 +83,7 @@ class FreeRun:
         self.noise = [self.equations.extras[place] for place in noise] if self.likelihood.by_formula.any() else None
         read = names_in(*self.equations.extras.values())
         self._recorded = np.array([int(name[1:]) for name in read if name[0] == "x"], np.int64)
-        self._cells = [np.flatnonzero(data.experiment == index) for index in range(len(experiments))]
-        self._moments = [np.searchsorted(t, data.time[cells]) for t, cells in zip(data.times, self._cells, strict=True)]
+        self.cells = [np.flatnonzero(data.experiment == index) for index in range(len(experiments))]
         self.settler = Settler(self.engine, data.span)
         self.settles = any(conditions.start == "settled" for conditions in experiments)
         self.has_jumps = bool(self.equations.structure.jumps)
@@ -141,10 +145,19 @@ class FreeRun:
         outcome = self.run(batch, pace)
         return outcome.markings, self.read(self.observed, batch, outcome)
 
+    def at_cells(self, cells: Ints, trees: Sequence[Expr], batch: Batch, markings: Floats) -> Floats:
+        """(cell, member), for cells whose times are among the batch's. `trees` has one for each series."""
+        series, moments = self.data.series_of[cells], np.searchsorted(batch.times, self.data.time[cells])
+        values = np.empty((len(cells), len(markings)))
+        for index in np.unique(series).tolist():
+            found = evaluate(trees[index], lambda name: look_up(self.engine, batch, markings, name))
+            values[series == index] = np.broadcast_to(found, markings.shape[:2]).T[moments[series == index]]
+        return values
+
     def _at_cells(self, experiment: int, trees: Sequence[Expr], batch: Batch, outcome: Outcome) -> Floats:
-        return self.read(trees, batch, outcome)[
-            :, self.data.series_of[self._cells[experiment]], self._moments[experiment]
-        ]
+        values = self.at_cells(self.cells[experiment], trees, batch, outcome.markings)
+        values[:, outcome.faults != 0] = np.nan
+        return values.T
 
     def predict(self, values: Values, pace: Pace) -> Prediction:
         return self.predict_from([self.batch(index, values, pace) for index in range(len(self.experiments))], pace)
@@ -152,7 +165,7 @@ class FreeRun:
     def predict_from(self, batches: Sequence[Batch], pace: Pace) -> Prediction:
         predicted = np.empty((batches[0].columns.shape[1], len(self.data.means)))
         noise = None if self.noise is None else np.empty_like(predicted)
-        for experiment, (batch, cells) in enumerate(zip(batches, self._cells, strict=True)):
+        for experiment, (batch, cells) in enumerate(zip(batches, self.cells, strict=True)):
             outcome = self.run(batch, pace)
             predicted[:, cells] = self._at_cells(experiment, self.observed, batch, outcome)
             if noise is not None and self.noise is not None:
@@ -161,7 +174,7 @@ class FreeRun:
 
     def _mismatch(self, experiment: int, batch: Batch, pace: Pace) -> Floats:
         """How badly each member matches this experiment alone, in squares relative to each series' spread."""
-        cells, likelihood = self._cells[experiment], self.likelihood
+        cells, likelihood = self.cells[experiment], self.likelihood
         predicted = self._at_cells(experiment, self.observed, batch, self.run(batch, pace))
         series, means = self.data.series_of[cells], likelihood.means[cells]
         own = (series[:, None] == series).astype(float)

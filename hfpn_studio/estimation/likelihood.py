@@ -51,16 +51,16 @@ class Likelihood:
         self._by_series = np.argsort(data.series_of, kind="stable")
         self._first_of_series = np.searchsorted(data.series_of[self._by_series], np.arange(len(data.series)))
         self._counts = self._sum(self.weights)
-        self._scatter = data.weight * self._sum_by_cell(np.square(self.points - self.means[data.cell]))
+        self.scatter = data.weight * self._sum_by_cell(np.square(self.points - self.means[data.cell]))
         self._constant = -data.weight * self.points.sum() if self.model == "lognormal" else 0.0
 
         centres = self._sum(self.weights * self.means) / self._counts
-        squares = self._scatter + self.weights * np.square(self.means - centres[data.series_of])
+        squares = self.scatter + self.weights * np.square(self.means - centres[data.series_of])
         flat = 0.01 if self.model == "lognormal" else 0.01 * np.where(centres != 0, np.abs(centres), 1.0)
         self.spread = np.maximum(np.sqrt(self._sum(squares) / self._counts), flat)  # of each series
         # With as many unknowns as measurements a series can be matched exactly, and its noise would go to 0.
         crowding = min(1.0, unknowns / (data.weight * len(data.means)))
-        self._floor = self.spread * (1e-3 + 0.1 * crowding**2)
+        self.floor = self.spread * (1e-3 + 0.1 * crowding**2)
 
         given = noise_of_each(data.series, settings.noise)
         self.by_formula = np.array([isinstance(level, str) for level in given])
@@ -68,11 +68,11 @@ class Likelihood:
             raise HfpnError("Laplace noise in arbitrary units cannot be a formula. Give a number, or leave it out.")
         estimated = np.array([level is None for level in given])
         repeats = self._sum(self.weights - data.weight)
-        replicated = np.sqrt(self._sum(self._scatter) / np.maximum(repeats, 1))
+        replicated = np.sqrt(self._sum(self.scatter) / np.maximum(repeats, 1))
         from_replicates = estimated & (repeats >= _FEWEST_REPEATS) & (replicated > 1e-9 * self.spread)
         self.from_residuals = estimated & ~from_replicates
         numbers = np.array([level if isinstance(level, float) else math.nan for level in given])
-        self.fixed_noise = np.where(from_replicates, np.maximum(replicated, self._floor), numbers)
+        self.fixed_noise = np.where(from_replicates, np.maximum(replicated, self.floor), numbers)
 
     def score(self, prediction: Prediction) -> Score:
         """A member whose run failed, or that cannot explain the data, has a log-likelihood of −∞."""
@@ -90,7 +90,7 @@ class Likelihood:
             misfit = self._misfit(fitted)
             if self.from_residuals.any():
                 typical = self._sum(misfit) / self._counts
-                levels = np.maximum(typical if self.model == "laplace" else np.sqrt(typical), self._floor)
+                levels = np.maximum(typical if self.model == "laplace" else np.sqrt(typical), self.floor)
                 noise = np.where(self.from_residuals[series], levels[:, series], noise)
             if self.model == "laplace":
                 terms = misfit / noise + self.weights * np.log(math.sqrt(2) * noise)
@@ -102,7 +102,7 @@ class Likelihood:
     def _misfit(self, fitted: Floats) -> Floats:
         """For each cell, the weighted sum over its points of r², or for Laplace noise of √2 |r|."""
         if self.model != "laplace":
-            return self._scatter + self.weights * np.square(fitted - self.means)
+            return self.scatter + self.weights * np.square(fitted - self.means)
         distances = np.abs(fitted[:, self.data.cell] - self.points)
         return math.sqrt(2) * self.data.weight * self._sum_by_cell(distances)
 
@@ -124,7 +124,7 @@ class Likelihood:
             overlap = self._sum(weights * predicted * self.means)
             scales = overlap / self._sum(weights * predicted**2)
             if self.by_formula.any():  # that noise grows with the scale s: n s² + s Σ y h / σ² − Σ y² / σ² = 0
-                squares = self._sum(weights * self.means**2 + self._scatter / noise**2)
+                squares = self._sum(weights * self.means**2 + self.scatter / noise**2)
                 root = 2 * squares / (overlap + np.sqrt(overlap**2 + 4 * self._counts * squares))
                 scales = np.where(self.by_formula, root, scales)
         else:
@@ -133,6 +133,13 @@ class Likelihood:
             medians = [_weighted_median(self.points[m] / at_points[:, m], np.abs(at_points[:, m])) for m in own]
             scales = np.stack(medians, axis=1)
         return np.where(np.isfinite(scales), np.maximum(scales, 0.0), 1.0)
+
+    def measured(self, values: Floats, noise: Floats, generator: np.random.Generator) -> Floats:
+        """New measurements of these values, with noise of this standard deviation."""
+        if self.model == "laplace":
+            return values + noise * generator.laplace(0, math.sqrt(0.5), values.shape)
+        errors = noise * generator.standard_normal(values.shape)
+        return values * np.exp(errors) if self.model == "lognormal" else values + errors
 
     def pulls(self, score: Score) -> tuple[Floats, Floats]:
         """The slope of −log-likelihood by each fitted cell, and the curvature of a parabola that bounds it."""

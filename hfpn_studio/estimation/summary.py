@@ -89,9 +89,9 @@ def summarise(fit: Fit) -> str:
         unknowns.append(
             [name, f"{estimate.value:.4g}", f"{estimate.error:.2g}", "yes" if estimate.determined else "no"]
         )
-    return "\n\n".join([fit.verdict, _aligned(series), "\n".join(remarks(fit)), _aligned(unknowns)])
+    return "\n\n".join([fit.verdict, aligned(series), "\n".join(remarks(fit)), aligned(unknowns)])
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> str:
+def aligned(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

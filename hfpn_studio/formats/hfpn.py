@@ -14,10 +14,10 @@ from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.experiment import Conditions, Experiment, Settings
 from hfpn_studio.estimation.options import FitOptions
 from hfpn_studio.model import Compartment, Derived, Element, Entity, Function, Net, Note, Parameter, Process, Signal
-from hfpn_studio.project import Layout, Project, SavedFit
+from hfpn_studio.project import Layout, Project, SavedFit, SavedPosterior
 from hfpn_studio.records import Record
 
-VERSION = 2  # adds optional fields to a layout, so version 1 needs no migration
+VERSION = 2  # adds only optional fields, so version 1 needs no migration
 
 _SECTIONS: dict[str, type[Element]] = {
     "compartments": Compartment,
@@ -30,7 +30,7 @@ _SECTIONS: dict[str, type[Element]] = {
     "notes": Note,
 }
 # Each member of these gets a line, and nothing in it is broken further.
-_LISTINGS = {*_SECTIONS, *Layout.__struct_fields__, "series", "estimates"}
+_LISTINGS = {*_SECTIONS, *Layout.__struct_fields__, "series", "estimates", "marginals"}
 
 
 class _Net(Record, frozen=True):
@@ -73,6 +73,7 @@ class _File(Record, frozen=True, kw_only=True):
     settings: Settings | None = None
     fit_options: FitOptions | None = None
     fits: tuple[SavedFit, ...] = ()
+    posteriors: tuple[SavedPosterior, ...] = ()
 
 
 def write(project: Project) -> bytes:
@@ -87,6 +88,7 @@ def write(project: Project) -> bytes:
         settings=_unless_default(project.settings),
         fit_options=_unless_default(project.fit_options),
         fits=tuple(project.fits),
+        posteriors=tuple(project.posteriors),
     )
     try:
         content = {key: value for key, value in msgspec.to_builtins(file).items() if value != ()}
@@ -146,7 +148,7 @@ def read(content: bytes) -> Project:
     project = Project(*map(_net, file.nets))
     project.current, project.until, project.fits = file.current, file.until, list(file.fits)
     project.layouts = {net: saved.layout for net, saved in zip(project.nets, file.nets, strict=True) if saved.layout}
-    project.experiments = list(map(_experiment, file.experiments))
+    project.experiments, project.posteriors = list(map(_experiment, file.experiments)), list(file.posteriors)
     project.settings, project.fit_options = file.settings or Settings(), file.fit_options or FitOptions()
     return project
 

@@ -17,7 +17,7 @@ from hfpn_studio.model import ArcKey
 from hfpn_studio.project import Project
 
 MOST_UNDO_STEPS = 10_000
-_SETTINGS = ("current", "until", "experiments", "settings", "fit_options", "fits")
+_SETTINGS = ("current", "until", "experiments", "settings", "fit_options", "fits", "posteriors")
 
 
 class Document(QObject):

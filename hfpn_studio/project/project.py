@@ -2,35 +2,35 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 from collections.abc import Sequence
 from copy import copy
 from typing import TYPE_CHECKING, Any
 
-import msgspec
 from msgspec.structs import asdict, replace
 
 from hfpn_studio.data import Table, may_have
 from hfpn_studio.data.matching import NameIndex
 from hfpn_studio.errors import HfpnError, did_you_mean
 from hfpn_studio.estimation.experiment import Experiment, Settings, experiments_of
+from hfpn_studio.estimation.fingerprint import fingerprint, marked_unknowns
 from hfpn_studio.estimation.measurements import MANY_SERIES
 from hfpn_studio.estimation.options import FitOptions
-from hfpn_studio.model import Net, Note
-from hfpn_studio.project.records import Layout, SavedFit
-from hfpn_studio.records import record_fields
+from hfpn_studio.model import Net
+from hfpn_studio.project.records import Layout, SavedFit, SavedPosterior
 from hfpn_studio.version import __version__
 
 if TYPE_CHECKING:
     from hfpn_studio.estimation.problem import Problem
     from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.sampling.posterior import Posterior
 
 
 class Project:
     """Rival nets, of which `net` is the current one, with the data and settings that they share.
 
-    `layouts` is keyed by net. `until` is how long a plain simulation runs. `fits` is oldest first.
+    `layouts` is keyed by net. `until` is how long a plain simulation runs. `fits` and `posteriors`
+    are oldest first.
     """
 
     def __init__(self, *nets: Net) -> None:
@@ -42,23 +42,25 @@ class Project:
         self.settings = Settings()
         self.fit_options = FitOptions()
         self.fits: list[SavedFit] = []
+        self.posteriors: list[SavedPosterior] = []
 
     @classmethod
-    def of(cls, thing: Project | Net | Problem | Fit) -> Project:
-        """The project that holds a net, a problem or a fit."""
+    def of(cls, thing: Project | Net | Problem | Fit | Posterior) -> Project:
+        """The project that holds a net, a problem, a fit or a posterior."""
         if isinstance(thing, Project | Net):
             return thing if isinstance(thing, Project) else cls(thing)
         from hfpn_studio.estimation.problem import Problem
         from hfpn_studio.estimation.result import Fit
+        from hfpn_studio.estimation.sampling.posterior import Posterior
 
-        if isinstance(thing, Fit):
+        if isinstance(thing, Fit | Posterior):
             project = cls(thing.problem.net.copy())
             project.keep(thing)
         elif isinstance(thing, Problem):
             project = cls(thing.net)
             project.use(thing)
         else:
-            raise HfpnError(f"A {type(thing).__name__} cannot be saved. Give a Project, Net, Problem or Fit.")
+            raise HfpnError(f"A {type(thing).__name__} cannot be saved. Give a Project, Net, Problem or result.")
         return project
 
     @property
@@ -78,6 +80,7 @@ class Project:
         """A project to change freely. Elements, tables and records are immutable, so it shares them."""
         twin = copy(self)
         twin.nets, twin.experiments, twin.fits = [net.copy() for net in self.nets], [*self.experiments], [*self.fits]
+        twin.posteriors = [*self.posteriors]
         pairs = zip(self.nets, twin.nets, strict=True)
         twin.layouts = {new: self.layouts[old] for old, new in pairs if old in self.layouts}
         return twin
@@ -122,15 +125,27 @@ class Project:
                 table = table.select([*columns.values(), *others])
             self.experiments.append(Experiment(table, **asdict(experiment.conditions)))
 
-    def keep(self, fit: Fit) -> None:
-        """Record a fit of the current net: take over its data, settings and step, and set the values with priors."""
-        self.net.set_values({name: fit.values[name] for name in _marked_unknowns(fit.problem)})
+    def keep(self, fit: Fit | Posterior) -> None:
+        """Record a result of the current net, and take over its data, settings and step.
+
+        A fit also sets the values that have priors. A posterior replaces any of the same problem and options.
+        """
+        from hfpn_studio.estimation.result import Fit
+
+        if isinstance(fit, Fit):
+            self.net.set_values({name: fit.values[name] for name in marked_unknowns(fit.problem)})
         self.net.step = fit.problem.model_step
         self.use(fit.problem)
+        if not isinstance(fit, Fit):
+            new = SavedPosterior(self.net.name, fingerprint(fit.problem), __version__, fit.sample)
+            same = new.net, new.fingerprint, new.sample.options
+            self.posteriors = [*(p for p in self.posteriors if (p.net, p.fingerprint, p.sample.options) != same), new]
+            return
         self.fit_options = fit.options
         r_squared = None if math.isnan(fit.r_squared) else fit.r_squared
-        fingerprint = _fingerprint(fit.problem)
-        self.fits.append(SavedFit(self.net.name, fingerprint, __version__, r_squared, fit.log_likelihood, fit.search))
+        self.fits.append(
+            SavedFit(self.net.name, fingerprint(fit.problem), __version__, r_squared, fit.log_likelihood, fit.search)
+        )
 
     def last_fit(self) -> Fit | None:
         """The latest fit of the current net, unless the net, the data or the settings have changed since."""
@@ -139,35 +154,18 @@ class Project:
         from hfpn_studio.estimation.result import Fit
 
         problem = self.copy().problem()
-        fingerprint = _fingerprint(problem)
-        return next((Fit(problem, fit.search) for fit in self.fits[::-1] if fit.fingerprint == fingerprint), None)
+        now = fingerprint(problem)
+        return next((Fit(problem, fit.search) for fit in self.fits[::-1] if fit.fingerprint == now), None)
+
+    def last_posterior(self) -> Posterior | None:
+        """As `last_fit`."""
+        if not self.posteriors or not self.experiments:
+            return None
+        from hfpn_studio.estimation.sampling.posterior import Posterior
+
+        problem = self.copy().problem()
+        now = fingerprint(problem)
+        return next((Posterior(problem, own.sample) for own in self.posteriors[::-1] if own.fingerprint == now), None)
 
     def __repr__(self) -> str:
         return f"<Project: {self.net!r}, {len(self.experiments)} experiment(s), {len(self.fits)} fit(s)>"
-
-
-def _marked_unknowns(problem: Problem) -> list[str]:
-    """The unknowns that are the net's own. A start that has no prior belongs to its experiment."""
-    return [name for name in problem.unknowns if getattr(problem.net.find(name), "prior", None) is not None]
-
-
-def _fingerprint(problem: Problem) -> str:
-    """Covers all that a fit depends on, which is neither the labels nor the current values of its unknowns."""
-    data, unknown, elements = problem.free_run.data, set(_marked_unknowns(problem)), {}
-    for element in problem.net:
-        ignored = {"label", "unit", "role", "genes"} | ({"value"} if element.name in unknown else set())
-        if not isinstance(element, Note):
-            elements[element.name] = {f: value for f, value in _canonical(element).items() if f not in ignored}
-    conditions = [experiment.conditions for experiment in problem.experiments]
-    numbers = [array.tolist() for array in (data.values, data.cell, data.experiment, data.series_of, data.time)]
-    parts = [elements, float(problem.model_step or 0), problem.settings, data.observe, conditions, numbers]
-    return hashlib.sha256(msgspec.json.encode(_canonical(parts), order="sorted")).hexdigest()[:16]
-
-
-def _canonical(value: Any) -> Any:
-    """Records as their fields that differ from the default, so that a field added later changes no fingerprint."""
-    if isinstance(value, msgspec.Struct):
-        pairs = ((field, getattr(value, field.name)) for field in record_fields(type(value)))
-        kept = {field.name: _canonical(own) for field, own in pairs if own != field.default and own != {}}
-        return kept | {"type": type(value).__name__}
-    return [_canonical(member) for member in value] if isinstance(value, list | tuple) else value

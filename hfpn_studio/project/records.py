@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from hfpn_studio.estimation.sampling.records import Sample
 from hfpn_studio.estimation.search import Search
 from hfpn_studio.model.elements import ArcKey, ArcKind
 from hfpn_studio.records import Record
@@ -49,6 +50,15 @@ class Layout(Record, frozen=True):
     aliases: dict[str, str] = {}  # noqa: RUF012
     subnets: dict[str, Subnet] = {}  # noqa: RUF012
     routes: tuple[Route, ...] = ()
+
+
+class SavedPosterior(Record, frozen=True):
+    """A posterior of the named net. `fingerprint` is as in `SavedFit`."""
+
+    net: str
+    fingerprint: str
+    version: str
+    sample: Sample
 
 
 class SavedFit(Record, frozen=True):

@@ -76,9 +76,10 @@ class Engine:
         """Whether the batch will be over too soon to be worth a thread."""
         if batch.step is None or self._queue_shape is not None:
             return False
-        return self._work(batch) * batch.columns.shape[1] < _TASK_WORK
+        return self.work(batch) * batch.columns.shape[1] < _TASK_WORK
 
-    def _work(self, batch: Batch) -> float:
+    def work(self, batch: Batch) -> float:
+        """Of one member, in entities times steps."""
         steps = 1e4 if batch.step is None else (batch.times.item(-1) - batch.begin) / batch.step
         return self._size * (steps + 8 * len(batch.times))
 
@@ -93,7 +94,7 @@ class Engine:
             coarse = np.zeros(self._flows, np.int64)
             report = self.call(compiled, self.workspace(compiled), batch, (0, members), out, faults, coarse, stop)
         else:
-            size = max(1, min(int(_TASK_WORK / self._work(batch)), members // (4 * runner.workers)) // lanes) * lanes
+            size = max(1, min(int(_TASK_WORK / self.work(batch)), members // (4 * runner.workers)) // lanes) * lanes
             spans = [(first, min(first + size, members)) for first in range(0, members, size)]
             counts, reports = np.zeros((len(spans), self._flows), np.int64), []
 
@@ -116,6 +117,12 @@ class Engine:
         rows = compiled.kernels.rows
         return np.zeros((rows, 1)) if compiled.lanes == 1 else aligned_zeros(rows, compiled.lanes)
 
+    def queue_for(self, compiled: CompiledNet) -> tuple[Floats | None, np.ndarray]:
+        """Room for each lane's pending events and its random stream, if anything in the net fires."""
+        if self._queue_shape is None:
+            return None, _NO_STREAMS
+        return np.empty((compiled.lanes, *self._queue_shape)), np.empty(compiled.lanes, np.uint64)
+
     def call(
         self,
         compiled: CompiledNet,
@@ -129,9 +136,7 @@ class Engine:
         careful: bool = False,
     ) -> int:
         times, step, rows, columns, recorded, seed, begin, most_steps = batch
-        queue, streams = None, _NO_STREAMS
-        if self._queue_shape is not None:
-            queue, streams = (np.empty((compiled.lanes, *self._queue_shape)), np.empty(compiled.lanes, np.uint64))
+        queue, streams = self.queue_for(compiled)
         shared = (
             compiled.plan,
             compiled.table,

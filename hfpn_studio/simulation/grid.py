@@ -34,7 +34,7 @@ from hfpn_studio.simulation.workspace import (
 )
 
 _LONGEST_CALL = 1 << 14  # steps between looks at the stop flag
-_ON_GRID = 1e-9  # of a step
+ON_GRID = 1e-9  # of a step
 
 
 @native
@@ -69,7 +69,7 @@ def run_on_grid(
     plan, lanes, remarks = plans[0], len(each_lane), 0
     mode = swap_float_mode(NO_DENORMALS)
     load_defaults(w, defaults)
-    ticks, ticks_per_unit = _as_ratio(step)
+    ticks, ticks_per_unit = as_ratio(step)
     for first in range(members[0], members[1], lanes):
         count, now = min(lanes, members[1] - first), round(begin / step)
         load_members(plan, w, rows, columns, first, step)
@@ -88,7 +88,7 @@ def run_on_grid(
             now = max(done - 1, 0)
         for k in range(done, len(times)):
             position = times[k] / step
-            slack = _ON_GRID + 1e-15 * abs(position)
+            slack = ON_GRID + 1e-15 * abs(position)
             target = math.ceil(position - slack)
             short = target - position  # how far the output lies before its grid time
             while now < target and not stop[0] and not (careful and w[FAULT, 0] != 0):
@@ -99,12 +99,12 @@ def run_on_grid(
                 if queue is None:
                     call(plan.advance, w, steps)
                 else:
-                    _advance_with_jumps(plan, table, w, queue, streams, step, steps, stop, careful)
+                    advance_with_jumps(plan, table, w, queue, streams, step, steps, stop, careful)
                 if careful:
                     check_finite(plan, w, 0)
                 now += steps
             arrival = plan.arrival if queue is not None and short > slack else plan.x
-            _record(plan, table, w, arrival, short if short > slack else 0.0, recorded, out, k, first)
+            record(plan, table, w, arrival, short if short > slack else 0.0, recorded, out, k, first)
             if queue is not None:
                 _blank_failed(w, out, k, first)
         for lane in range(count):
@@ -122,7 +122,7 @@ def run_on_grid(
 
 
 @inlined
-def _as_ratio(step: float) -> tuple[float, float]:
+def as_ratio(step: float) -> tuple[float, float]:
     """The step as it was meant, so that times are rounded once: 3 · 3 / 10 is 0.9, but 3 · 0.3 is less."""
     scale = 1.0
     while scale <= 1e12 and step * scale < 1e6:
@@ -134,7 +134,7 @@ def _as_ratio(step: float) -> tuple[float, float]:
 
 @native
 def fill_grid_times(times: Floats, step: float, end: float) -> None:
-    ticks, ticks_per_unit = _as_ratio(step)
+    ticks, ticks_per_unit = as_ratio(step)
     for index in range(len(times)):
         times[index] = index * ticks
     if ticks_per_unit != 1:
@@ -144,7 +144,7 @@ def fill_grid_times(times: Floats, step: float, end: float) -> None:
 
 
 @inner
-def _advance_with_jumps(
+def advance_with_jumps(
     plan: Plan,
     table: Ints,
     w: Floats,
@@ -185,7 +185,7 @@ def _record_every_step(
     """The usual single run: record outputs for as long as they are the grid times. Returns how many were."""
     advance, x = plan.advance, plan.x
     for k in range(len(times)):
-        if abs(times[k] - k * step) > _ON_GRID * step or stop[0]:
+        if abs(times[k] - k * step) > ON_GRID * step or stop[0]:
             return k
         if k:
             call(advance, w, 1)
@@ -195,7 +195,7 @@ def _record_every_step(
 
 
 @inlined
-def _record(
+def record(
     plan: Plan, table: Ints, w: Floats, arrival: int, short: float, recorded: Ints, out: Floats, k: int, first: int
 ) -> None:
     """Record output `k`, which lies `short` steps before the rows at `arrival`, where nothing has fired yet.

@@ -6,11 +6,11 @@ import numpy as np
 
 from hfpn_studio.compiler.native import inlined, inner
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 @inlined
-def _mix(z: np.uint64) -> np.uint64:
+def mix(z: np.uint64) -> np.uint64:
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return z ^ (z >> np.uint64(31))
@@ -18,14 +18,14 @@ def _mix(z: np.uint64) -> np.uint64:
 
 @inlined
 def seed_lane(streams: np.ndarray, lane: int, seed: int, member: int) -> None:
-    streams[lane] = _mix(_mix(np.uint64(seed) + _GOLDEN) + _GOLDEN * np.uint64(member))
+    streams[lane] = mix(mix(np.uint64(seed) + GOLDEN) + GOLDEN * np.uint64(member))
 
 
 @inlined
 def uniform(streams: np.ndarray, lane: int) -> float:
     """Strictly between 0 and 1."""
-    streams[lane] += _GOLDEN
-    return (np.int64(_mix(streams[lane]) >> np.uint64(12)) + 0.5) * 2.0**-52
+    streams[lane] += GOLDEN
+    return (np.int64(mix(streams[lane]) >> np.uint64(12)) + 0.5) * 2.0**-52
 
 
 @inlined

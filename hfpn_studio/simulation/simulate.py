@@ -136,14 +136,24 @@ def _output_times(until: float | None, times: ArrayLike | None, step: float | No
         outputs = np.empty(count)
         fill_grid_times(outputs, step, end)
         return outputs
+    outputs = output_times(times)
+    if step is not None:
+        require_few_steps(outputs.item(-1), step)
+    return outputs
+
+
+def output_times(times: ArrayLike, origin: float = 0.0) -> Floats:
+    """A user's times, counted from the origin."""
     try:
         outputs = np.array(times, np.float64, ndmin=1)
     except (TypeError, ValueError, OverflowError):
         raise HfpnError(f"times={times!r:.60} is not allowed. Give a list of numbers.") from None
+    if origin:
+        outputs -= origin
     if outputs.ndim != 1 or not _is_rising(outputs):
-        raise HfpnError("times= must be a list of one or more finite times from 0 on, in rising order. Sort them.")
-    if step is not None:
-        require_few_steps(outputs.item(-1), step)
+        raise HfpnError(
+            f"times= must be a list of one or more finite times from {origin:g} on, in rising order. Sort them."
+        )
     return outputs
 
 

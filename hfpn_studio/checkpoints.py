@@ -1,0 +1,75 @@
+"""The state of a long job on disk, from which it resumes as if it had never stopped."""
+
+import io
+import os
+import time
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from threading import Lock
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hfpn_studio.errors import HfpnError
+from hfpn_studio.files import read_bytes, require_writable, write_atomically
+
+SECONDS = 10.0  # between writings
+
+State = dict[str, np.ndarray]
+
+
+class Checkpoint:
+    """Named states, each a dictionary of arrays. With no path it keeps nothing.
+
+    `job` tells this job from any other, whose file is refused and never overwritten.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | None = None, job: str = "") -> None:
+        if not isinstance(path, str | os.PathLike | None):
+            raise HfpnError(f"checkpoint={path!r:.60} is not allowed. Give the path of a file.")
+        self._path, self._job = None if path is None else Path(path), job
+        self._states: dict[str, State] = {}
+        self._lock, self._written = Lock(), time.monotonic()
+        if self._path is not None:
+            require_writable(self._path)
+            if self._path.exists():
+                self._read(self._path)
+
+    def _read(self, path: Path) -> None:
+        try:
+            with np.load(io.BytesIO(read_bytes(path)), allow_pickle=False) as file:
+                job, arrays = str(file["job"]), {name: file[name] for name in file if name != "job"}
+        except (ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile):
+            raise HfpnError(f"{path} is not a checkpoint, or is damaged. Remove it, or name another file.") from None
+        if job != self._job:
+            raise HfpnError(
+                f"{path} is the checkpoint of another job: the net, the data, the options or the program's version "
+                "differ. Remove it, or name another file."
+            )
+        for name, array in arrays.items():
+            key, _, field = name.rpartition(".")
+            self._states.setdefault(key, {})[field] = array
+
+    def get(self, key: str) -> State | None:
+        state = self._states.get(key)
+        return state and {field: array.copy() for field, array in state.items()}
+
+    def put(self, key: str, state: Mapping[str, ArrayLike]) -> None:
+        """Safe on any thread. Put only what a finished step has left."""
+        if self._path is not None:
+            with self._lock:
+                self._states[key] = {field: np.array(value) for field, value in state.items()}
+                if time.monotonic() > self._written + SECONDS:
+                    self.write()
+
+    def write(self) -> None:
+        if self._path is not None and self._states:
+            arrays = {f"{key}.{field}": array for key, own in self._states.items() for field, array in own.items()}
+            np.savez(content := io.BytesIO(), allow_pickle=False, job=self._job, **arrays)
+            write_atomically(self._path, content.getvalue())
+            self._written = time.monotonic()
+
+    def remove(self) -> None:
+        if self._path is not None:
+            self._path.unlink(missing_ok=True)

@@ -1,0 +1,45 @@
+"""A short digest that tells whether two problems are the same."""
+
+from __future__ import annotations
+
+import hashlib
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from hfpn_studio.model import Note
+from hfpn_studio.records import record_fields
+
+if TYPE_CHECKING:
+    from hfpn_studio.estimation.problem import Problem
+
+
+def marked_unknowns(problem: Problem) -> list[str]:
+    """The unknowns that are the net's own. A start that has no prior belongs to its experiment."""
+    return [name for name in problem.unknowns if getattr(problem.net.find(name), "prior", None) is not None]
+
+
+def fingerprint(problem: Problem, with_data: bool = True) -> str:
+    """Covers all that a fit depends on, which is neither the labels nor the current values of its unknowns."""
+    data, unknown, elements = problem.free_run.data, set(marked_unknowns(problem)), {}
+    for element in problem.net:
+        ignored = {"label", "unit", "role", "genes"} | ({"value"} if element.name in unknown else set())
+        if not isinstance(element, Note):
+            elements[element.name] = {f: value for f, value in _canonical(element).items() if f not in ignored}
+    conditions = [experiment.conditions for experiment in problem.experiments]
+    numbers = [array.tolist() for array in (data.values, data.cell, data.experiment, data.series_of, data.time)]
+    parts = [elements, float(problem.model_step or 0), problem.settings, data.observe, conditions, numbers]
+    return digest(parts if with_data else parts[:-1])
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(msgspec.json.encode(_canonical(value), order="sorted")).hexdigest()[:16]
+
+
+def _canonical(value: Any) -> Any:
+    """Records as their fields that differ from the default, so that a field added later changes no fingerprint."""
+    if isinstance(value, msgspec.Struct):
+        pairs = ((field, getattr(value, field.name)) for field in record_fields(type(value)))
+        kept = {field.name: _canonical(own) for field, own in pairs if own != field.default and own != {}}
+        return kept | {"type": type(value).__name__}
+    return [_canonical(member) for member in value] if isinstance(value, list | tuple) else value

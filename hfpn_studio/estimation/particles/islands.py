@@ -1,0 +1,98 @@
+"""A particle filter in blocks: independent filters, whose results are weighted by their evidences.
+
+Memory is then bounded whatever the count, the blocks share the cores, and their spread gives the error.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from hfpn_studio.arrays import Floats
+from hfpn_studio.estimation.particles.filtering import Cloud, Filter, fresh_cloud, taken
+from hfpn_studio.estimation.particles.weights import effective_size, normalised, systematic
+from hfpn_studio.estimation.target import seed_of
+from hfpn_studio.runner import Runner
+from hfpn_studio.simulation.normals import normals_of
+
+_LARGEST = 2**16  # particles in one island
+_MOST_ISLANDS = 2**14  # after which they grow instead
+_MOST_KEPT = 2**18  # particles of all the islands together, and fewer of a large net
+
+
+class Island(NamedTuple):
+    """What is left of one filter: equally likely particles, and figures of the whole."""
+
+    u: Floats  # (unknown, particle)
+    carried: Floats
+    sums: Floats  # with no rows, if the likelihood needs none
+    log_evidence: Floats  # this and the rest have no axes
+    lineages: Floats  # the effective number of first particles that have descendants
+    ancestors: Floats
+    fewest: Floats  # the lowest effective size at any stage
+
+
+def sizes_for(particles: int) -> list[int]:
+    count = int(np.clip(particles // 4096, 4 if particles >= 400 else 1, 8))
+    count = max(count, min(-(-particles // _LARGEST), _MOST_ISLANDS))
+    return [particles // count + (index < particles % count) for index in range(count)]
+
+
+class Archipelago:
+    """`islands` holds those that are finished. They start from the priors, or go on from `earlier` ones."""
+
+    def __init__(
+        self, filter_: Filter, particles: int, seed: int, earlier: tuple[int, list[Island]] | None = None
+    ) -> None:
+        self._filter, self._seed, self._earlier = filter_, seed, earlier
+        self.sizes = sizes_for(particles)
+        rows = len(filter_.coordinates) + len(filter_.dynamics.free_run.equations.state_names)
+        self._kept = max(8, min(_MOST_KEPT, 64 * _MOST_KEPT // (rows + 1)) // len(self.sizes))
+        self.islands: dict[int, Island] = {}
+
+    def cloud(self, index: int) -> Cloud:
+        size, first = self.sizes[index], sum(self.sizes[:index])
+        if self._earlier is None:
+            u = normals_of(seed_of(self._seed), np.arange(first, first + size), len(self._filter.coordinates))
+            return fresh_cloud(u, 1, size)
+        stages, islands = self._earlier
+        old = islands[index % len(islands)]
+        count, weights = old.u.shape[1], np.full((1, size), 1 / size)
+        cloud = Cloud(
+            stages, old.u, np.arange(count), old.carried, old.sums if old.sums.size else None, weights, *_rows(old)
+        )
+        return taken(cloud, np.arange(size) % count)
+
+    def run(self, runner: Runner) -> None:
+        runner.run([self._task(index, runner) for index in range(len(self.sizes))], "filtering")
+
+    def _task(self, index: int, runner: Runner) -> Iterator[float]:
+        if saved := runner.checkpoint.get(f"island {index}"):
+            self.islands[index] = Island(**saved)
+            return
+        cloud, stages = self.cloud(index), len(self._filter.dynamics.stages)
+        for filtered in self._filter.stages(cloud, (self._seed, index)):
+            cloud = filtered.cloud
+            yield cloud.stages / stages
+        if not runner.flag[0]:
+            self.islands[index] = island = self._summary(cloud, index)
+            runner.checkpoint.put(f"island {index}", island._asdict())
+
+    def _summary(self, cloud: Cloud, index: int) -> Island:
+        generator, weights = np.random.default_rng([self._seed, index, 2**32]), cloud.weights[0]
+        lineages = effective_size(normalised(np.log(np.bincount(cloud.origin, weights) + 1e-300))[0])
+        ancestors = len(np.unique(cloud.origin[systematic(weights, generator)]))
+        if self._earlier is not None:
+            old = self._earlier[1][index % len(self._earlier[1])]
+            lineages, ancestors = np.minimum(lineages, old.lineages), min(ancestors, int(old.ancestors))
+        left = taken(cloud, systematic(weights, generator, min(self._kept, len(weights))))
+        assert left.carried is not None
+        sums = np.zeros(0) if left.sums is None else left.sums
+        figures = map(np.array, (cloud.log_evidence[0], lineages, ancestors, cloud.fewest[0]))
+        return Island(left.u.take(left.origin, axis=1), left.carried, sums, *figures)
+
+
+def _rows(island: Island) -> tuple[Floats, Floats]:
+    return np.atleast_1d(island.log_evidence), np.atleast_1d(island.fewest)

@@ -1,0 +1,1 @@
+"""Posteriors: `sample`, its result, and the samplers that are not particle methods."""

@@ -1,0 +1,119 @@
+"""`sample`: one entry point for every method that gives a posterior."""
+
+import os
+import time
+import warnings
+from collections.abc import Callable
+from importlib import import_module
+from threading import Event
+from typing import Any
+
+import numpy as np
+
+from hfpn_studio.errors import HfpnError, HfpnWarning
+from hfpn_studio.estimation.coordinates import Coordinates
+from hfpn_studio.estimation.fingerprint import fingerprint
+from hfpn_studio.estimation.options import checked_options
+from hfpn_studio.estimation.particles.weights import systematic
+from hfpn_studio.estimation.problem import Problem
+from hfpn_studio.estimation.result import Fit
+from hfpn_studio.estimation.running import running, snapshot_of
+from hfpn_studio.estimation.sampling.options import CHAINS, FILTERS, LIMITS, SampleOptions
+from hfpn_studio.estimation.sampling.posterior import Posterior
+from hfpn_studio.estimation.sampling.records import Draws, Marginal, Request, Sample
+from hfpn_studio.runner import Progress, Stopped
+
+KEPT_DRAWS = 4_000
+# The module of each method, under `estimation`. It has sample(Request) -> Draws.
+METHODS = {
+    "smc": "particles.smc",
+    "particle-filter": "particles.particle_filter",
+    "merging-particle-filter": "particles.particle_filter",
+    "metropolis": "chains.metropolis",
+    "gibbs": "chains.gibbs",
+    "hmc": "chains.hmc",
+    "abc": "sampling.abc",
+    "ekf": "kalman.method",
+    "ukf": "kalman.method",
+    "bootstrap": "sampling.bootstrap",
+}
+_STATE_ONLY = (*FILTERS, "ekf", "ukf")  # these can follow the states of a net that has no unknowns
+_STARTED = (*_STATE_ONLY, *CHAINS, "bootstrap")
+
+
+def sample(
+    problem: Problem,
+    *,
+    start: Fit | Posterior | None = None,
+    workers: int | None = None,
+    progress: Callable[[Progress], object] | None = None,
+    cancel: Event | None = None,
+    time_limit: float | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> Posterior:
+    """The posterior of a problem's unknowns. `options` are the fields of `SampleOptions`.
+
+    Chains and the bootstrap can `start` at a fit, and a filter at its own result for the earlier measurements.
+    A posterior that is not to be trusted says so in its verdict, and warns.
+    """
+    distance = options["distance"] if callable(options.get("distance")) else None
+    chosen = _checked(options | {"distance": "custom"} if distance else options, start, distance)
+    problem, begin = snapshot_of(problem, "sample", chosen.method not in _STATE_ONLY), time.perf_counter()
+    method = import_module(f"hfpn_studio.estimation.{METHODS[chosen.method]}")
+
+    def job() -> object:
+        earlier = start and (start.search.estimates if isinstance(start, Fit) else start.sample.marginals)
+        return [fingerprint(problem), chosen, earlier]
+
+    try:
+        with running(job, workers, progress, cancel, time_limit, checkpoint) as runner:
+            draws = method.sample(Request(problem, chosen, runner, start, distance))
+    except Stopped:
+        raise HfpnError("The sampling was stopped before it had any draws. Give it more time.") from None
+    record = _record(problem, chosen, draws, round(time.perf_counter() - begin, 2), bool(runner.flag[0]))
+    posterior = Posterior(problem, record, draws.memory)
+    if not posterior.reliable:
+        warnings.warn(posterior.verdict, HfpnWarning, stacklevel=2)
+    return posterior
+
+
+def _checked(options: dict[str, Any], start: object, distance: object) -> SampleOptions:
+    if isinstance(count := options.get("particles"), float) and count.is_integer():
+        options = options | {"particles": int(count)}  # as in 1e8
+    chosen = checked_options(SampleOptions, "sample", options)
+    for name, (least, most) in LIMITS.items():
+        if (value := getattr(chosen, name)) is not None and not least <= value <= most:
+            raise HfpnError(f"sample: {name}={value!r} is not allowed. Give a number from {least:,} to {most:.0e}.")
+    if chosen.distance == "custom" and distance is None:
+        raise HfpnError("sample: for a distance of your own, give the function itself as distance=.")
+    if start is not None and not (isinstance(start, Fit | Posterior) and chosen.method in _STARTED):
+        raise HfpnError(f"sample: start= takes a fit or a posterior, and is for {', '.join(map(repr, _STARTED))}.")
+    return chosen
+
+
+def _record(problem: Problem, options: SampleOptions, draws: Draws, seconds: float, stopped: bool) -> Sample:
+    theta, count = Coordinates(problem.free_run.unknowns).values(draws.u).columns, len(draws.u)
+    weights = np.full(count, 1 / count) if draws.weights is None else draws.weights
+    means = theta @ weights
+    stds = means * np.sqrt(np.square(theta / means[:, None] - 1) @ weights)
+    unknown = [None] * len(means)
+    sizes, r_hats = (unknown if own is None else own.tolist() for own in (draws.effective_size, draws.r_hat))
+    marginals = dict(zip(problem.unknowns, map(Marginal, means.tolist(), stds.tolist(), sizes, r_hats), strict=True))
+    generator = np.random.default_rng([options.seed, KEPT_DRAWS])
+    order = generator.permutation(count)
+    kept = order[systematic(weights[order], generator, min(count, KEPT_DRAWS) if draws.weights is None else KEPT_DRAWS)]
+    content = theta.T[generator.permutation(kept)].astype("<f8").tobytes()
+    evidence = draws.log_evidence, draws.log_evidence_error
+    return Sample(
+        options,
+        marginals,
+        len(kept),
+        content,
+        seconds,
+        draws.ancestors,
+        *evidence,
+        stopped,
+        draws.troubles,
+        draws.notes,
+    )

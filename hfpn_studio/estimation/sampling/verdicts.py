@@ -1,0 +1,114 @@
+"""A posterior in plain words."""
+
+from __future__ import annotations
+
+import math
+from itertools import combinations
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hfpn_studio.estimation.coordinates import Coordinates
+from hfpn_studio.estimation.sampling.diagnostics import FEWEST_DRAWS, LARGEST_R_HAT
+from hfpn_studio.estimation.summary import aligned
+
+if TYPE_CHECKING:
+    from hfpn_studio.estimation.sampling.posterior import Posterior
+
+_APPROXIMATIONS = {
+    "merging-particle-filter": "is approximate, since merging rounds off its shape",
+    "abc": "is approximate, and wider than the true one by its tolerance",
+    "ekf": "is a normal approximation",
+    "ukf": "is a normal approximation",
+    "bootstrap": "is approximated by refits to resampled data",
+}
+_NARROWED = 0.5  # of the prior's spread
+_ENTANGLED = 0.9
+_COVERED = 0.7  # of the measurements, by 90% bands
+
+
+def troubles(posterior: Posterior) -> list[str]:
+    """Why it is not to be trusted, if it is not."""
+    sample, found = posterior.sample, list(posterior.sample.troubles)
+    if sample.stopped:
+        found.insert(0, "The sampling was stopped early.")
+    if (r_hat := posterior.r_hat) is not None and r_hat > LARGEST_R_HAT:
+        apart = [name for name, own in sample.marginals.items() if (own.r_hat or 0) > LARGEST_R_HAT]
+        worst = max(apart, key=lambda name: sample.marginals[name].r_hat or 0)
+        parts = "chains have not mixed: they" if sample.options.method in ("metropolis", "gibbs", "hmc") else "runs"
+        found.append(
+            f"The {parts} disagree on {len(apart)} of the {len(sample.marginals)} unknowns "
+            f"(R-hat is {r_hat:.3g} for {worst}, and should be under {LARGEST_R_HAT})."
+        )
+    if not found and (size := posterior.effective_size) is not None and size < FEWEST_DRAWS:
+        found.append(f"Its draws are worth only {size:.3g} independent ones. Ask for more.")
+    return found
+
+
+def narrowed(posterior: Posterior) -> list[str]:
+    """The unknowns whose spread the data have at least halved."""
+    spread = Coordinates(posterior.problem.free_run.unknowns).of(posterior.draws).std(axis=0)
+    return [name for name, own in zip(posterior.names, spread, strict=True) if own < _NARROWED]
+
+
+def verdict(posterior: Posterior) -> str:
+    if found := troubles(posterior):
+        return " ".join(["Do not trust this posterior, nor its spread.", *found])
+    if not posterior.names:
+        return "The filter followed the states. The net has no unknowns."
+    size, count = posterior.effective_size, len(posterior.names)
+    quality = _APPROXIMATIONS.get(posterior.options.method, "is reliable")
+    worth = "" if size is None else f", and is worth {size:,.0f} independent draws"
+    narrowing = f"The data narrow {len(narrowed(posterior))} of the {count} unknown{'s' * (count > 1)}."
+    return f"The posterior {quality}{worth}. {narrowing}"
+
+
+def remarks(posterior: Posterior) -> list[str]:
+    sample, problem, found = posterior.sample, posterior.problem, []
+    if posterior.reliable:
+        if not posterior.predictive.dynamics.random:
+            share, count = posterior.predictive.coverage, problem.free_run.data.count
+            poor = share < min(_COVERED + 0.1, 0.9 - 3 * math.sqrt(0.09 / count))
+            found.append(
+                f"The 90% bands hold {share:.0%} of the measurements."
+                + " The net or the noise does not explain the data, so the intervals are too narrow." * poor
+            )
+        pairs = [
+            (abs(r), a, b, r)
+            for a, b in combinations(posterior.names[:200], 2)
+            if abs(r := posterior.correlation(a, b)) > _ENTANGLED
+        ]
+        if pairs:
+            listed = ", ".join(f"{a} and {b} ({r:+.2f})" for _, a, b, r in sorted(pairs, reverse=True)[:5])
+            found.append(f"Strongly correlated, so known better together than apart: {listed}.")
+    if sample.log_evidence is not None:
+        error = "" if sample.log_evidence_error is None else f" ± {sample.log_evidence_error:.2g}"
+        found.append(
+            f"Log-evidence {sample.log_evidence:.2f}{error}"
+            + ("." if posterior.reliable else ", and no more to be trusted.")
+        )
+    if any(experiment.data.synthetic for experiment in problem.experiments):
+        found.append("The data are synthetic.")
+    return [
+        *found,
+        *sample.notes,
+        f"Method {sample.options.method}, seed {sample.options.seed}, {sample.seconds:.1f} s.",
+    ]
+
+
+def summarise(posterior: Posterior) -> str:
+    """The spread of a posterior that is not to be trusted is left out."""
+    rows, trusted = [["Unknown", "Mean", "SD", "5%", "95%", "Effective size", "R-hat"]], posterior.reliable
+    for name, own in posterior.sample.marginals.items():
+        spread = [f"{own.std:.2g}", *(f"{edge:.4g}" for edge in np.quantile(posterior[name], [0.05, 0.95]))]
+        size = "" if own.effective_size is None else f"{own.effective_size:,.0f}"
+        rows.append(
+            [
+                name,
+                f"{own.mean:.4g}",
+                *(spread if trusted else "???"),
+                size,
+                "" if own.r_hat is None else f"{own.r_hat:.3f}",
+            ]
+        )
+    return "\n\n".join([posterior.verdict, "\n".join(remarks(posterior)), *[aligned(rows)] * (len(rows) > 1)])

@@ -1,0 +1,126 @@
+"""The likelihood as a function of u, for whole populations at once."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from hfpn_studio.arrays import Floats, Ints
+from hfpn_studio.compiler.native import LANES
+from hfpn_studio.estimation.coordinates import Coordinates
+from hfpn_studio.estimation.free_run import TRIAL_STEPS, Pace, Values
+from hfpn_studio.estimation.likelihood import Prediction
+from hfpn_studio.estimation.problem import Problem
+from hfpn_studio.estimation.tally import Tally
+from hfpn_studio.runner import Runner
+
+Key = tuple[int, ...]  # seeds whatever is random in one evaluation
+
+TOLERANCE = 0.03  # by which a grid may misjudge a log-likelihood
+_GRIDS = [2**power for power in range(6, 15)]  # steps over the data's span
+_CHUNK_WORK, _BRIEF_WORK = 4e7, 8e6  # entities times steps, of which a core does about 2e10 a second
+_LARGEST_CHUNK = 4096
+
+
+def seed_of(*key: int) -> int:
+    """One seed for native code, from several numbers."""
+    return int(np.random.SeedSequence(key).generate_state(1, np.uint64)[0] >> np.uint64(1))
+
+
+class Target:
+    """Of the free-running net. The prior is the standard normal distribution of u.
+
+    If the model has no step it is the limit of a vanishing one, and error control would be slow. Runs on two
+    grids are then extrapolated to that limit, and `calibrate` finds the coarsest pair that is accurate.
+    """
+
+    random = False  # whether `log_likelihood` is the logarithm of an unbiased estimate, and not exact
+
+    def __init__(self, problem: Problem, runner: Runner) -> None:
+        self.problem, self.free_run, self.runner = problem, problem.free_run, runner
+        self.coordinates = Coordinates(self.free_run.unknowns)
+        likelihood = self.free_run.likelihood
+        self.tally = Tally(likelihood, np.arange(len(likelihood.means))) if Tally.suits(likelihood) else None
+        self.extrapolates = problem.model_step is None and not self.free_run.has_jumps
+        self.step = self.free_run.data.span / _GRIDS[2] if self.extrapolates else problem.model_step
+
+    def __len__(self) -> int:
+        return len(self.coordinates)
+
+    def work(self) -> float:
+        """Of one member, in entities times steps."""
+        free_run, nothing = self.free_run, Values([], np.zeros((0, 1)))
+        batches = (free_run.batch(e, nothing, Pace(self.step), settle=False) for e in range(len(free_run.experiments)))
+        return sum(map(free_run.engine.work, batches)) * (1 + 2 * self.extrapolates) * (1 + 100 * free_run.settles)
+
+    def chunks(self, count: int) -> list[slice]:
+        """They depend on the problem alone, so that no result depends on the number of workers."""
+        size = LANES * int(np.clip(_CHUNK_WORK / self.work(), LANES, _LARGEST_CHUNK) // LANES)
+        return [slice(first, first + size) for first in range(0, count, size)]
+
+    def log_likelihood(self, u: Floats, key: Key = ()) -> Floats:
+        """For u (member, unknown), on all the runner's threads. −∞ where a run fails. May raise `Stopped`."""
+        chunks, brief = self.chunks(len(u)), self.work() * len(u) < _BRIEF_WORK
+        found = self.runner.map(lambda own: self.evaluate(u[own], (*key, own.start)), chunks, brief)
+        return np.concatenate([np.zeros(0), *found])
+
+    def evaluate(self, u: Floats, key: Key = ()) -> Floats:
+        """As `log_likelihood`, on this thread."""
+        predicted, noise = self.predict(self.coordinates.values(u))
+        if self.tally is None:
+            return self.free_run.likelihood.score(
+                Prediction(predicted.T, None if noise is None else noise.T)
+            ).log_likelihood
+        return self.tally.log_likelihood(self.tally.sums(predicted, noise))
+
+    def predict(self, values: Values, cells: Ints | None = None) -> tuple[Floats, Floats | None]:
+        """The series and any noise formulas (cell, member), in all cells or in the first few of one experiment."""
+        found = self._on_grid(values, self.step, cells)
+        if self.extrapolates and self.step is not None:
+            with np.errstate(invalid="ignore"):
+                found = [
+                    2 * fine - own for fine, own in zip(self._on_grid(values, self.step / 2, cells), found, strict=True)
+                ]
+        return found[0], found[1] if len(found) > 1 else None
+
+    def _on_grid(self, values: Values, step: float | None, cells: Ints | None) -> list[Floats]:
+        free_run, pace, parts = self.free_run, Pace(step, self.runner.flag, TRIAL_STEPS), []
+        for own in free_run.cells if cells is None else [cells]:
+            batch = free_run.batch(int(free_run.data.experiment[own[0]]), values, pace)
+            batch = batch._replace(times=batch.times[batch.times <= free_run.data.time[own].max()])
+            outcome = free_run.run(batch, pace)
+            read = [
+                free_run.at_cells(own, trees, batch, outcome.markings)
+                for trees in (free_run.observed, free_run.noise)
+                if trees
+            ]
+            if not outcome.clean:
+                read[0][:, outcome.faults != 0] = np.nan
+            parts.append(read)
+        return [np.concatenate(own) if len(own) > 1 else own[0] for own in zip(*parts, strict=True)]
+
+    def _exact(self, u: Floats) -> Floats:
+        chosen, self.step = self.step, None
+        try:
+            return self.log_likelihood(u)
+        finally:
+            self.step = chosen
+
+    def _gap(self, u: Floats, exact: Floats) -> float:
+        usable = np.isfinite(exact)
+        return (
+            float(np.sqrt(np.mean(np.square(self.log_likelihood(u)[usable] - exact[usable])))) if usable.any() else 0.0
+        )
+
+    def calibrate(self, u: Floats) -> None:
+        """Choose the grid by a few points where the posterior lies. If none will do, error control takes over."""
+        if self.extrapolates:
+            exact = self._exact(u)
+            for size in _GRIDS:
+                self.step = self.free_run.data.span / size
+                if self._gap(u, exact) < TOLERANCE:
+                    return
+            self.step, self.extrapolates = None, False
+
+    def error_at(self, u: Floats) -> float:
+        """How far the grid's log-likelihood typically is from that of error control."""
+        return self._gap(u, self._exact(u)) if self.extrapolates else 0.0

@@ -1,15 +1,18 @@
 """Arguments that several commands share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 import msgspec
+from msgspec import inspect
 
 from hfpn_studio.errors import HfpnError
+from hfpn_studio.estimation.options import methods_of
 from hfpn_studio.formats import load
 from hfpn_studio.project import Project
+from hfpn_studio.records import Record
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -56,6 +59,11 @@ project_file = together(
 plot = click.option("--plot", type=PATH, metavar="OUT.png", help="Draw the result as PNG, SVG or PDF.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Write JSON, for programs.")
 workers = click.option("--workers", type=click.IntRange(1), metavar="N", help="Use at most this many threads.")
+long_job = together(
+    click.option("--time-limit", type=float, metavar="SECONDS", help="Stop then, and keep the result so far."),
+    click.option("--checkpoint", type=PATH, metavar="FILE", help="Keep unfinished work here, and resume from it."),
+    workers,
+)
 
 table_options = together(
     click.option("--log", type=click.Choice(["2", "10", "e"]), help="The values are logarithms to this base."),
@@ -73,16 +81,49 @@ table_options = together(
 )
 
 
-def options_of(record: type[msgspec.Struct]) -> Callable[[F], F]:
-    """A flag for each field of an options record, with None for those not given."""
+def options_of(record: type[Record], stored: bool = True) -> Callable[[F], F]:
+    """A flag for each field of an options record, with None for those not given.
+
+    `stored` says that the command takes what is not given from the project.
+    """
     flags = []
-    for field in msgspec.inspect.type_info(record).fields:  # type: ignore[attr-defined]
-        kind, text = field.type.type, field.type.extra_json_schema["description"]
-        is_choice = isinstance(kind, msgspec.inspect.LiteralType)
-        value_type = click.Choice(kind.values) if is_choice else click.INT
-        text += f" Default: the project's, else {field.default}."
-        flags.append(click.option(f"--{field.name.replace('_', '-')}", type=value_type, help=text))
+    for field in inspect.type_info(record).fields:  # type: ignore[attr-defined]
+        flag, text = field.name.replace("_", "-"), field.type.extra_json_schema["description"]
+        whole = field.type.type
+        kinds = {type(kind): kind for kind in getattr(whole, "types", [whole])}
+        if methods := methods_of(record, field.name):
+            text += f" For {', '.join(methods)}."
+        how: dict[str, Any] = {"type": click.INT if inspect.IntType in kinds else click.FLOAT}
+        default = field.default
+        if inspect.LiteralType in kinds:
+            how = {"type": click.Choice(kinds[inspect.LiteralType].values)}
+        elif inspect.BoolType in kinds:
+            flag, how, default = f"{flag}/--no-{flag}", {"default": None}, {True: "on", False: "off"}.get(default)
+        elif inspect.DictType in kinds:
+            how = {"multiple": True, "metavar": "[NAME=]VALUE", "callback": _one_or_each}
+            text += " Give one number for all, or repeat it with names."
+        if default is not None:
+            text += f" Default: {'that of the project, else ' * stored}{default}."
+        flags.append(click.option(f"--{flag}", help=text, **how))
     return together(*flags)
+
+
+def _one_or_each(context: click.Context, flag: click.Parameter, texts: Sequence[str]) -> float | dict[str, Any] | None:
+    if len(texts) == 1 and "=" not in texts[0]:
+        return click.FLOAT.convert(texts[0], flag, context)
+    if not all("=" in text for text in texts):
+        raise click.UsageError(f"{flag.opts[0]} takes one number, or NAME=VALUE for each name. Give one or the other.")
+    return as_mapping((Pair(click.FLOAT).convert(text, flag, context) for text in texts), flag.opts[0]) or None
+
+
+def taken(record: type[msgspec.Struct], options: dict[str, Any]) -> dict[str, Any]:
+    """Removes the record's fields from a command's options, and returns those that were given."""
+    return given({name: options.pop(name) for name in record.__struct_fields__ if name in options})
+
+
+def job_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Removes the flags of `long_job` from a command's options, and returns them."""
+    return {name: options.pop(name) for name in ("time_limit", "checkpoint", "workers")}
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

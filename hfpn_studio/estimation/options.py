@@ -46,3 +46,10 @@ def checked_options(record: type[R], place: str, options: dict[str, Any]) -> R:
             others = " or ".join(map(repr, owners))
             raise HfpnError(f"{place}: method {method!r} has no option {field.name!r}. Leave it out, or use {others}.")
     return chosen
+
+
+def carried_over(stored: Record, given: dict[str, Any]) -> dict[str, Any]:
+    """The `given` options, and those of the `stored` ones that the method has."""
+    method = given.get("method", getattr(stored, "method", None))
+    owners = {name: methods_of(type(stored), name) for name in stored.__struct_fields__}
+    return {name: getattr(stored, name) for name, own in owners.items() if not own or method in own} | given

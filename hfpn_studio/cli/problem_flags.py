@@ -1,0 +1,70 @@
+"""The flags that describe a problem, for the commands that estimate."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+
+import click
+
+import hfpn_studio as hs
+from hfpn_studio.cli import arguments
+from hfpn_studio.estimation.experiment import NoiseModel, Settings
+from hfpn_studio.project import Project
+
+if TYPE_CHECKING:
+    from hfpn_studio.estimation.problem import Problem
+
+
+def _number_or_formula(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+problem_options = arguments.together(
+    click.option("--data", type=arguments.PATH, metavar="TABLE", help="Fit this table, and not the project's data."),
+    click.option(
+        "--observe",
+        type=arguments.Pair(click.STRING),
+        multiple=True,
+        metavar="SERIES=ENTITY",
+        help="What a series measures. Repeatable. Default: series are matched by gene name.",
+    ),
+    click.option("--relative/--absolute", default=None, help="Whether each series is in arbitrary units."),
+    click.option("--origin", type=float, metavar="T", help="The table's time at which the simulation starts."),
+    click.option("--period", type=float, metavar="T", help="The table is one cycle of a rhythm with this period."),
+    click.option("--noise", type=_number_or_formula, metavar="SD", help="A number or formula. Default: estimated."),
+    click.option("--noise-model", type=click.Choice(get_args(NoiseModel)), help="The distribution of the noise."),
+    click.option("--step", type=float, metavar="DT", help="The step. Default: the net's, else error control."),
+)
+
+
+class ProblemFlags(NamedTuple):
+    """What `problem_options` and `arguments.table_options` were given."""
+
+    data: Path | None
+    settings: dict[str, Any]
+    reading: dict[str, Any]
+
+    @classmethod
+    def of(cls, options: dict[str, Any]) -> ProblemFlags:
+        """From a command's options, once all others have been taken out."""
+        reading = arguments.given(options)
+        data, settings = reading.pop("data", None), arguments.taken(Settings, reading)
+        if "observe" in settings:
+            settings["observe"] = arguments.as_mapping(settings["observe"], "--observe")
+        if reading and data is None:
+            flag = next(iter(reading)).replace("_", "-")
+            raise click.UsageError(f"--{flag} describes a table. Give --data TABLE too.")
+        return cls(data, settings, reading)
+
+    def problem(self, project: Project) -> Problem:
+        return project.problem(None if self.data is None else hs.read_table(self.data, **self.reading), **self.settings)
+
+
+def in_brief(problem: Problem) -> str:
+    """Such as "3 unknowns to Per2=x"."""
+    pairs = [f"{series}={target}" for series, target in problem.observe.items()]
+    return f"{len(problem.unknowns)} unknowns to {', '.join(pairs[:20])}{', …' * (len(pairs) > 20)}"

@@ -9,7 +9,6 @@ itself. On a coarser grid, α = 1/2 + δ / 2Δt has the same leading error as th
 stays stable however stiff the net is. The first link of an experiment has the initial values for `p`.
 """
 
-from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -17,21 +16,10 @@ import numpy as np
 from hfpn_studio.compiler.equations import Structure
 from hfpn_studio.compiler.kernels import Kernels
 from hfpn_studio.compiler.native import LANES
-from hfpn_studio.compiler.program import Hoister, Program, Rows, assign_all, lesser, symbols
+from hfpn_studio.compiler.program import Hoister, Program, Rows, assign_all, symbols
+from hfpn_studio.compiler.softening import Softener, or_zero
 from hfpn_studio.expressions import gradient
-from hfpn_studio.expressions.tree import (
-    INEQUALITIES,
-    TIME,
-    Expr,
-    dependents,
-    fold,
-    node,
-    number,
-    rebuild,
-    select,
-    symbol,
-    total,
-)
+from hfpn_studio.expressions.tree import INEQUALITIES, TIME, Expr, dependents, select, symbol, total
 
 # What varies from link to link, ahead of each series' measurement and then each series' weight.
 LINK_FIELDS = ("dt", "alpha", "middle", "end", "first", "stiffness")
@@ -66,7 +54,7 @@ class LinkKernels:
         unknown = [inputs[slot] for slot in slots]
 
         between = {x: x + alpha * (p - x) for p, x in zip(previous, current, strict=True)} | {TIME: middle}
-        soften = _Softener({*current, *unknown} if soft else set(), width)
+        soften = Softener({*current, *unknown} if soft else set(), width)
         terms: list[list[Expr]] = [[] for _ in current]
         at_middle, at_end = soften.at(between), soften.at({TIME: end})
         for flow in structure.flows:
@@ -108,7 +96,7 @@ class LinkKernels:
         places = {name: rows.add(block) for name, block in blocks.items()}
         values = hoist(assign_all(blocks["residual"], residuals))
         # A slope that is not finite, as that of a root at 0, counts as 0: the line search still decides.
-        finite = (_or_zero(slopes[key]) for key in sorted(slopes))
+        finite = (or_zero(slopes[key]) for key in sorted(slopes))
         with_slopes = values + hoist(assign_all(blocks["entry"], finite))
 
         found = _thresholds([flow.rate for flow in structure.flows], current)
@@ -124,39 +112,6 @@ class LinkKernels:
 
 
 compile_links = lru_cache(maxsize=16)(LinkKernels)
-
-
-class _Softener:
-    """Replaces each comparison that depends on `variables` by a smooth step of relative `width`."""
-
-    def __init__(self, variables: set[Expr], width: Expr) -> None:
-        self._variables, self._width = variables, width
-
-    def at(self, replacements: dict[Expr, Expr]) -> Callable[[Expr], Expr]:
-        """Softens trees, and makes the replacements in them."""
-        memo = {old: (new, old in self._variables, False) for old, new in replacements.items()}
-        return lambda tree: fold(tree, self._visit, memo)[0]
-
-    def _visit(self, part: Expr, args: list[tuple[Expr, bool, bool]]) -> tuple[Expr, bool, bool]:
-        """The new tree, whether it depends on the variables, and whether it is a degree of truth."""
-        trees = [tree for tree, _, _ in args]
-        varies = part in self._variables or any(varies for _, varies, _ in args)
-        if varies and part.op in INEQUALITIES:
-            a, b = trees if part.op[0] == ">" else reversed(trees)
-            u = (a - b) / (self._width * (node("abs", a) + node("abs", b)) * 0.5 + 1e-150)
-            return 1 / (1 + node("exp", lesser(-2 * u, number(60)))), True, True  # (1 + tanh u) / 2
-        if part.op == "if" and args[0][2]:
-            # Both branches now count, also where the condition kept one from being undefined.
-            yes, no = (_or_zero(tree) if tree.args else tree for tree in trees[1:])
-            return trees[0] * yes + (1 - trees[0]) * no, True, False
-        if part.op in ("and", "or", "not") and any(soft for _, _, soft in args):
-            a, b = (tree if soft else node("!=", tree, 0) for tree, _, soft in (args[0], args[-1]))
-            return {"and": a * b, "or": a + b - a * b, "not": 1 - a}[part.op], True, True
-        return rebuild(part, trees), varies, False
-
-
-def _or_zero(tree: Expr) -> Expr:
-    return select(node("abs", tree) < 1e150, tree, 0)
 
 
 def _thresholds(rates: list[Expr], states: list[Expr]) -> list[tuple[int, Expr]]:

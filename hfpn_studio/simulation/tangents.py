@@ -1,0 +1,110 @@
+"""Runs that carry a tangent beside each state. The step itself is differentiated, with its limiter.
+
+To the native loops the tangents are further states, which follow the net's own, and further inputs.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from copy import copy
+from functools import lru_cache
+
+import numpy as np
+
+from hfpn_studio.compiler.equations import Equations, State, Structure
+from hfpn_studio.compiler.euler import EulerStep, Report, Shortage
+from hfpn_studio.compiler.kernels import Kernels
+from hfpn_studio.compiler.program import Assign, Hoister, Program, Statement
+from hfpn_studio.compiler.tangents import tangents_of, with_tangents
+from hfpn_studio.expressions.tree import Expr, node, select, symbol
+from hfpn_studio.simulation import workspace
+from hfpn_studio.simulation.engine import Batch, Engine
+from hfpn_studio.simulation.programs import DT, STAGE, CompiledNet, _AdaptiveWriter, _GridWriter
+
+_SLACK = 10.0  # how many times a state's tolerance its tangent has
+_LIMITED = symbol("limited")
+
+Pairs = tuple[tuple[Expr, Expr], ...]  # each symbol that varies, and its tangent
+
+
+class TangentEngine(Engine):
+    """For a net of flows alone. The tangents of the inputs `varying` are further inputs, in that order."""
+
+    def __init__(self, equations: Equations, varying: Sequence[int]) -> None:
+        structure, inputs, states = equations.structure, len(equations.defaults), len(equations.state_names)
+        seeds = {structure.inputs[index]: symbol(f"u{inputs + place}") for place, index in enumerate(varying)}
+        moving = {state.symbol: symbol(f"x{states + index}") for index, state in enumerate(structure.states)}
+        starts = tangents_of((state.start for state in structure.states), seeds)
+        added = (State(x, start, None, None, False) for x, start in zip(moving.values(), starts, strict=True))
+        doubled = copy(equations)
+        doubled.structure = structure._replace(
+            states=(*structure.states, *added), inputs=(*structure.inputs, *seeds.values())
+        )
+        doubled.defaults = np.append(equations.defaults, np.zeros(len(seeds)))
+        doubled.state_names = equations.state_names * 2
+        super().__init__(doubled)
+        self.tangents, self._inputs = seeds | moving, inputs
+
+    def compiled(self, batch: Batch, lanes: int) -> CompiledNet:
+        signed = self._signed or bool((batch.columns[batch.rows < self._inputs] < 0).any())
+        key = (batch.step is None, signed, lanes)
+        if key not in self._compiled:
+            self._compiled[key] = _compile(self.equations.structure, tuple(self.tangents.items()), *key)
+        return self._compiled[key]
+
+
+class _TangentStep(EulerStep):
+    """Another step, and its derivative."""
+
+    def __init__(self, step: EulerStep, tangents: Mapping[Expr, Expr]) -> None:
+        self._step, self._tangents, self.following = step, tangents, step.following
+        self.moved = [*step.moved, *(index + len(step.following) // 2 for index in step.moved)]
+
+    def statements(self, on_shortage: Report) -> list[Statement]:
+        reported: set[Expr] = set()
+
+        def report(shortage: Shortage) -> list[Statement]:
+            found = on_shortage(shortage)
+            reported.update(own.target for own in found if isinstance(own, Assign))
+            return found
+
+        return with_tangents(self._step.statements(report), self._tangents, reported)
+
+
+class _AdaptiveTangentWriter(_AdaptiveWriter):
+    """Tangents are under error control too, or steps at a stiff steady state would be too long for them.
+
+    They jump where the limiter acts, so such a step is judged by the states alone.
+    """
+
+    def advance(self) -> list[Statement]:
+        self.rows.add([_LIMITED])
+        return [Assign(_LIMITED, select(STAGE > 0, _LIMITED, 0)), *super().advance()]
+
+    def _note_bound(self, shortage: Shortage) -> list[Statement]:
+        return [*super()._note_bound(shortage), Assign(_LIMITED, _LIMITED | (shortage.factor < 1))]
+
+    def _tolerance(self, index: int) -> Expr:
+        own, state = super()._tolerance(index), index - len(self.x) // 2
+        if state < 0:
+            return own
+        return select(node("!=", _LIMITED, 0), math.inf, _SLACK * (own + super()._tolerance(state)))
+
+
+class _CompiledTangents(CompiledNet):
+    def __init__(self, structure: Structure, tangents: Pairs, adaptive: bool, signed: bool, lanes: int) -> None:
+        writer = (_AdaptiveTangentWriter if adaptive else _GridWriter)(structure, signed)
+        writer.step = _TangentStep(writer.step, dict(tangents))
+        carried = [*writer.carried[:2], *(writer.x[index] for index in writer.step.moved)]
+        hoist = Hoister({*structure.inputs, *[DT] * (not adaptive)}, writer.rows)
+        programs = {"advance": Program(hoist(writer.advance()), carried), "watch": Program(hoist(writer.watch()))}
+        self.kernels = Kernels(programs | {"start": Program(hoist.setup + writer.start())}, writer.rows, lanes)
+        lists = writer.lists()
+        firsts = np.cumsum([0, *map(len, lists.values())]).tolist()
+        self.lanes, self.places = lanes, writer.places | self.kernels.addresses | dict(zip(lists, firsts, strict=False))
+        self.table = np.array([entry for entries in lists.values() for entry in entries], np.int64)
+        self.plan = np.array([tuple(self.places[name] for name in workspace.PLAN.names or ())], workspace.PLAN)
+
+
+_compile = lru_cache(maxsize=16)(_CompiledTangents)

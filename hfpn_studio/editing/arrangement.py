@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from hfpn_studio.editing.names import numbered
+from hfpn_studio.editing.names import free_names, numbered
 from hfpn_studio.editing.parts import element_at
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.layout import Part, arrange, diagram_of
@@ -112,27 +112,33 @@ def straighten(project: Project, parts: Iterable[Part]) -> None:
             move_label(project, part, None)
 
 
-def add_alias(project: Project, spot: str, at: Point | None = None) -> str:
-    """Draw an entity or a signal once more, and return the key of that copy."""
-    element, layout = element_at(project, spot), project.layout
-    if not isinstance(element, Entity | Signal):
-        raise HfpnError("Only an entity or a signal can be drawn in several places. Select one.")
-    x, y = layout.positions[spot]
-    key, at = numbered(project, "alias #"), at or next(Sheet(layout.positions).free_spots((x + 60, y + 60)))
-    project.layout = replace(
-        layout, positions=layout.positions | {key: at}, aliases=layout.aliases | {key: element.name}
+def add_aliases(project: Project, parts: Iterable[Part]) -> list[str]:
+    """Draw entities and signals once more, and return the keys of the copies.
+
+    For an arc, the copy is drawn beside its process and takes the arc, which is then short.
+    """
+    layout, aliases = project.layout, dict[str, str]()
+    sheet, routes, keys = (
+        Sheet(layout.positions),
+        {route.key: route for route in layout.routes},
+        free_names(project, "alias #"),
     )
-    return key
-
-
-def give_own_alias(project: Project, key: ArcKey) -> str:
-    """Cut a long arc short: its entity is drawn again beside its process."""
-    (x, y), (far_x, far_y) = (project.layout.positions[spot] for spot in (key.process, key.entity))
-    way = complex(far_x - x, far_y - y) or 1
-    near = complex(x, y) + 80 * way / abs(way)
-    alias = add_alias(project, key.entity, next(Sheet(project.layout.positions).free_spots((near.real, near.imag))))
-    reroute(project, key, alias=alias, bends=())
-    return alias
+    for part, key in zip(parts, keys, strict=False):
+        spot = part.entity if isinstance(part, ArcKey) else part
+        if not isinstance(element := element_at(project, spot), Entity | Signal):
+            raise HfpnError("Only an entity or a signal can be drawn in several places. Select one.")
+        near = complex(*layout.positions[spot]) + 60 + 60j
+        if isinstance(part, ArcKey):
+            process = complex(*layout.positions[part.process])
+            way = complex(*layout.positions[spot]) - process or 1
+            near = process + 80 * way / abs(way)
+            routes[part] = replace(routes.get(part, Route(*part)), alias=key, bends=())
+        aliases[key] = element.name
+        sheet.put(key, next(sheet.free_spots((near.real, near.imag))))
+    project.layout = replace(
+        layout, positions=sheet.positions, aliases=layout.aliases | aliases, routes=tuple(routes.values())
+    )
+    return list(aliases)
 
 
 def group(project: Project, parts: Iterable[Part], title: str = "") -> str:

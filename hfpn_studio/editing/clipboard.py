@@ -5,6 +5,7 @@ The second has all else that those refer to, which a paste adds only where the n
 """
 
 from collections.abc import Iterable
+from itertools import count
 
 from msgspec.structs import replace
 
@@ -14,10 +15,12 @@ from hfpn_studio.editing.names import free_name, is_taken, numbered, renamed_lay
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.layout import Node, Part
 from hfpn_studio.layout.grouping import centre_of, pruned, with_members
-from hfpn_studio.layout.placement import snapped
+from hfpn_studio.layout.placement import Sheet, snapped
 from hfpn_studio.model import Element, Net, Note, Parameter
 from hfpn_studio.model.references import Renaming, references, users
 from hfpn_studio.project import Layout, Point, Project
+
+_WAYS = ((0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1))
 
 
 def copy(project: Project, parts: Iterable[Part]) -> Project:
@@ -48,18 +51,25 @@ def copy(project: Project, parts: Iterable[Part]) -> Project:
 def paste(project: Project, clip: Project, at: Point | None = None) -> list[str]:
     """Add a clip about a point, or beside where it was copied, and return the new spots."""
     net, (copied, shared) = project.net, clip.nets
-    added = [*copied, *(element for element in shared if not _has(net, element))]
     whole, scratch = copied.copy(), project.copy()
     for element in shared:
         whole.put(element)
+    lacking, naming = [element.name for element in shared if not _has(net, element)], users(whole)
+    new = {*lacking, *(element.name for element in copied)}
+    for name in (lacking := list(new)):  # a formula of something new is new too, though it reads the same
+        lacking += (
+            further := [own for own in naming.get(name, ()) if own not in new and not isinstance(whole[own], Node)]
+        )
+        new.update(further)
+    added = [element for element in whole if element.name in new]
     names = {}
     for element in sorted(added, key=lambda element: is_taken(project, element.name)):
         names[element.name] = free_name(scratch, element.name)
         scratch.net.put(Note(names[element.name], ""))  # holds the name
     renaming = Renaming(whole, names)
     for element in added:
-        new = renaming.element(element)
-        net.put(replace(new, label="") if new.name != element.name and _is_labelled_entity(new) else new)
+        own = renaming.element(element)
+        net.put(replace(own, label="") if own.name != element.name and _is_labelled_entity(own) else own)
     for key in (*clip.layout.aliases, *clip.layout.subnets):
         names[key] = numbered(scratch, "alias #" if key in clip.layout.aliases else "subnet #")
         scratch.net.put(Note(names[key], ""))
@@ -90,10 +100,15 @@ def _offset(layout: Layout, drawing: Layout, at: Point | None) -> Point:
         return 0.0, 0.0
     x, y = centre_of(drawing, drawing.positions)
     dx, dy = (0.0, 0.0) if at is None else (snapped(at[0] - x), snapped(at[1] - y))
-    taken = set(layout.positions.values())
-    while any((round(x + dx, 2), round(y + dy, 2)) in taken for x, y in drawing.positions.values()):
-        dx, dy = dx + 40, dy + 40
-    return dx, dy
+    sheet, points = Sheet(layout.positions), list(drawing.positions.values())
+    step = max(
+        80.0, snapped(max(abs(own - mean) for point in points for own, mean in zip(point, (x, y), strict=True)) / 2)
+    )
+    # The nearest place, ring by ring, where no node lands on another.
+    shifts = ((ring * step * across, ring * step * down) for ring in count() for across, down in _WAYS[: 1 + 8 * ring])
+    return next(
+        (dx + a, dy + b) for a, b in shifts if all(sheet.has_room((px + dx + a, py + dy + b)) for px, py in points)
+    )
 
 
 def _merged(layout: Layout, drawing: Layout) -> Layout:

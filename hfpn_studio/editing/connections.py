@@ -6,8 +6,10 @@ from msgspec.structs import replace
 
 from hfpn_studio.editing.arrangement import reroute, route_of
 from hfpn_studio.editing.elements import add_entity, add_process, room_near
-from hfpn_studio.editing.parts import arc_at, element_at, is_arc
-from hfpn_studio.editing.rate_laws import keeping_mass_action, new_threshold, sweeping, with_factor, without_factor
+from hfpn_studio.editing.factors import entities_in, keeping_mass_action, with_factor, without_factor
+from hfpn_studio.editing.parts import arc_at, element_at, is_arc, process_named
+from hfpn_studio.editing.rate_laws import new_threshold
+from hfpn_studio.editing.sweeping import sweeping
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.expressions import identifier
 from hfpn_studio.layout import Node, Part
@@ -97,15 +99,9 @@ def _join_entities(project: Project, source: str, target: str, kind: Connection)
     return name
 
 
-def _process(net: Net, name: str) -> Process:
-    process = net[name]
-    assert isinstance(process, Process)
-    return process
-
-
 def _add_arc(project: Project, name: str, kind: ArcKind, spot: str) -> ArcKey:
     net, entity = project.net, _node(project, spot).name
-    process, key = _process(net, name), ArcKey(name, kind, entity)
+    process, key = process_named(net, name), ArcKey(name, kind, entity)
     if arc_at(net, key) is not None and (route_of(project.layout, key).alias or entity) != spot:
         reroute(project, key, alias=None if spot == entity else spot, bends=())  # drawn again, at another alias
         return key
@@ -138,7 +134,7 @@ def set_arc_value(project: Project, key: ArcKey, value: Formula) -> None:
     net = project.net
     if key.kind == "modifier":
         raise HfpnError("A modifier arc has no weight or threshold. Edit the formulas of its process.")
-    process = _process(net, key.process)
+    process = process_named(net, key.process)
     arcs = tuple(replace(arc, value=value) if is_arc(net, arc, key) else arc for arc in process.arcs)
     net.put(keeping_mass_action(net, process, lambda own: replace(own, arcs=arcs)))
 
@@ -155,7 +151,7 @@ def detach(net: Net, process: Process, key: ArcKey) -> Process:
 
 def disconnect(project: Project, key: ArcKey) -> None:
     net = project.net
-    process = _process(net, key.process)
+    process = process_named(net, key.process)
     with sweeping(project, [process]):
         net.put(detach(net, process, key))
     if key.kind == "modifier" and arc_at(net, key) is not None:
@@ -168,16 +164,20 @@ def disconnect(project: Project, key: ArcKey) -> None:
 def change_arc_kind(project: Project, key: ArcKey, kind: ArcKind) -> ArcKey:
     """A weight carries over between input and output, and a threshold between activator and inhibitor."""
     net, route = project.net, route_of(project.layout, key)
-    arc, process = arc_at(net, key), _process(net, key.process)
+    arc, process = arc_at(net, key), process_named(net, key.process)
     if arc is None or kind == key.kind:
         return key
     alike = {kind, key.kind} in ({"input", "output"}, {"activator", "inhibitor"})
+    # Whether an entity is used up is no reason to change how the rate depends on it.
+    keeps_rate = {kind, key.kind} == {"input", "modifier"} and key.entity in entities_in(net, str(process.rate))
     with sweeping(project, [process]):
-        net.put(detach(net, process, key))
+        net.put(replace(detach(net, process, key), rate=1.0) if keeps_rate else detach(net, process, key))
         reroute(project, key, alias=None, bends=(), colour=None)
         new = _add_arc(project, key.process, kind, route.alias or key.entity)
+        if keeps_rate:
+            net.put(replace(process_named(net, key.process), rate=process.rate))
         if alike and new.kind == kind:
-            with sweeping(project, [_process(net, key.process)]):
+            with sweeping(project, [process_named(net, key.process)]):
                 set_arc_value(project, new, arc.value)
     turned = "output" in (kind, key.kind)
     reroute(project, new, bends=route.bends[::-1] if turned else route.bends, colour=route.colour)

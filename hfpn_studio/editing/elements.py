@@ -7,11 +7,13 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
+from hfpn_studio.editing.factors import keeping_mass_action
 from hfpn_studio.editing.names import free_name, numbered
-from hfpn_studio.editing.rate_laws import RATE_CONSTANT, keeping_mass_action, new_parameter, sweeping
+from hfpn_studio.editing.rate_laws import RATE_CONSTANT, new_parameter
+from hfpn_studio.editing.sweeping import sweeping
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.layout.placement import Sheet
-from hfpn_studio.model import Element, Entity, Formula, Process, Pulse
+from hfpn_studio.model import Element, Entity, Formula, Net, Process, Pulse
 from hfpn_studio.model.elements import EntityKind, ProcessKind
 from hfpn_studio.project import Point, Project
 from hfpn_studio.records import build
@@ -117,6 +119,21 @@ def update(project: Project, name: str, /, **fields: Any) -> None:
         net.put(replace(changed, **_suited(changed, element) | {field: getattr(changed, field) for field in fields}))
     else:
         net.put(changed)
+
+
+def follow_discrete_entities(project: Project, before: Net) -> None:
+    """A flow cannot move tokens, so one that moves an entity that has become discrete fires at random instead."""
+    net = project.net
+    kinds = {name: entity.kind for name, entity in before.entities.items()}
+    turned = {
+        e.name
+        for e in net.entities.values()
+        if e.kind == "discrete" != kinds.get(e.name, "discrete") and not e.boundary
+    }
+    for process in net.processes.values() if turned else ():
+        moved = (net.find(arc.entity) for arc in process.arcs if arc.kind in ("input", "output"))
+        if process.kind == "continuous" and any(entity is not None and entity.name in turned for entity in moved):
+            update(project, process.name, kind="stochastic")
 
 
 def _require_finite(element: Element) -> None:

@@ -6,10 +6,10 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from hfpn_studio.editing.elements import add_parameter, update
+from hfpn_studio.editing.elements import add_parameter, follow_discrete_entities, update
 from hfpn_studio.editing.notation import choice_from, flag_from, typed_formula, written
 from hfpn_studio.editing.parts import arc_at, element_at
-from hfpn_studio.editing.rate_laws import sweeping_once
+from hfpn_studio.editing.sweeping import sweeping_once
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.layout import Part
 from hfpn_studio.model import Arc, ArcKey, Element, Net
@@ -84,9 +84,11 @@ def set_fields(
     renamed: dict[Part, Part] = {}
     for name in new_parameters:
         add_parameter(project, name)
+    before = project.net.copy()
     with sweeping_once(project):
         for change in changes:
             renamed |= set_field(project, *change)
+        follow_discrete_entities(project, before)
 
     def follow(part: Part) -> Part:
         if isinstance(part, ArcKey) and part not in renamed:

@@ -1,7 +1,7 @@
 """Choosing names, and renaming throughout a project."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import count
 
@@ -13,7 +13,7 @@ from hfpn_studio.estimation.experiment import Experiment
 from hfpn_studio.estimation.measurements import names_to_match
 from hfpn_studio.expressions import identifier
 from hfpn_studio.expressions.spelling import mentions
-from hfpn_studio.model import Entity, Formula, Net, Note, Process
+from hfpn_studio.model import Entity, Formula, Net, Parameter, Process
 from hfpn_studio.model.references import Renaming
 from hfpn_studio.project import Layout, Project
 
@@ -26,9 +26,13 @@ def is_taken(project: Project, name: str) -> bool:
     return identifier(name) in project.net or name in layout.aliases or name in layout.subnets or name == "time"
 
 
+def free_names(project: Project, stem: str) -> Iterator[str]:
+    """Those of stem1, stem2… that are free."""
+    return (name for number in count(1) if not is_taken(project, name := f"{stem}{number}"))
+
+
 def numbered(project: Project, stem: str) -> str:
-    """The first of stem1, stem2… that is free."""
-    return next(name for number in count(1) if not is_taken(project, name := f"{stem}{number}"))
+    return next(free_names(project, stem))
 
 
 def free_name(project: Project, wanted: str) -> str:
@@ -56,6 +60,8 @@ def rename(project: Project, old: str, new: str) -> str:
         return old
     if new in project.layout.aliases or new in project.layout.subnets:
         raise HfpnError(f"The drawing uses the name {new!r}. Choose another name.")
+    if isinstance(net[old], Entity) and new in net.entities:
+        raise HfpnError(f"The net already has an entity named {new!r}. If the two are the same, use Edit > Merge.")
     names, series = {old: new} | _followers(project, old, new), _series_by_name(project)
     in_data = names_in_data(project)
     shared = {name: own for name, own in names.items() if identifier(name) in in_data}
@@ -78,7 +84,10 @@ def _followers(project: Project, old: str, new: str) -> dict[str, str]:
     net = project.net
     if _PLACEHOLDER.fullmatch(old):
         pattern = re.compile(rf"(?<![^\W_]){old}(?![^\W_])")
-        named = [element for element in net if not isinstance(element, Note)]
+        kin = re.compile(rf"(?:.+:)?{old}(?: mRNA| kinase| nuclear|-P|:.+)*")
+        named = [
+            e for e in net if (kin.fullmatch(e.name) if isinstance(e, Entity) else isinstance(e, Process | Parameter))
+        ]
     elif isinstance(net[old], Process):
         pattern = re.compile(rf"(?<=_){re.escape(identifier(old))}$")
         named = list(net.parameters.values())

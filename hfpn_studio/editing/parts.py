@@ -1,6 +1,7 @@
 """What the parts of a selection stand for."""
 
 from collections.abc import Iterable
+from typing import cast
 
 from hfpn_studio.layout import Part
 from hfpn_studio.model import Arc, ArcKey, Element, Net, Process
@@ -16,6 +17,10 @@ def element_at(project: Project, part: Part) -> Element | None:
 def elements_at(project: Project, parts: Iterable[Part]) -> list[Element]:
     """Each once."""
     return list({e.name: e for part in parts if (e := element_at(project, part)) is not None}.values())
+
+
+def process_named(net: Net, name: str) -> Process:
+    return cast(Process, net[name])
 
 
 def arc_at(net: Net, key: ArcKey) -> Arc | None:

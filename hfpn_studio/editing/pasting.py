@@ -16,8 +16,8 @@ from hfpn_studio.editing.fields import Field, set_field
 from hfpn_studio.editing.listings import Listing, cell_text
 from hfpn_studio.editing.names import is_taken
 from hfpn_studio.editing.notation import letters, typed_formula
-from hfpn_studio.editing.rate_laws import sweeping, sweeping_once
 from hfpn_studio.editing.suggestions import judge
+from hfpn_studio.editing.sweeping import sweeping, sweeping_once
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.expressions import parse
 from hfpn_studio.model import Net, Process

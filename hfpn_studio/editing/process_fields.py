@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 from msgspec.structs import replace
 
 from hfpn_studio.editing.arrangement import reroute, route_of
 from hfpn_studio.editing.connections import change_arc_kind, set_arc_value
+from hfpn_studio.editing.factors import keeping_mass_action
 from hfpn_studio.editing.fields import Field, choice, flag, formula
 from hfpn_studio.editing.notation import choice_from, typed_formula, written
-from hfpn_studio.editing.parts import arc_at
-from hfpn_studio.editing.rate_laws import keeping_mass_action, new_threshold, with_hill_form
+from hfpn_studio.editing.parts import arc_at, process_named
+from hfpn_studio.editing.rate_laws import new_threshold, with_hill_form
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.expressions import identifier, parse, to_text
 from hfpn_studio.layout import Part
@@ -27,10 +28,6 @@ def has_rate(process: Process) -> bool:
 
 def _is_event(process: Process) -> bool:
     return process.kind == "generic"
-
-
-def _process(net: Net, name: str) -> Process:
-    return cast(Process, net[name])
 
 
 # A field that the kind does not have still applies while it holds something, so that it can be emptied.
@@ -78,7 +75,7 @@ def _set_assignments(project: Project, name: str, text: str) -> None:
         if not value or net.quantity(target).name in assignments:
             raise HfpnError(f"Cannot read {item.strip()!r:.60}. Set each name once, as in: A = A + 5; k = 0.5")
         assignments[net[target].name] = typed_formula(value)
-    net.put(replace(_process(net, name), assignments=assignments))
+    net.put(replace(process_named(net, name), assignments=assignments))
 
 
 ASSIGNMENTS = Field(
@@ -90,7 +87,7 @@ ASSIGNMENTS = Field(
 
 def assignment(target: str) -> Field:
     def write(project: Project, name: str, text: str) -> None:
-        process = _process(project.net, name)
+        process = process_named(project.net, name)
         changed = process.assignments | {target: typed_formula(text)}
         project.net.put(replace(process, assignments={own: new for own, new in changed.items() if new != ""}))
 
@@ -102,7 +99,7 @@ def assignment(target: str) -> Field:
 
 def _add_assignment(project: Project, name: str, text: str) -> None:
     target = project.net.quantity(text).name
-    if target not in _process(project.net, name).assignments:
+    if target not in process_named(project.net, name).assignments:
         assignment(target).write(project, name, identifier(target))
 
 
@@ -152,7 +149,7 @@ def _arcs(kind: ArcKind, help: str, **more: Any) -> Field:
         return (" + " if moves else "; ").join(_arc_text(arc) for arc in process.arcs if arc.kind == kind)
 
     def write(project: Project, name: str, text: str) -> None:
-        net, process, arcs = project.net, _process(project.net, name), dict[str, Arc]()
+        net, process, arcs = project.net, process_named(project.net, name), dict[str, Arc]()
         for spelled, value in _terms(text) if moves else _tests(text):
             entity = net[spelled].name
             if entity in arcs:
@@ -177,7 +174,7 @@ OUTPUTS = _arcs("output", "What it makes, as in: 2 A + B", headings=("products",
 ACTIVATORS = _arcs("activator", "It runs only while all of these hold, as in: A > 0.5; B > K")
 INHIBITORS = _arcs("inhibitor", "It stops while any of these holds, as in: R > 0.5; S > K")
 
-_ARC_KINDS = {kind: kind for kind in ("input", "output", "activator", "inhibitor", "modifier")}
+_ARC_KINDS = {kind: kind for kind in get_args(ArcKind)}
 
 
 def _set_arc_kind(project: Project, key: ArcKey, text: str) -> dict[Part, Part]:
@@ -203,14 +200,14 @@ THRESHOLD = _arc_value("Threshold", "The arc acts while its entity is above this
 
 
 def can_smooth(net: Net, key: ArcKey) -> bool:
-    return key.kind in ("activator", "inhibitor") and has_rate(_process(net, key.process))
+    return key.kind in ("activator", "inhibitor") and has_rate(process_named(net, key.process))
 
 
 def smooth(project: Project, key: ArcKey) -> str:
     """Turn a switch into a Hill factor of the rate, with half its effect at the threshold. Returns the process."""
     net, route, drawn = project.net, route_of(project.layout, key), key._replace(kind="modifier")
     had_modifier = arc_at(net, drawn) is not None
-    net.put(with_hill_form(project, _process(net, key.process), key))
+    net.put(with_hill_form(project, process_named(net, key.process), key))
     reroute(project, key, alias=None, bends=(), colour=None)
     if not had_modifier and arc_at(net, drawn) is not None:
         reroute(project, drawn, alias=route.alias, bends=route.bends, colour=route.colour)

@@ -1,16 +1,19 @@
 """Deleting parts, with all that only they needed."""
 
 from collections.abc import Iterable
+from typing import get_args
 
 from msgspec.structs import replace
 
 from hfpn_studio.editing.connections import detach, disconnect
+from hfpn_studio.editing.names import renamed_layout
 from hfpn_studio.editing.parts import arc_at
-from hfpn_studio.editing.rate_laws import sweeping
+from hfpn_studio.editing.sweeping import sweeping
 from hfpn_studio.layout import Node, Part
 from hfpn_studio.layout.grouping import pruned, with_members
 from hfpn_studio.model import ArcKey, Process
-from hfpn_studio.model.references import arcs_of_process, users
+from hfpn_studio.model.elements import ArcKind
+from hfpn_studio.model.references import arcs_of, arcs_of_process, users
 from hfpn_studio.project import Project
 
 
@@ -38,9 +41,31 @@ def delete(project: Project, parts: Iterable[Part]) -> None:
     project.layout = pruned(net, replace(project.layout, aliases=aliases))
 
 
+def erase(project: Project, parts: Iterable[Part]) -> None:
+    """As `delete`, but of the drawing's copies: an entity stays for as long as one of them does."""
+    parts, layout = list(parts), project.layout
+    spots = with_members(layout, (part for part in parts if isinstance(part, str)))
+    gone, swaps = set(spots), dict[str, str]()
+    for alias, name in layout.aliases.items():
+        if name in gone and alias not in gone and name not in swaps:
+            swaps |= {name: alias, alias: name}
+    if swaps:
+        swapped = renamed_layout(layout, swaps)
+        routes = tuple(replace(route, alias=None) if route.alias in swaps else route for route in layout.routes)
+        project.layout = replace(swapped, aliases=layout.aliases, routes=routes, colours=layout.colours)
+    delete(project, [*(swaps.get(spot, spot) for spot in spots), *(part for part in parts if isinstance(part, ArcKey))])
+
+
+def with_processes(project: Project, parts: Iterable[Part]) -> list[Part]:
+    """The parts, and each process that has an arc of one of their entities, which could not stay as it is without."""
+    parts, net = list(parts), project.net
+    spots = set(with_members(project.layout, (part for part in parts if isinstance(part, str))))
+    return [*parts, *(name for name, arcs in arcs_of(net).items() if any(arc.entity in spots for arc in arcs))]
+
+
 def _freed(project: Project, process: Process, gone: Iterable[str]) -> Process:
     net, gone = project.net, set(gone)
     for entity in {arc.entity for arc in arcs_of_process(net, process)} & gone:
-        for kind in ("input", "output", "activator", "inhibitor", "modifier"):
+        for kind in get_args(ArcKind):
             process = detach(net, process, ArcKey(process.name, kind, entity))
     return process

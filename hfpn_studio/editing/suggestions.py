@@ -15,7 +15,7 @@ from hfpn_studio.expressions import identifier, parse
 from hfpn_studio.expressions.functions import BUILTINS
 from hfpn_studio.expressions.parser import TOKEN
 from hfpn_studio.expressions.spelling import mentions
-from hfpn_studio.model import Derived, Element, Function, Net, Note, Process, Quantity, Scope
+from hfpn_studio.model import Derived, Element, Entity, Function, Net, Note, Process, Quantity, Scope, Signal
 
 MOST_SUGGESTIONS = 50
 _MOST_COMPARED = 300  # names; looking for a near miss among more would hold up the typing
@@ -111,6 +111,8 @@ def judge(net: Net, text: str, owner: Element | None = None) -> Verdict:
     formula = typed_formula(text)
     if not formula or not isinstance(formula, str):
         return Verdict()
+    if shown := _shown_name(net, formula):
+        return Verdict(shown)
     place = f"{owner.title}, formula" if owner else "formula"
     try:
         parse(formula)
@@ -127,6 +129,21 @@ def judge(net: Net, text: str, owner: Element | None = None) -> Verdict:
         message = message.removeprefix(f"{place}: ").replace("at its end", "at the end", 1)
         return Verdict(message[0].upper() + message[1:])
     return Verdict()
+
+
+def _shown_name(net: Net, formula: str) -> str:
+    """A name as the canvas shows it may read as something else: PER/CRY would be a quotient."""
+    for element in net:
+        for shown in (element.name, getattr(element, "label", "")) if isinstance(element, Entity | Signal) else ():
+            spelled = identifier(element.name)
+            if (
+                shown
+                and shown in formula
+                and shown not in (spelled, identifier(shown))
+                and re.search(rf"(?<!\w){re.escape(shown)}(?!\w)", formula)
+            ):
+                return f"Formulas spell {shown} as {spelled}. If you mean arithmetic, put spaces round its signs."
+    return ""
 
 
 def _unknown(net: Net, names: list[str]) -> str:

@@ -24,7 +24,7 @@ def draw(plot: Plot) -> Figure:
     title = textwrap.fill(plot.title, int(width * _LETTERS_PER_INCH * 0.95), max_lines=4)
     caption = textwrap.fill(plot.caption, int(width * _LETTERS_PER_INCH * 1.25), max_lines=3)
     title_height, caption_height = 0.21 * (title.count("\n") + 1), 0.17 * (caption.count("\n") + 1)
-    head = 0.22 + title_height + caption_height
+    head = 0.22 + title_height + caption_height if title or caption else 0.0
     foot = 0.6 + 0.2 * max(0, math.ceil(len(plot.legend) / 4) - 2)
     height = head + foot + max(3.8, rows * (2.3 if rows <= 3 else 1.7))
 

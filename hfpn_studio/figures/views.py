@@ -150,7 +150,7 @@ def _panel(courses: list[Course], view: View, pins: Sequence[Pin], title: str = 
     return Panel(
         title,
         (*(line for pin in pins for line in earlier(pin)), *lines),
-        value_label=shortened(units.pop()) if len(units) == 1 else "",
+        value_label=shortened(units.pop()) if len(units) == 1 and any(units) else "Level",
         counts=all(course.counts for course in courses),
         name=lines[0].name if title else "",
     )

@@ -28,7 +28,8 @@ _GUIDE = """To draw: pick a motif or a node in the palette and click the canvas,
 Double-click the canvas for an entity.
 
 To connect: drag from the ring round a node, or drop one node on another. Two entities get a process between \
-them. An arc into the open adds a decay or a product. For regulation, pick Activator or Inhibitor first.
+them. An arc into the open adds a decay or a product. For regulation, pick Activator or Inhibitor first, \
+and for an enzyme, Modifier.
 
 To change: select, and use the Inspector. Double-click a name to rename it. Drag an arc to bend it, and a label \
 to move it. The right button has a menu.
@@ -83,17 +84,14 @@ class Commands:
         )
         self.quit = action("&Quit", self._window.close, "Ctrl+Q")
         exports = [self.export_net, self.export_plot, self.export_values, self.export_latex, self.export_script]
-        self.export_menu = self._submenu("&Export", exports)
+        self.captions = self._option("Plots with &title and caption", "captions", lambda _: None)
+        self.export_menu = self._submenu("&Export", [*exports, None, self.captions])
         opening: Entries = [self.new, self.open, self._window.recent.menu]
         return [*opening, None, self.save, self.save_as, None, self.load_data, self.export_menu, None, self.quit]
 
     def _target(self) -> CanvasCommands | Tables:
         tables, focus = self._window.workspace.tables, QApplication.focusWidget()
         return tables if focus is not None and tables.isAncestorOf(focus) else self.canvas
-
-    def _cut(self) -> None:
-        if self._target().copy() is not False:
-            self._target().delete()
 
     def _step(self, forward: bool) -> None:
         document = self._window.document
@@ -105,7 +103,7 @@ class Commands:
         action, window = self._action, self._window
         self.undo = action("&Undo", partial(self._step, False), Key.Undo, icon="undo")
         self.redo = action("&Redo", partial(self._step, True), Key.Redo, "Ctrl+Shift+Z", "Ctrl+Y", icon="redo")
-        self.cut = action("Cu&t", self._cut, Key.Cut)
+        self.cut = action("Cu&t", lambda: self._target().cut(), Key.Cut)
         self.copy = action("&Copy", lambda: self._target().copy(), Key.Copy)
         self.paste = action("&Paste", lambda: self._target().paste(), Key.Paste)
         self.delete = action("&Delete", lambda: self._target().delete(), "Del", "Backspace")
@@ -116,7 +114,7 @@ class Commands:
             own.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
             canvas.addAction(own)
         canvas.menu_wanted.connect(lambda point: self.canvas.show_menu(point, clipboard))
-        changes: Entries = [self.canvas.duplicate, self.canvas.rename, self.canvas.arc_menu]
+        changes: Entries = [self.canvas.duplicate, self.canvas.rename, self.canvas.merge, self.canvas.arc_menu]
         latex = window.workspace.equations.copy_action
         return [self.undo, self.redo, None, *clipboard, *changes, None, self.select_all, self.find, None, latex]
 

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from hfpn_studio.bundled import examples
+from hfpn_studio.editing.consequences import side_effects
 from hfpn_studio.editing.parts import exists
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.files import write_atomically
@@ -17,7 +18,8 @@ from hfpn_studio.model import ArcKey
 from hfpn_studio.project import Project
 
 MOST_UNDO_STEPS = 10_000
-_SETTINGS = ("current", "until", "experiments", "settings", "fit_options", "fits", "posteriors")
+_MOST_REMEMBERED = 2 * 10**7  # steps times elements, which is some hundreds of megabytes
+_SETTINGS = ("current", "until", "experiments", "settings", "fit_options", "fits", "posteriors", "comparisons")
 
 
 class Document(QObject):
@@ -33,6 +35,7 @@ class Document(QObject):
     selected = Signal()
     revealed = Signal()  # the selection should be brought into view
     refused = Signal(str)  # why an edit was not made
+    remarked = Signal(str)  # what else an edit changed
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -41,7 +44,7 @@ class Document(QObject):
         self.is_open = False
         self.selection: tuple[Part, ...] = ()
         self.busy = ""  # while set, this is why nothing but the drawing may change
-        self.history = QUndoStack(self, undoLimit=MOST_UNDO_STEPS)
+        self.history = QUndoStack(self)
 
     @property
     def modified(self) -> bool:
@@ -54,6 +57,8 @@ class Document(QObject):
     def reset(self, project: Project, path: Path | None, modified: bool = False) -> None:
         self.project, self.path, self.is_open, self.selection = project, path, True, ()
         self.history.clear()
+        size = 1 + sum(1 for net in project.nets for _ in net)
+        self.history.setUndoLimit(max(1_000, min(MOST_UNDO_STEPS, _MOST_REMEMBERED // size)))
         if modified:
             self.history.resetClean()
         self.opened.emit()
@@ -80,7 +85,10 @@ class Document(QObject):
             self.refused.emit(str(error))
             return False
         chosen = ([result] if isinstance(result, str | ArcKey) else result) if select else self.selection
+        before = self.project.net
         self.commit(description, draft, chosen, merge)
+        if self.project.net is not before and (remark := side_effects(before, self.project.net)):
+            self.remarked.emit(remark)
         return True
 
     def commit(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -91,11 +92,14 @@ class Filing:
             answers = {Button.Cancel: "Keep fitting", Button.Discard: "Abandon the fit"}
             if dialogs.ask(window, "A fit is still running. Abandon it?", answers) != Button.Discard:
                 return False
-            window.fitting.abandon()
-        if not self._document.modified:
-            return True
+        if self._document.modified and not self._saved_or_discarded():
+            return False
+        window.fitting.abandon()
+        return True
+
+    def _saved_or_discarded(self) -> bool:
         answers = {Button.Save: "Save", Button.Discard: "Discard", Button.Cancel: "Cancel"}
-        answer = dialogs.ask(window, f"{self._document.name} has changes that are not saved. Save them?", answers)
+        answer = dialogs.ask(self._window, f"{self._document.name} has changes that are not saved. Save them?", answers)
         return self.save() if answer == Button.Save else answer == Button.Discard
 
     def save(self) -> bool:
@@ -145,6 +149,8 @@ class Filing:
 
     def export_plot(self) -> None:
         plot = self._window.workspace.live.results.plot
+        if plot is not None and not self._window.commands.captions.isChecked():
+            plot = replace(plot, title="", caption="")
         self._export("Export the plot", _PICTURES, lambda path: hs.plot(plot, path), "-plot")
 
     def export_values(self) -> None:

@@ -22,6 +22,8 @@ class Finder(QLineEdit):
         completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
         completer.activated.connect(self._find)
         self.setCompleter(completer)
+        if (popup := completer.popup()) is not None:
+            popup.setMinimumWidth(320)
         self.returnPressed.connect(lambda: self._find(self.text()) if self.hasFocus() else None)
 
     def start(self) -> None:
@@ -38,7 +40,7 @@ class Finder(QLineEdit):
             others = [element.text[:60]] if isinstance(element, Note) else [getattr(element, "label", "")]
             also = " ".join(", ".join(filter(None, [*others, *getattr(element, "genes", ())])).split())
             self._spots[f"{element.name} ({also})" if also else element.name] = element.name
-        self._names.setStringList(sorted(self._spots, key=str.casefold))
+        self._names.setStringList(sorted(self._spots, key=lambda line: (len(self._spots[line]), line.casefold())))
 
     def _find(self, text: str) -> None:
         """The one that is named so, or else all that contain the text."""

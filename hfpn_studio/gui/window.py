@@ -24,6 +24,8 @@ from hfpn_studio.gui.theme import theme
 from hfpn_studio.gui.welcome import WelcomePage, read_examples
 from hfpn_studio.gui.workspace import DRAWERS, Workspace
 
+_FRAME = 60  # room for the title bar that the system adds
+
 
 class Window(QMainWindow):
     def __init__(self) -> None:
@@ -45,6 +47,8 @@ class Window(QMainWindow):
         self.resize(QSize(1500, 900).boundedTo(self.screen().availableSize()))
         if isinstance(geometry := settings().value("geometry"), QByteArray):
             self.restoreGeometry(geometry)
+        elif self.height() + _FRAME > self.screen().availableSize().height():
+            self.setWindowState(Qt.WindowState.WindowMaximized)
 
     def _lay_out(self) -> None:
         self._pages, self._desk = QStackedWidget(), QWidget()
@@ -101,6 +105,7 @@ class Window(QMainWindow):
         self.file_bar.hide()
         self._update_controls()
         self._pages.setCurrentWidget(self._desk)
+        self.workspace.restore()
         self.workspace.canvas.setFocus()
 
     def _choose_net(self, name: str) -> None:

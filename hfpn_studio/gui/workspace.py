@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QDockWidget, QHBoxLayout, QMainWindow, QTabWidget, QToolButton, QVBoxLayout, QWidget
 
 from hfpn_studio.gui.canvas.canvas import Canvas
@@ -45,6 +45,12 @@ class _Dock(QDockWidget):
         row.addWidget(close)
         self._bare.hide()
         self.setTitleBarWidget(self._bar)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self.isFloating():  # with a title bar of its own, it gets no frame from the system
+            with QPainter(self) as painter:
+                painter.fillRect(self.rect(), QColor(theme.colours.faint))
+                painter.fillRect(self.widget().geometry(), QColor(theme.colours.paper))
 
     def set_titled(self, titled: bool) -> None:
         if self.titleBarWidget() is not (wanted := self._bar if titled else self._bare):
@@ -120,9 +126,8 @@ class Workspace(QMainWindow):
         heights = [round(share * size.height()) for share in (0.6, 0.4)]
         self.resizeDocks([docks["Plots"], docks["Inspector"]], heights, Qt.Orientation.Vertical)
 
-    def showEvent(self, event: QShowEvent) -> None:
-        """Docks can be given their sizes only once the workspace has its own."""
-        super().showEvent(event)
+    def restore(self) -> None:
+        """Call this once the workspace is on show. Docks need its size, and one floated any sooner never paints."""
         if not self._arranged:
             self._arranged = True
             state = settings().value("docks")

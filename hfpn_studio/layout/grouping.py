@@ -8,6 +8,8 @@ from hfpn_studio.layout.diagram import Node, Part
 from hfpn_studio.model import Entity, Net, Note, Process, Signal
 from hfpn_studio.project import Layout, Point, Route, Subnet
 
+FARTHEST = 1e7  # pixels from the origin; what lies beyond could not be painted, and is placed anew
+
 
 def parents_of(layout: Layout) -> dict[str, str]:
     """The subnet of each member that has one."""
@@ -50,16 +52,20 @@ def pruned(net: Net, layout: Layout) -> Layout:
     routes = (
         route if aliases.get(route.alias or "") == route.entity else replace(route, alias=None)
         for route in layout.routes
-        if isinstance(drawn.get(route.process), Process) and route.entity in drawn
+        if isinstance(drawn.get(route.process), Process) and route.entity in drawn and all(map(_near, route.bends))
     )
     return Layout(
-        positions={spot: point for spot, point in layout.positions.items() if spot in spots},
-        labels={spot: offset for spot, offset in layout.labels.items() if spot in spots or spot in subnets},
+        positions={spot: point for spot, point in layout.positions.items() if spot in spots and _near(point)},
+        labels={spot: by for spot, by in layout.labels.items() if (spot in spots or spot in subnets) and _near(by)},
         colours={spot: colour for spot, colour in layout.colours.items() if spot in spots or spot in subnets},
         aliases=aliases,
         subnets=subnets,
         routes=tuple({route.key: route for route in routes if route != Route(*route.key)}.values()),
     )
+
+
+def _near(point: Point) -> bool:
+    return abs(point[0]) <= FARTHEST and abs(point[1]) <= FARTHEST
 
 
 def _nested(subnets: dict[str, Subnet], spots: set[str]) -> dict[str, Subnet]:

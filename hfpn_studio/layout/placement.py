@@ -51,12 +51,12 @@ class Sheet:
         while True:
             radius, angle = 0.6 * GRID * math.sqrt(turn), angle + _GOLDEN_ANGLE
             spot = snapped(x + radius * math.cos(angle)), snapped(y + radius * math.sin(angle))
-            if self._has_room(spot):
+            if self.has_room(spot):
                 self._crowds[square] = turn
                 yield spot
             turn = max(1 + 1.08 * turn, 0.6 * self._crowds.get(square, 0.0))
 
-    def _has_room(self, spot: Point) -> bool:
+    def has_room(self, spot: Point) -> bool:
         column, row = _square(spot)
         for across in (0, -1, 1):
             for down in (0, -1, 1):

@@ -1,3 +1,6 @@
+import math
+from itertools import combinations
+
 import numpy as np
 import pytest
 
@@ -6,7 +9,7 @@ from hfpn_studio.bundled import examples
 from hfpn_studio.editing import arrangement, clipboard
 from hfpn_studio.editing.connections import connect
 from hfpn_studio.editing.motifs import add_motif
-from hfpn_studio.editing.removal import delete
+from hfpn_studio.editing.removal import delete, erase
 from hfpn_studio.formats import hfpn
 from hfpn_studio.layout.grouping import pruned
 from hfpn_studio.model import ArcKey, find_faults
@@ -53,12 +56,16 @@ def test_a_process_alone_brings_what_it_needs_and_never_takes_another_nets_param
 
 def test_a_subnet_is_copied_with_its_aliases_and_bends(gene):
     arc = connect(gene, "Gene1", "Gene1 mRNA", "inhibitor")
-    alias = arrangement.give_own_alias(gene, arc)
+    (alias,) = arrangement.add_aliases(gene, [arc])
     arrangement.reroute(gene, arc, bends=((-200.0, -60.0),))
     subnet = arrangement.group(gene, gene.layout.positions)
     clipboard.paste(gene, through_the_clipboard(gene, [subnet]))
     assert gene.layout.aliases == {alias: "Gene1", "alias #2": "Gene1_1"}
-    assert gene.layout.routes[1] == Route("transcribe_Gene1_1", "inhibitor", "Gene1_1", "alias #2", ((-160, -20),))
+    x, y = gene.layout.positions["Gene1_1"]
+    assert gene.layout.routes[1] == Route(
+        "transcribe_Gene1_1", "inhibitor", "Gene1_1", "alias #2", ((x - 200, y - 60),)
+    )
+    assert min(math.dist(*pair) for pair in combinations(gene.layout.positions.values(), 2)) >= 60
     delete(gene, [subnet])
     assert all(element.name.endswith("_1") for element in gene.net) and list(gene.layout.subnets) == ["subnet #2"]
 
@@ -99,3 +106,31 @@ def test_a_layout_of_some_nodes_leaves_the_others(gene):
     layout = arrangement.laid_out(gene, ["decay_Gene1"])
     assert abs(complex(*layout.positions.pop("decay_Gene1"))) < 150
     assert layout.positions.items() < gene.layout.positions.items()
+
+
+def test_a_pasted_formula_keeps_its_value_though_the_net_has_one_that_reads_the_same():
+    def project_with(half):
+        project = hs.Project()
+        project.net.add_parameter("half", half)
+        project.net.add_parameter("kd", "0.693 / half")
+        for name in ("p", "q"):
+            project.net.add_process(name, rate="kd")
+        arrangement.complete_layouts(project)
+        return project
+
+    target = project_with(100.0)
+    (pasted,) = clipboard.paste(target, through_the_clipboard(project_with(1.0), ["p"]))
+    assert hs.simulate(target.net, times=[0], step=1)[pasted][0] == pytest.approx(0.693)
+
+
+def test_an_entity_outlives_the_copy_that_was_drawn_first(gene):
+    (alias,) = arrangement.add_aliases(gene, ["Gene1"])
+    there, before = gene.layout.positions[alias], gene.net.copy()
+    erase(gene, ["Gene1"])
+    assert gene.net.same_as(before) and gene.layout.positions["Gene1"] == there and not gene.layout.aliases
+
+
+def test_a_position_too_far_to_paint_is_placed_anew(gene):
+    gene.layout = Layout(gene.layout.positions | {"Gene1": (3e9, -1.7e308)})
+    arrangement.complete_layouts(gene)
+    assert abs(complex(*gene.layout.positions["Gene1"])) < 500

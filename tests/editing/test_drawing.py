@@ -3,12 +3,15 @@ import pytest
 
 import hfpn_studio as hs
 from hfpn_studio.editing import elements
-from hfpn_studio.editing.arrangement import add_alias
+from hfpn_studio.editing.arrangement import add_aliases
 from hfpn_studio.editing.connections import change_arc_kind, connect, disconnect, extend, refusal, set_arc_value
+from hfpn_studio.editing.consequences import side_effects
+from hfpn_studio.editing.merging import merge
 from hfpn_studio.editing.motifs import MOTIFS, add_motif
 from hfpn_studio.editing.names import rename
 from hfpn_studio.editing.rate_laws import LAWS, apply_law
 from hfpn_studio.editing.removal import delete
+from hfpn_studio.editing.suggestions import judge
 from hfpn_studio.layout import diagram_of, obstructions
 from hfpn_studio.model import Arc, ArcKey, find_faults
 
@@ -79,6 +82,7 @@ def test_trying_every_law_in_turn_leaves_no_parameter_behind(project):
         apply_law(project, "A_to_B", key, ["C", "A"][: len(law.roles)])
         assert not find_faults(project.net)
     disconnect(project, ArcKey("A_to_B", "inhibitor", "C"))
+    apply_law(project, "A_to_B", "mass-action")
     assert list(project.net.parameters) == ["k_A_to_B"]
 
 
@@ -121,7 +125,7 @@ def test_an_arc_into_the_open_draws_a_decay_or_a_product(project):
 def test_deleting_takes_arcs_factors_and_unshared_parameters(project):
     connect(project, "C", "A_to_B", "modifier")
     connect(project, "C", extend(project, "B", (200, 100)), "inhibitor")
-    add_alias(project, "C")
+    add_aliases(project, ["C"])
     delete(project, ["C"])
     assert not find_faults(project.net) and not project.layout.aliases
     assert list(project.net.parameters) == ["k_A_to_B", "k_decay_B"]
@@ -173,3 +177,90 @@ def test_a_gene_settles_where_its_rates_balance_and_its_parts_follow_its_name():
 )
 def test_typed_numbers(typed, meant):
     assert elements.formula_from(typed) == meant
+
+
+def written(project, rate, **parameters):
+    for name, value in ({"K": 1.0} | parameters).items():
+        project.net.add_parameter(name, value)
+    project.net.add_derived("v", "2 * A")
+    project.net.add_derived("w", "2 * C")
+    elements.update(project, "A_to_B", rate=rate)
+    return project
+
+
+@pytest.mark.parametrize("own", ["k_A_to_B * michaelis_menten(A, K)", "k_A_to_B*A/(K+A)", "k_A_to_B * v"])
+@pytest.mark.parametrize(("law", "factor"), [("switch-on", 1), ("hill", 3**4 / (0.5**4 + 3**4))])
+def test_a_law_of_regulation_keeps_the_kinetics(project, own, law, factor):
+    before = rate(written(project, own))
+    apply_law(project, "A_to_B", law, ["C"])
+    assert rate(project) == pytest.approx(before * factor)
+
+
+def test_a_law_of_kinetics_keeps_a_repressor_one(project):
+    written(project, "k_A_to_B * michaelis_menten(A, K) * hill_repression(C, K, 2)")
+    apply_law(project, "A_to_B", "mass-action")
+    assert rate(project) == pytest.approx(0.1 * 2 / (1 + 3**2))
+
+
+@pytest.mark.parametrize("own", ["k_A_to_B*C/(K+C)*A", "k_A_to_B*(K+C)", "k_A_to_B * C * w", "k_A_to_B * exp(C)"])
+def test_deleting_an_entity_never_takes_more_of_a_rate_than_its_own_factor(project, own):
+    delete(written(project, own), ["C"])
+    assert project.net["A_to_B"].rate == own and find_faults(project.net)
+
+
+@pytest.mark.parametrize("own", [2.5, "w", "k_A_to_B * A * w"])
+def test_a_new_input_is_not_counted_into_a_constant_or_a_rate_that_reads_it_already(project, own):
+    connect(written(project, own), "C", "A_to_B")
+    assert project.net["A_to_B"].rate == own
+
+
+def test_whether_an_entity_is_used_up_does_not_change_the_rate(project):
+    own = "k_A_to_B * hill_repression(A, K, 2)"
+    key = change_arc_kind(written(project, own), ArcKey("A_to_B", "input", "A"), "modifier")
+    assert project.net["A_to_B"].rate == own and [arc.kind for arc in project.net["A_to_B"].arcs] == ["output"]
+    change_arc_kind(project, key, "input")
+    assert project.net["A_to_B"].rate == own and len(project.net["A_to_B"].arcs) == 2
+
+
+def test_a_rate_that_an_edit_rewrites_or_drops_is_told_of_and_a_typed_one_is_not(project):
+    def told(edit):
+        before = project.net.copy()
+        edit()
+        return side_effects(before, project.net)
+
+    assert told(lambda: connect(project, "C", "A_to_B")) == "The rate of A_to_B is now k_A_to_B * A * C."
+    assert told(lambda: rename(project, "C", "D")) == told(lambda: elements.update(project, "A_to_B", rate="A*D")) == ""
+    assert told(lambda: elements.update(project, "A_to_B", kind="discrete")) == "A_to_B has no rate now. It was A*D."
+
+
+def test_a_gene_whose_entities_are_made_discrete_runs_at_random_about_the_same_level():
+    project = hs.Project()
+    add_motif(project, "gene", (0, 0))
+    before = project.net.copy()
+    for name in project.net.entities:
+        elements.update(project, name, kind="discrete")
+    elements.follow_discrete_entities(project, before)
+    runs = hs.simulate(project.net, times=[60], runs=2000, step=0.05, seed=1)["Gene1"]
+    assert runs.mean() == pytest.approx(2, abs=0.15) and runs.std() > 1
+
+
+def test_merging_chains_two_motifs():
+    project = hs.Project()
+    for name, at in (("Raf", (0, 0)), ("MEK", (400, 0))):
+        rename(project, add_motif(project, "phosphorylation", at)[0], name)
+    merge(project, ["Raf-P", "MEK kinase"])
+    assert project.net["phosphorylate_MEK"].rate == "k_phosphorylate_MEK * MEK * Raf_P"
+    assert project.layout.aliases == {"alias #1": "Raf-P"} and not find_faults(project.net)
+    assert ("alias #1", "phosphorylate_MEK") in [link.ends for link in diagram_of(project.net, project.layout).links]
+
+
+def test_only_names_that_the_editor_made_follow_a_renaming(project):
+    for name in ("E2", "Prostaglandin E2"):
+        elements.add_entity(project, None, name=name)
+    rename(project, "E2", "Estradiol")
+    assert "Prostaglandin E2" in project.net
+
+
+def test_a_name_that_is_typed_as_it_is_drawn_is_not_taken_for_arithmetic(project):
+    elements.update(project, "C", label="A/B")
+    assert "spell A/B as C" in judge(project.net, "2 * A/B").problem and not judge(project.net, "2 * A / B").problem

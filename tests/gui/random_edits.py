@@ -1,8 +1,9 @@
 """Seeded edits of every kind, made as the window makes them."""
 
 from hfpn_studio.editing import arrangement, clipboard, connections, elements, rate_laws
+from hfpn_studio.editing.merging import merge
 from hfpn_studio.editing.motifs import MOTIFS, add_motif
-from hfpn_studio.editing.removal import delete
+from hfpn_studio.editing.removal import delete, erase
 from hfpn_studio.editing.titles import retitle
 
 _NAMES = ["PER/CRY", "Rev-erbα", "a b", "a_b", "time", "pi", "exp", "", "<b>", "=1+1", "14-3-3", "if", "X1", "alias #1"]
@@ -46,7 +47,9 @@ def random_edit(random, picture):
         lambda p: arrangement.align(p, some, pick(["left", "middle"])),
         lambda p: arrangement.paint(p, some, pick(["#0072B2", None])),
         lambda p: arrangement.move_label(p, spot, (10.0, -30.0)),
-        lambda p: arrangement.add_alias(p, spot),
+        lambda p: arrangement.add_aliases(p, [spot]),
+        lambda p: merge(p, [spot, other]),
+        lambda p: erase(p, some),
         lambda p: arrangement.group(p, some),
         set_value,
         set_law,
@@ -59,7 +62,7 @@ def random_edit(random, picture):
             ),
             lambda p: connections.set_arc_value(p, arc, pick([1.0, 2.0])),
             lambda p: arrangement.reroute(p, arc, bends=(at,)),
-            lambda p: arrangement.give_own_alias(p, arc),
+            lambda p: arrangement.add_aliases(p, [arc]),
         ]
     if subnets := list(picture.layout.subnets):
         edits += [

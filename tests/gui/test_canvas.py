@@ -46,7 +46,7 @@ def test_dropping_one_entity_on_another_joins_them_and_moves_neither(pair):
 
 
 def test_an_arc_from_the_ring_into_the_open_draws_a_decay(pair):
-    pair.drag(120 + 22j, 120 + 100j)
+    pair.drag(142 + 0j, 120 + 100j)
     assert pair.document.project.net["decay_B"].rate == "k_decay_B * B"
     assert positions(pair)["decay_B"] == (120, 100)
 
@@ -127,7 +127,7 @@ def test_bends_and_labels_are_dragged_and_removed(pair):
 def test_a_name_that_is_taken_stays_to_be_corrected_and_a_click_elsewhere_confirms(pair):
     pair.double_click_at("B")
     pair.type("A")
-    assert "already has" in pair.canvas.notice.text() and pair.canvas.editor.isVisible()
+    assert "already has an entity" in pair.canvas.notice.text() and pair.canvas.editor.isVisible()
     pair.qtbot.keyClicks(pair.canvas.editor, "/C")
     pair.click_at(100j)
     assert pair.document.project.net["A_to_B"].arcs[1].entity == "A/C"
@@ -267,3 +267,30 @@ def test_names_stay_text(user, window, tmp_path):
     labels = [label for label in window.findChildren(QLabel) if "x<" in label.text()]
     assert user.canvas.notice in labels
     assert all(label.textFormat() == Qt.TextFormat.PlainText for label in labels)
+
+
+def test_a_process_label_is_dragged_by_its_middle_and_draws_no_arc(pair):
+    net, label = pair.document.project.net, complex(*pair.canvas.scene.picture.labels["A_to_B"].box.centre)
+    pair.drag(label, label + 90j)
+    assert pair.document.project.net is net and "A_to_B" in pair.document.project.layout.labels
+
+
+def test_an_entity_that_is_cut_and_pasted_does_what_it_did(blank, window):
+    blank.key("G")
+    blank.click_at(0j)
+    blank.type("Per")
+    blank.wait()
+    before = window.workspace.live.run["Per"]
+    blank.click_at("Per mRNA")
+    blank.key("Ctrl+X")
+    blank.key("Ctrl+V")
+    blank.wait()
+    assert window.workspace.live.run["Per"] == pytest.approx(before, abs=1e-5)
+
+
+def test_a_note_reaches_the_document_while_it_is_typed(blank):
+    blank.key("N")
+    blank.click_at(0j)
+    blank.qtbot.keyClicks(blank.canvas.editor, "half a thought")
+    blank.wait(lambda: blank.document.project.net["note1"].text == "half a thought")
+    assert blank.canvas.editor.hasFocus()

@@ -149,12 +149,13 @@ def test_every_command_is_in_a_menu_and_no_two_share_a_key(blank, window):
 def test_a_half_finished_net_is_saved_with_what_is_still_being_typed(blank, window, tmp_path):
     blank.key("P")
     blank.click_at(0j)
-    blank.double_click_at("process1")
+    blank.type("release")
+    blank.double_click_at("release")
     blank.key("Ctrl+A")
     blank.qtbot.keyClicks(window.workspace.inspector.fields["rate"], "2 * (")
     blank.will_answer(tmp_path / "model v1.2")
     blank.key("Ctrl+S")
-    assert hs.load(tmp_path / "model v1.2.hfpn").net["process1"].rate == "2 * ("
+    assert hs.load(tmp_path / "model v1.2.hfpn").net["release"].rate == "2 * ("
 
 
 def test_every_export_is_written(user, window, tmp_path):
@@ -231,6 +232,7 @@ def test_docks_and_the_theme_are_remembered_and_fit_a_small_screen(blank, window
         window.workspace.bring_up(title)
         assert window.minimumSizeHint().width() <= 1200 and window.minimumSizeHint().height() <= 680
     window.workspace.docks["Plots"].close()
+    window.workspace.docks["Sliders"].setFloating(True)
     window.commands.themes["dark"].trigger()
     dark = blank.canvas.grab().toImage().pixelColor(5, 5).lightness()
     theme.apply(application, "light")
@@ -238,6 +240,7 @@ def test_docks_and_the_theme_are_remembered_and_fit_a_small_screen(blank, window
     second = Window()
     second.show()
     second.filing.new()
+    assert second.workspace.docks["Sliders"].isFloating() and second.workspace.live.sliders.updatesEnabled()
     shown = {title for title, dock in second.workspace.docks.items() if not dock.isHidden()}
     assert shown == {"Palette", "Inspector", "Sliders", "Problems"} and second.commands.themes["dark"].isChecked()
     second.jobs.join()

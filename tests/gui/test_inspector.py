@@ -5,7 +5,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QLineEdit, QPushButton, QVBoxLayout, QWidget
 
 import hfpn_studio as hs
-from hfpn_studio.editing.arrangement import add_alias, group
+from hfpn_studio.editing.arrangement import add_aliases, group
 from hfpn_studio.editing.elements import update
 from hfpn_studio.gui.inspector import Inspector
 from hfpn_studio.model import Arc, ArcKey
@@ -301,7 +301,7 @@ def test_several_parts_are_set_at_once(form):
 def test_the_net_an_alias_and_a_subnet(form):
     form.type("step", "0.1")
     form.type("time_unit", "min")
-    form.document.edit("alias", lambda project: add_alias(project, "A"), select=True)
+    form.document.edit("alias", lambda project: add_aliases(project, ["A"])[0], select=True)
     form.type("name", "B")
     assert form.document.project.layout.aliases[form.document.selection[0]] == "B"
     form.document.edit("group", lambda project: group(project, ["B", "decay"]), select=True)

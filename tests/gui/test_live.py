@@ -175,7 +175,7 @@ def test_a_fault_greys_the_last_curves_and_a_failure_is_explained(bench, live):
     height = live.results.banner.height()
     bench.document.edit("break", lambda project: update(project, "convert", rate="k *"))
     bench.wait()
-    assert "a fault" in live.results.banner.text()
+    assert "cannot run yet. Process 'convert'" in live.results.banner.text()
     assert (live.run, live.results.plot) == (None, None)
     assert live.results.chart.greyed
     assert live.results.chart.plot is not None

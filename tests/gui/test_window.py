@@ -185,8 +185,10 @@ def test_during_a_fit_the_drawing_can_change_and_the_net_cannot(long_fit, user, 
 
 
 def test_closing_in_the_middle_of_a_fit_asks_and_leaves_no_thread(long_fit, user, window):
-    user.will_answer("Keep fitting", "Abandon the fit")
-    assert not window.close() and window.jobs.get("fit")
+    user.click_at("PER")
+    user.key("Up")
+    user.will_answer("Keep fitting", "Abandon the fit", "Cancel", "Abandon the fit", "Discard")
+    assert not window.close() and not window.close() and window.jobs.get("fit")
     assert window.close()
     window.jobs.join()
     assert [thread.name for thread in threading.enumerate() if thread.name.startswith("hfpn")] == []

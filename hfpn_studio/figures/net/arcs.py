@@ -35,7 +35,9 @@ def arc_symbol(
     style: Style, source: End, target: End, measure: Measure, bends: tuple[complex, ...] = (), bow: float = 0.0
 ) -> Symbol:
     """Its marks are the line, the head and any weight. With no bends, `bow` is how far it curves to its right."""
-    colour = style.colour or ("flow" if style.kind in ("input", "output") else style.kind)
+    colour = style.colour or (
+        "flow" if style.kind in ("input", "output") else "inhibitor" if style.barred else style.kind
+    )
     normal = 1j * unit(target.centre - source.centre)
     guides = bends or ((source.centre + target.centre) / 2 + 2 * bow * normal,)
     start = source.centre + source.look.rim(guides[0] - source.centre)

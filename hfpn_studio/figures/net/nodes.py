@@ -22,7 +22,7 @@ from hfpn_studio.model import Entity, Process
 
 PROCESS_RADIUS = 10.0
 PROMINENT, PLAIN = Font(14, bold=True), Font(12)
-_ROLES = ("mrna", "protein", "complex")
+ROLES = ("mrna", "protein", "complex")
 _MOST_NOTE_LINES = 60
 
 
@@ -48,7 +48,7 @@ def look_of(
         return _process(node.kind, pen, colour)
     if not isinstance(node, Entity):
         return _signal(pen, colour, copied)
-    fill = Tint(colour, 0.45) if colour else role if (role := node.role.casefold()) in _ROLES else "paper"
+    fill = Tint(colour, 0.45) if colour else role if (role := node.role.casefold()) in ROLES else "paper"
     tokens = node.value if node.kind == "discrete" and isinstance(node.value, float) else 0
     return _entity(node.kind, pen, fill, copied, token_marks(tokens, measure))
 

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from hfpn_studio.figures.moments import Moment
 from hfpn_studio.figures.net.arcs import line_of
 from hfpn_studio.figures.net.marks import Disc, Font, Mark, Path, Pen, Symbol, Text, Tint, box_about, outline_of
-from hfpn_studio.figures.net.nodes import token_marks
+from hfpn_studio.figures.net.nodes import ROLES, token_marks
 from hfpn_studio.figures.net.picture import Picture
 from hfpn_studio.layout import NODE_RADIUS, Node
 from hfpn_studio.model import Entity, Process
@@ -67,7 +67,8 @@ def _process_marks(picture: Picture, process: Process, spot: str, moment: Moment
 
 def _level_marks(picture: Picture, node: Node, level: float, share: float, detailed: bool) -> tuple[Mark, ...]:
     radius = NODE_RADIUS - (0.8 if isinstance(node, Entity) else 3)
-    marks: list[Mark] = [Disc(0j, radius, None, "paper")]
+    fill = role if (role := getattr(node, "role", "").casefold()) in ROLES else "paper"
+    marks: list[Mark] = [Disc(0j, radius, None, fill)]
     if isinstance(node, Entity) and node.kind == "discrete" and detailed:
         return (*marks, *token_marks(level, picture.measure))
     if share > 0.005:

@@ -22,7 +22,7 @@ from hfpn_studio.editing.elements import room_near
 from hfpn_studio.editing.parts import element_at
 from hfpn_studio.editing.titles import retitle, title_of
 from hfpn_studio.figures.moments import Moment
-from hfpn_studio.figures.net.marks import Disc, Pen, Symbol, union
+from hfpn_studio.figures.net.marks import Disc, Pen, Symbol, box_about, union
 from hfpn_studio.figures.net.playback import overlay
 from hfpn_studio.gui.canvas import gestures
 from hfpn_studio.gui.canvas.gestures import Gesture, Snapper, point_of
@@ -89,6 +89,7 @@ class Canvas(Viewport):
         document.selected.connect(self._highlight)
         document.revealed.connect(self.reveal)
         document.refused.connect(self.notice.flash)
+        document.remarked.connect(lambda remark: self.notice.flash(remark, "plain"))
         theme.changed.connect(self.update)
 
     # Showing the document
@@ -168,7 +169,9 @@ class Canvas(Viewport):
             return []
         centre, look = picture.ends[str(hover.part)]
         radius, fill = look.half.real + RING * 0.6, "accent" if hover.what == "ring" else "paper"
-        return [Symbol.of(*(Disc(centre + radius * 1j**turn, 3.5, Pen("accent"), fill) for turn in range(4)))]
+        handles = [Disc(centre + radius * 1j**turn, 3.5, Pen("accent"), fill) for turn in range(4)]
+        label = picture.labels[str(hover.part)].box
+        return [Symbol.of(*(own for own in handles if not label.grown(2).holds(box_about(own.centre, 0j))))]
 
     # Tools and edits
 
@@ -207,7 +210,7 @@ class Canvas(Viewport):
                     else [self.scene.symbol_of(spot).box for spot in drawn]
                 )
             )
-            if not again and onto is None and tool.group != "Processes":
+            if not again and onto is None:
                 self.rename()
 
     def _is_small(self) -> bool:
@@ -224,7 +227,10 @@ class Canvas(Viewport):
 
                 def accept(text: str) -> bool:
                     follow = self.document.selection == (spot,)
-                    return self.document.edit("renaming", lambda draft: retitle(draft, spot, text), select=follow)
+                    what, merge = ("renaming", None) if lines == 1 else ("typing", ("note", spot))
+                    return self.document.edit(
+                        what, lambda draft: retitle(draft, spot, text), select=follow, merge=merge
+                    )
 
                 self.editor.open(title_of(project, spot), spot, lines, accept)
             case [_]:
@@ -265,7 +271,7 @@ class Canvas(Viewport):
         hit = self.scene.hit(point, self.magnification)
         joins = (
             hit
-            and hit.what == "node"
+            and hit.what in ("node", "label")
             and TOOLS[self.tool].group == "Arcs"
             and hit.part in self.scene.picture.diagram.nodes
         )

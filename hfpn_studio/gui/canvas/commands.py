@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 from PySide6.QtCore import QMimeData, QObject, QPoint, Qt
 from PySide6.QtGui import QAction, QColor, QGuiApplication, QIcon, QPixmap
@@ -10,8 +10,9 @@ from PySide6.QtWidgets import QColorDialog, QMenu
 
 from hfpn_studio.editing import arrangement, clipboard
 from hfpn_studio.editing.connections import change_arc_kind
+from hfpn_studio.editing.merging import merge
 from hfpn_studio.editing.parts import elements_at
-from hfpn_studio.editing.removal import delete
+from hfpn_studio.editing.removal import delete, erase, with_processes
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.figures.description import COLOURS
 from hfpn_studio.formats import hfpn
@@ -22,6 +23,7 @@ from hfpn_studio.gui.jobs import Jobs
 from hfpn_studio.layout import Part
 from hfpn_studio.layout.grouping import parents_of
 from hfpn_studio.model import ArcKey, Entity, Signal
+from hfpn_studio.model.elements import ArcKind
 from hfpn_studio.project import Layout, Project
 
 CLIP_TYPE = "application/x-hfpn-clip"
@@ -47,6 +49,10 @@ class CanvasCommands(QObject):
             when=self._copiable,
             tip="Draw an entity once more, to shorten long arcs",
         )
+        self.merge = action(
+            "&Merge entities", partial(edit, "merging", merge, True), when=lambda: len(self._copiable()) > 1,
+            tip="Make the selected entities one: the first that was selected",
+        )  # fmt: skip
         self.group = action("&Group as a subnet", self._group, "Ctrl+G", when=spots)
         self.ungroup = action("&Ungroup", self._ungroup, "Ctrl+Shift+G", when=self._subnets)
         self.fold = action("&Collapse or expand", self._fold, "C", when=self._subnets)
@@ -81,7 +87,7 @@ class CanvasCommands(QObject):
         others = action("Other…", self._choose_colour), action("None", partial(self._paint, None))
         self.arc_kinds = {
             kind: action(kind.capitalize(), partial(self._change_arcs, kind), when=self._arcs)
-            for kind in ("input", "output", "activator", "inhibitor", "modifier")
+            for kind in get_args(ArcKind)
         }
         self.align_menu = fill(QMenu("Ali&gn", canvas), [*self.align.values(), None, *self.distribute])
         self.colour_menu = fill(QMenu("C&olour", canvas), [*self.colours.values(), None, *others])
@@ -139,7 +145,16 @@ class CanvasCommands(QObject):
 
     def show_menu(self, point: QPoint, standard: Entries) -> None:
         """Of the commands that apply just now."""
-        entries = [self.rename, self.arc_menu.menuAction(), self.alias, None, *standard, self.duplicate, None]
+        entries = [
+            self.rename,
+            self.arc_menu.menuAction(),
+            self.alias,
+            self.merge,
+            None,
+            *standard,
+            self.duplicate,
+            None,
+        ]
         entries += [self.colour_menu.menuAction(), self.align_menu.menuAction(), self.straighten, self.lay_out, None]
         entries += [self.group, self.fold, self.ungroup]
         menu = fill(QMenu(self._canvas), (entry for entry in entries if entry is None or entry.isEnabled()))
@@ -159,6 +174,13 @@ class CanvasCommands(QObject):
         QGuiApplication.clipboard().setMimeData(content)
         return True
 
+    def cut(self) -> None:
+        """An entity takes its processes along, so that pasting it restores what the net did."""
+        self._document.select(with_processes(self._document.project, self._document.selection))
+        if self.copy():
+            self._canvas.shows_all = False
+            self._edit("cut", delete)
+
     def paste(self) -> None:
         content, pointer = QGuiApplication.clipboard().mimeData(), self._canvas.pointer
 
@@ -173,7 +195,7 @@ class CanvasCommands(QObject):
 
     def delete(self) -> None:
         self._canvas.shows_all = False
-        self._edit("deletion", delete)
+        self._edit("deletion", erase)
 
     def select_all(self) -> None:
         picture = self._canvas.scene.picture
@@ -189,12 +211,7 @@ class CanvasCommands(QObject):
 
     def _alias(self) -> None:
         parts = self._copiable()
-
-        def draw(project: Project) -> list[str]:
-            own, another = arrangement.give_own_alias, arrangement.add_alias
-            return [own(project, part) if isinstance(part, ArcKey) else another(project, part) for part in parts]
-
-        self._document.edit("new alias", draw, select=True)
+        self._document.edit("new alias", lambda project: arrangement.add_aliases(project, parts), select=True)
 
     def _group(self) -> None:
         if self._edit("grouping", arrangement.group, select=True):

@@ -16,29 +16,30 @@ if TYPE_CHECKING:
     from hfpn_studio.gui.canvas.canvas import Canvas
 
 _MARGIN = 10
+_NOTE_MILLISECONDS = 800
 
 
 class Notice(QLabel):
-    """Says why something was refused, and then goes."""
+    """Says why something was refused, or what else an edit changed, and then goes."""
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
         self.hide()
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        set_tone(self, "poor")
         self._parent = parent
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self.hide)
 
-    def hold(self, text: str) -> None:
+    def hold(self, text: str, tone: str = "poor") -> None:
         self._timer.stop()
+        set_tone(self, tone)
         self.setText(text[:600])
         width = min(self._parent.width() - 2 * _MARGIN, self.fontMetrics().horizontalAdvance(self.text()) + 36, 560)
         self.setGeometry((self._parent.width() - width) // 2, _MARGIN, width, self.heightForWidth(width))
         self.setVisible(bool(text))
 
-    def flash(self, text: str) -> None:
-        self.hold(text)
+    def flash(self, text: str, tone: str = "poor") -> None:
+        self.hold(text, tone)
         self._timer.start(4000 + 40 * len(self.text()))
 
 
@@ -54,6 +55,9 @@ class InlineEditor(QPlainTextEdit):
         self._parent = parent
         self._accept: Callable[[str], bool] | None = None
         self._lines, self._spot = 1, ""
+        self._pause = QTimer(self, singleShot=True, interval=_NOTE_MILLISECONDS)
+        self._pause.timeout.connect(self._keep_note)
+        self.textChanged.connect(lambda: None if self._pause.isActive() else self._pause.start())
         parent.moved.connect(self._follow)
         parent.scene.changed.connect(self._follow)
 
@@ -80,6 +84,11 @@ class InlineEditor(QPlainTextEdit):
             centre = complex(box.left + 80, box.top + 12) if spot in picture.frames else complex(*box.centre)
             corner = self._parent.from_page(centre).toPoint() - self.rect().center()
             self.move(max(0, min(corner.x(), room.width())), max(0, min(corner.y(), room.height())))
+
+    def _keep_note(self) -> None:
+        """A note can be long, so it reaches the document, and autosave, as it is typed."""
+        if self._accept is not None and self._lines > 1 and self.document().isModified():
+            self._accept(self.toPlainText())
 
     def confirm(self, insist: bool = False) -> None:
         """With `insist`, text that is refused stays to be corrected."""

@@ -100,10 +100,10 @@ class Scene(QObject):
                     return Hit("bend", key, index)
         if (spot := self.node_at(point, max(0.0, 4 / magnification - 10))) is not None:
             return Hit("node", spot)
-        if (spot := self.node_at(point, RING)) in picture.diagram.nodes and spot is not None:
-            return Hit("ring", spot)
         for spot in self._near("label", box_about(point, 0j)):
             return Hit("label", spot)
+        if (spot := self.node_at(point, RING)) in picture.diagram.nodes and spot is not None:
+            return Hit("ring", spot)
         for key in sorted(arcs, key=lambda key: _distance(point, picture.arcs[key])):
             return Hit("arc", key)
         for key in self._near("frame", around):

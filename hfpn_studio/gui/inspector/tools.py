@@ -6,7 +6,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QPushButton, QVBoxLayout, QWidget
 
 from hfpn_studio.editing.process_fields import smooth
-from hfpn_studio.editing.rate_laws import LAWS, apply_law, candidates, sweeping_once
+from hfpn_studio.editing.rate_laws import LAWS, apply_law, candidates
+from hfpn_studio.editing.sweeping import sweeping_once
 from hfpn_studio.gui.document import Document
 from hfpn_studio.gui.inspector.editors import Combo
 from hfpn_studio.gui.inspector.lines import Caption, captioned

@@ -56,7 +56,7 @@ class Comparison:
         try:
             if self._refusal:
                 raise HfpnError(self._refusal)
-            assessment = self._problem.assess({**trial, **self._starts})
+            assessment = self._problem.assess({**self._starts, **trial})
             plot = describe_problem(self._problem, assessment)
         except HfpnError as error:
             return Verdict(f"The data cannot be compared. {error}", "poor")

@@ -95,7 +95,7 @@ class Live(QObject):
         elements = before if same_net and before else simulated_elements(project.net)
         if elements == before and _settings(project) == _settings(self._project):
             return
-        if names := _renamings(before or [], elements):
+        if project.current == self._project.current and (names := _renamings(before or [], elements)):
             self._view, self._pins = self._view.renamed(names), tuple(pin.renamed(names) for pin in self._pins)
         self._project, self._elements, self._trial = project, elements, {}
         self._start()

@@ -15,7 +15,7 @@ from hfpn_studio.figures import Plot
 from hfpn_studio.figures.views import Pin, View, is_random, left_out, phase_plane, time_course, with_pinned_curves
 from hfpn_studio.gui.engine import load_engine
 from hfpn_studio.gui.live.comparison import Comparison, Verdict
-from hfpn_studio.model import Element, Entity, Net, Note, Signal, find_faults
+from hfpn_studio.model import Element, Entity, Fault, Net, Note, Signal, find_faults
 from hfpn_studio.project import Project
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ class Simulator:
     def __init__(self) -> None:
         self._project: Project | None = None
         self._net = Net()  # the engine stays with a net for as long as that lives, and the history keeps its nets
-        self._faults = 0
+        self._faults: list[Fault] = []
         self._comparison: Comparison | None = None
         self._take: Take | None = None
 
@@ -91,14 +91,15 @@ class Simulator:
         if project is not self._project:
             self._adopt(project)
         if self._faults:
-            return Outcome(f"The net has {'faults' if self._faults > 1 else 'a fault'}, so it cannot run yet.", "poor")
+            others = " Problems lists the others." * (len(self._faults) > 1)
+            return Outcome(f"The net cannot run yet. {self._faults[0].message}{others}", "poor")
         load_engine()
         take, verdict = self._simulated(request, cancel), None
         if project.experiments and not cancel.is_set() and (request.compare or request.as_compared or not trial):
             self._comparison = self._comparison or Comparison(project)
             verdict = self._comparison.at(trial)
             if request.as_compared and verdict.run is not None:
-                take = Take(project.net, verdict.run.times.item(-1), None, verdict.run)
+                take = Take(verdict.run.net, verdict.run.times.item(-1), None, verdict.run)
         view = request.view if take.run is None else request.view.settled(take.run)
         headline, tone = _headline(take, view, verdict, trial)
         summary = self._comparison.summary if self._comparison else ""
@@ -108,7 +109,7 @@ class Simulator:
         """Put changed elements into the private net where that will do, since new values need no new equations."""
         self._project = self._comparison = self._take = None
         net, elements, before = project.net, simulated_elements(project.net), list(self._net)
-        self._faults = len(find_faults(net, most=2))
+        self._faults = find_faults(net, most=2)
         if [element.name for element in elements] != [element.name for element in before]:
             self._net = Net()
         for element in elements:

@@ -188,6 +188,7 @@ class Results(QWidget):
                 self.tabs.setTabVisible(index, visible)
             self.page_actions[index].setEnabled(visible and outcome is not NOTHING)
         self.turn_to(page)
+        self.tabs.updateGeometry()
         self.tabs.blockSignals(False)
         self._bar.setVisible(outcome is not NOTHING)
         if outcome.summary != self.summary.toPlainText():

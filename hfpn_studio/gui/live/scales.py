@@ -51,7 +51,7 @@ def scale_for(quantity: Quantity, value: float, typical: float, before: Scale | 
         whole = quantity.kind == "discrete"
         lowest = -math.inf if quantity.minimum is None else quantity.minimum
         highest = math.inf if quantity.maximum is None else quantity.maximum
-        reach = _round_up(max(2 * (size if value else typical), 10 * whole))
+        reach = _round_up(max(2 * (size if value else min(max(typical, 1 / _LARGEST), _LARGEST)), 10 * whole))
         low, high = max(lowest, -reach), min(highest, reach)
         if lowest > -math.inf and highest < math.inf and highest - lowest <= 100 * reach:
             low, high = lowest, highest

@@ -38,6 +38,7 @@ class SampleOptions(Record, frozen=True, omit_defaults=False):
     distance: Annotated[Distance, about("How far a simulated table is from the data.", "abc")] = "euclidean"
     tolerance: Annotated[float | None, about("The distance at which to stop.", "abc")] = None
     generations: Annotated[int | None, about("The most populations.", "abc")] = None
+    adjust: Annotated[bool | None, about("Whether regression carries the draws to a tolerance of 0.", "abc")] = None
 
 
 # (least, most) of each number that may be None

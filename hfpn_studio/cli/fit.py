@@ -50,6 +50,6 @@ def command(file: Path, net: str | None, output: Path | None, plot: Path | None,
 
 def _report(fit: Fit) -> dict[str, Any]:
     figures = ("verdict", "r_squared", "r_squared_by_series", "log_likelihood", "period", "values", "estimates")
-    search = ("noise", "scales", "agreed", "stopped", "options")
+    search = ("noise", "scales", "agreed", "converged", "stopped", "options")
     about = {"observe": fit.problem.observe, "remarks": remarks(fit)}
     return {name: getattr(fit, name) for name in (*figures, *search)} | about

@@ -3,19 +3,32 @@
 import os
 import time
 from collections.abc import Callable
+from importlib import import_module
 from threading import Event
 from typing import Any
 
 from hfpn_studio.estimation.fingerprint import fingerprint
-from hfpn_studio.estimation.options import FitOptions, checked_options
+from hfpn_studio.estimation.optimisers.objectives import with_objective
+from hfpn_studio.estimation.options import checked_fit_options
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.result import Fit
 from hfpn_studio.estimation.running import running, snapshot_of
 from hfpn_studio.estimation.search import Search
-from hfpn_studio.estimation.smoothness import method as smoothness
 from hfpn_studio.runner import Progress
 
-METHODS = {"smoothness-prior": smoothness.search}
+# The module of each method, under `estimation`. It has search(Problem, FitOptions, Runner) -> Findings.
+METHODS = {
+    "smoothness-prior": "smoothness.method",
+    "gradient": "optimisers.gradient",
+    "simplex": "optimisers.simplex",
+    "annealing": "optimisers.annealing",
+    "genetic": "optimisers.genetic",
+    "differential-evolution": "optimisers.differential_evolution",
+    "cma-es": "optimisers.cma_es",
+    "grid": "optimisers.grid",
+    "random": "optimisers.random_search",
+    "importance": "optimisers.importance",
+}
 
 
 def fit(
@@ -30,13 +43,18 @@ def fit(
 ) -> Fit:
     """Estimate a problem's unknowns, starting from their priors and not from their current values.
 
-    `options` are `method`, `solver`, `starts` and `seed`. The result depends on those alone, and not on
+    `options` are the fields of `FitOptions`. The result depends on those alone, and not on
     `workers`. `progress` is called about every 50 ms. Once `cancel` is set, or `time_limit` seconds have
-    passed, the best estimate so far is returned with `stopped` true.
+    passed, the best estimate so far is returned with `stopped` true. The same call with the same
+    `checkpoint` file then goes on from there.
     """
-    chosen = checked_options(FitOptions, "fit", options)
+    chosen = checked_fit_options(options)
+    method = import_module(f"hfpn_studio.estimation.{METHODS[chosen.method]}")
     problem, begin = snapshot_of(problem, "fit"), time.perf_counter()
     with running(lambda: [fingerprint(problem), chosen], workers, progress, cancel, time_limit, checkpoint) as runner:
-        estimates, objectives, notes = METHODS[chosen.method](problem, chosen, runner)
+        found = method.search(with_objective(problem, chosen.objective), chosen, runner)
     seconds = round(time.perf_counter() - begin, 2)
-    return Fit(problem, Search(chosen, estimates, objectives, seconds, bool(runner.flag[0]), notes))
+    stopped = bool(runner.flag[0])
+    return Fit(
+        problem, Search(chosen, found.estimates, found.objectives, seconds, stopped, found.notes, found.converged)
+    )

@@ -3,12 +3,34 @@
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from msgspec import Meta
+from msgspec.structs import asdict, replace
 
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.records import Record, build, record_fields
 
+Method = Literal[
+    "smoothness-prior",
+    "gradient",
+    "simplex",
+    "annealing",
+    "genetic",
+    "differential-evolution",
+    "cma-es",
+    "grid",
+    "random",
+    "importance",
+]
+Objective = Literal["map", "maximum-likelihood", "least-squares"]
 Solver = Literal["gauss-newton", "coordinate-descent", "single-coordinate"]
 Seed = Annotated[int, Meta(ge=0, le=2**63 - 1, description="The same seed gives the same result.")]
+
+POPULATIONS = ("genetic", "differential-evolution", "cma-es", "importance")
+SCANS = ("grid", "random")
+_ITERATIVE = ("gradient", "simplex", "annealing", *POPULATIONS)
+
+MAX_POINTS = 10**9
+# (least, most) of each number that may be None
+_LIMITS = {"iterations": (1, 10**7), "population": (8, 10**5), "points": (1, MAX_POINTS), "levels": (2, 10**6)}
 
 
 def about(description: str, *methods: str, **bounds: Any) -> Meta:
@@ -19,12 +41,20 @@ def about(description: str, *methods: str, **bounds: Any) -> Meta:
 class FitOptions(Record, frozen=True, omit_defaults=False):
     """Saved in full, so that a file says how its result was made."""
 
-    method: Annotated[Literal["smoothness-prior"], about("The method of estimation.")] = "smoothness-prior"
+    method: Annotated[Method, about("The method of estimation.")] = "smoothness-prior"
     solver: Annotated[Solver, about("What minimises the smoothness-prior objective.", "smoothness-prior")] = (
         "gauss-newton"
     )
-    starts: Annotated[int, about("How many starts to draw from the priors.", ge=1, le=100_000)] = 50
+    starts: Annotated[
+        int, about("How many independent searches; a method with a population makes 8.", ge=1, le=100_000)
+    ] = 50
     seed: Seed = 0
+    objective: Annotated[Objective, about("What is minimised.")] = "map"
+    refine: Annotated[bool, about("Whether to end with a local descent.", *_ITERATIVE, *SCANS)] = True
+    iterations: Annotated[int | None, about("The most steps or generations of each search.", *_ITERATIVE)] = None
+    population: Annotated[int | None, about("How many points make a generation.", *POPULATIONS)] = None
+    points: Annotated[int | None, about("How many draws from the priors to try.", "random")] = None
+    levels: Annotated[int | None, about("How many values of each unknown to try.", "grid")] = None
 
 
 R = TypeVar("R", bound=Record)
@@ -48,8 +78,24 @@ def checked_options(record: type[R], place: str, options: dict[str, Any]) -> R:
     return chosen
 
 
-def carried_over(stored: Record, given: dict[str, Any]) -> dict[str, Any]:
-    """The `given` options, and those of the `stored` ones that the method has."""
-    method = given.get("method", getattr(stored, "method", None))
-    owners = {name: methods_of(type(stored), name) for name in stored.__struct_fields__}
-    return {name: getattr(stored, name) for name, own in owners.items() if not own or method in own} | given
+def _usual_starts(method: str) -> int:
+    return 8 if method in POPULATIONS else FitOptions().starts
+
+
+def checked_fit_options(options: dict[str, Any]) -> FitOptions:
+    counts = {name: int(n) for name in _LIMITS if isinstance(n := options.get(name), float) and n.is_integer()}  # 1e6
+    chosen = checked_options(FitOptions, "fit", options | counts)
+    for name, (least, most) in _LIMITS.items():
+        if (value := getattr(chosen, name)) is not None and not least <= value <= most:
+            raise HfpnError(f"fit: {name}={value!r:.60} is not allowed. Give a number from {least:,} to {most:,}.")
+    return replace(chosen, starts=_usual_starts(chosen.method)) if options.get("starts") is None else chosen
+
+
+def carried_over(stored: FitOptions, given: dict[str, Any]) -> dict[str, Any]:
+    """The `given` options and the `stored` ones, less those that were meant for another method."""
+    kept = asdict(stored)
+    if given.get("method", stored.method) != stored.method:
+        kept = {name: value for name, value in kept.items() if not methods_of(FitOptions, name)}
+        if stored.starts == _usual_starts(stored.method):
+            del kept["starts"]
+    return kept | given

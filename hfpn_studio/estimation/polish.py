@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from hfpn_studio.arrays import Floats
+from hfpn_studio.arrays import Floats, Mask
 from hfpn_studio.estimation.free_run import FreeRun, Pace
 from hfpn_studio.estimation.likelihood import Score
+from hfpn_studio.estimation.optimisers.objectives import LeastSquares
 
 _DAMPINGS = np.array([0.1, 1.0, 10.0, 100.0])  # tried at once, as multiples of the last that won
 _LENGTHS = np.array([1.0, 0.4])
@@ -49,6 +50,13 @@ class Polisher:
         self._jacobian: Floats | float = 0.0
         self._memory = np.zeros((len(z), 1, 1))  # how many Jacobians the average holds
         self._idle = np.zeros(len(z), np.int64)  # iterations since the last real gain
+        self._gaining = np.zeros(len(z))  # the latest gains, each halved by every iteration since
+
+    @property
+    def settled(self) -> Mask:
+        """The members that have all but stopped gaining."""
+        still = (self._gaining < (10 * _STAIR if self._rough else 0.02)) | (self._idle >= 3)
+        return still & np.isfinite(self.objective)
 
     def _evaluate(self, z: Floats) -> tuple[Floats, Score, Floats]:
         """The objective, score and extra residuals for z (member, trial, unknown)."""
@@ -131,6 +139,7 @@ class Polisher:
         moved = np.abs(z - self.z).max(axis=1)[:, None, None]
         # The average of Jacobians holds up to ten, and fewer the further the point has moved.
         self._memory = np.minimum(self._memory, 10 * _PROBE / (moved + _PROBE)) * self._rough
+        self._gaining = self._gaining / 2 + np.clip(gain, 0, 1e6)
         self._idle = np.where(gain > (_STAIR if self._rough else _SETTLED), 0, self._idle + 1)
         self.z, self.objective = z, np.minimum(self.objective, values[best])
 
@@ -144,6 +153,12 @@ class Polisher:
             information = likelihood.information(centre)
             noise = [likelihood.noise_pulls(centre)] if likelihood.by_formula.any() else []
             data = np.nan_to_num(self._normal_equations([(information, information), *noise])[1][0])
+            if isinstance(likelihood, LeastSquares):  # its weights need not be those of the noise: the sandwich formula
+                scatter = likelihood.variance_of_pulls(centre)
+                middle = np.nan_to_num(self._normal_equations([(scatter, scatter)])[1][0])
+                sizes = np.sqrt(np.diag(middle)) + 1e-150
+                data = (data / sizes) @ np.linalg.pinv(middle / np.outer(sizes, sizes), 1e-13, True) @ (data / sizes).T
+                likelihood = likelihood.unweighted
         prior = self._free_run.unknowns.variance(self.z[0])
         scale = np.sqrt(np.outer(prior, prior))
         strengths, directions = np.linalg.eigh(data * scale)

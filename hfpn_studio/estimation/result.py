@@ -60,12 +60,17 @@ class Fit:
         return sum(objective <= objectives[0] + indifference(len(self.estimates)) for objective in objectives)
 
     @property
+    def converged(self) -> bool:
+        """Whether the search ran to its end, and ended where a local descent gains little."""
+        return self.search.converged and not self.stopped
+
+    @property
     def worst_series(self) -> str:
         return min(self.r_squared_by_series, key=lambda name: _or_best(self.r_squared_by_series[name]))
 
     @property
     def quality(self) -> str | None:
-        """One of "good", "fair" and "poor"; None if the search was stopped or the data do not vary."""
+        """One of "good", "fair" and "poor"; None if the search has not converged or the data do not vary."""
         return quality(self)
 
     @cached_property

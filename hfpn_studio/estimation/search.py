@@ -8,9 +8,9 @@ from hfpn_studio.records import Record
 
 
 class Estimate(Record, frozen=True):
-    """An estimated value. `error` is its standard error from the data and the prior together.
+    """An estimated value. `error` is its standard error from the data and, for a MAP estimate, the prior.
 
-    It is `determined` if that is under half the value, and under half the prior's spread.
+    It is `determined` if that is under half the value and, for a MAP estimate, under half the prior's spread.
     """
 
     value: float
@@ -24,6 +24,7 @@ class Findings(NamedTuple):
     estimates: dict[str, Estimate]
     objectives: tuple[float, ...]
     notes: tuple[str, ...]
+    converged: bool = True
 
 
 def indifference(unknowns: int) -> float:
@@ -39,7 +40,8 @@ class Search(Record, frozen=True):
 
     options: FitOptions
     estimates: dict[str, Estimate]
-    objectives: tuple[float, ...]  # −2 log posterior where each start ended, best first; failed ones left out
+    objectives: tuple[float, ...]  # the objective where each start ended, best first; failed ones left out
     seconds: float
     stopped: bool = False
     notes: tuple[str, ...] = ()
+    converged: bool = True  # unless a local descent from the estimate still gains

@@ -6,15 +6,18 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from hfpn_studio.estimation.options import POPULATIONS, SCANS
+
 if TYPE_CHECKING:
     from hfpn_studio.estimation.result import Fit
 
 GOOD, FAIR = 0.85, 0.6  # R²
 POOR_SERIES = 0.5
+_OBJECTIVES = {"map": "", "maximum-likelihood": "maximum likelihood, ", "least-squares": "least squares, "}
 
 
 def quality(fit: Fit) -> str | None:
-    if fit.stopped or math.isnan(fit.r_squared):
+    if not fit.converged or math.isnan(fit.r_squared):
         return None
     if fit.r_squared < FAIR:
         return "poor"
@@ -31,20 +34,39 @@ def verdict(fit: Fit) -> str:
             return f"The fit is poor in part ({overall} overall).{worst}"
         case "fair":
             return f"The fit is only fair ({overall}).{worst}"
+        case "poor" if fit.options.method != "smoothness-prior":
+            return (
+                f"The fit is poor ({overall}): the net does not explain these data, or the search missed the best "
+                f"fit, as it often does for a rhythm. Try the method 'smoothness-prior'.{worst}"
+            )
         case "poor":
             return f"The fit is poor ({overall}): the net does not explain these data.{worst}"
     if fit.stopped:
         return f"The search was stopped early, at {overall}. That says little about the net: let it finish."
+    if not fit.converged:
+        remedy = "Try more starts, or another method" if fit.options.refine else "Let it refine, or search for longer"
+        return f"The search has not converged, at {overall}: better values lie nearby. {remedy}."
     return "The data do not vary, so there is no R² to judge the fit by."
+
+
+def _agreement(fit: Fit) -> str:
+    options, ended = fit.options, len(fit.search.objectives)
+    if options.method in SCANS:
+        verb = "led to" if options.refine and not fit.stopped else "were as good as"
+        count, more = f"{fit.agreed} of the {ended} best points {verb} the closest fit.", "points"
+    else:
+        more = "runs" if options.method in POPULATIONS else "starts"
+        count, more = (
+            f"{fit.agreed} of {ended if fit.stopped else options.starts} {more} agreed on the closest fit.",
+            "starts",
+        )
+    return count + f" A better one may exist: try more {more}." * (fit.agreed == 1)
 
 
 def remarks(fit: Fit) -> list[str]:
     """What a reader should know before trusting the estimates."""
-    problem, search = fit.problem, fit.search
-    data, tried = problem.free_run.data, len(search.objectives) if fit.stopped else fit.options.starts
-    found = [f"{fit.agreed} of {tried} starts agreed on the closest fit."]
-    if fit.agreed == 1:
-        found[0] += " A better one may exist: try more starts."
+    problem, search, options = fit.problem, fit.search, fit.options
+    data, found = problem.free_run.data, [_agreement(fit)]
     imposed = problem.settings.period
     if fit.period is not None:
         settles = f"Left to run, the net settles to a period of {fit.period:.4g} {data.time_unit}".rstrip()
@@ -56,9 +78,10 @@ def remarks(fit: Fit) -> list[str]:
         found.append("Left to run, the net does not keep the data's rhythm.")
     determined = sum(estimate.determined for estimate in fit.estimates.values())
     if determined < len(fit.estimates):
+        others = "owe much to their priors" if options.objective == "map" else "are arbitrary in part"
         found.append(
             f"The data determine {determined} of the {len(fit.estimates)} unknowns. "
-            "The others owe much to their priors, and other values would fit as well."
+            f"The others {others}, and other values would fit as well."
         )
     if fit.assessment.unsettled:
         found.append(
@@ -70,11 +93,12 @@ def remarks(fit: Fit) -> list[str]:
         found.append("The data are synthetic.")
     found += fit.assessment.warnings
     method = "error control" if problem.model_step is None else f"step {problem.model_step:g}"
+    how = f"Solver {options.solver}" if options.method == "smoothness-prior" else f"Method {options.method}"
     return [
         *found,
         *search.notes,
         f"Log-likelihood {fit.log_likelihood:.6g} from {data.count} measurements; simulated with {method}. "
-        f"Solver {fit.options.solver}, seed {fit.options.seed}, {search.seconds:.1f} s.",
+        f"{how}, {_OBJECTIVES[options.objective]}seed {options.seed}, {search.seconds:.1f} s.",
     ]
 
 

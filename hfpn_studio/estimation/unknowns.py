@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from hfpn_studio.arrays import Floats
+from hfpn_studio.arrays import Floats, Mask
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.experiment import Conditions
 from hfpn_studio.model import Compartment, Entity, Net, Quantity
 from hfpn_studio.priors import LogNormal, PositiveNormal, Prior, Uniform
 
 _TETHER = 4.0  # a distance in z that the early search pays one unit for
+_VAGUE = 100.0  # the error of a value that nothing determines, in multiples of itself
 _REACH = 25.0  # how far z may go from the prior's median where nothing else bounds it
 
 
@@ -56,20 +57,20 @@ class Unknowns:
         self._on_log_scale = np.array([penalty.on_log_scale for penalty in penalties], bool)
         self._centre = np.array([penalty.centre for penalty in penalties])
         self._width = np.array([penalty.width for penalty in penalties])
-        middle = self._quantiles(np.full((1, len(found)), 0.5))[0]
+        middle = self.quantiles(np.full((1, len(found)), 0.5))[0]
         bounds = np.array([_bounds(*pair, z) for pair, z in zip(found.values(), middle, strict=True)]).reshape(-1, 2)
         self.lower, self.upper = bounds.T
         self.middle = self.clip(middle)
         slides = np.array([not isinstance(prior, LogNormal) for prior in self.priors], bool)
         self.tether_slopes = slides / _TETHER
-        tails = self._quantiles(np.array([[0.16], [0.84]]).repeat(len(found), axis=1))
+        tails = self.quantiles(np.array([[0.16], [0.84]]).repeat(len(found), axis=1))
         tails = np.where(self._on_log_scale, tails, np.exp(tails))
         self._spread = (tails[1] - tails[0]) / 2  # of log θ or θ, whichever the prior is in
 
     def __len__(self) -> int:
         return len(self.names)
 
-    def _quantiles(self, probabilities: Floats) -> Floats:
+    def quantiles(self, probabilities: Floats) -> Floats:
         columns = [prior.quantile(column) for prior, column in zip(self.priors, probabilities.T, strict=True)]
         return np.log(np.array(columns).reshape(len(self), len(probabilities)).T)
 
@@ -77,15 +78,15 @@ class Unknowns:
         return np.clip(z, self.lower, self.upper)
 
     def starts(self, seed: int, members: Sequence[int]) -> Floats:
-        """z (member, unknown) drawn from the priors. A member's draw depends on the seed and its index alone.
-
-        Nine in ten draws from a wide uniform prior are in its top decade, so odd members spread over three.
-        """
+        """z (member, unknown) drawn from the priors. A member's draw depends on the seed and its index alone."""
         uniforms = np.array([np.random.default_rng([seed, m]).uniform(1e-9, 1 - 1e-9, len(self)) for m in members])
+        return self.widened(self.quantiles(uniforms), uniforms, np.array(members) % 2 == 1)
+
+    def widened(self, z: Floats, uniforms: Floats, members: Mask) -> Floats:
+        """Nine in ten draws from a wide uniform prior are in its top decade, so these members spread over three."""
         spread = self.upper - uniforms * np.minimum(self.upper - self.lower, math.log(1000))
-        odd = np.array(members)[:, None] % 2 == 1
         uniform = np.array([isinstance(prior, Uniform) for prior in self.priors], bool)
-        return self.clip(np.where(odd & uniform, spread, self._quantiles(uniforms)))
+        return self.clip(np.where(members[:, None] & uniform, spread, z))
 
     def residuals(self, z: Floats) -> tuple[Floats, Floats]:
         """The terms whose squares sum to −2 log prior, up to a constant, and their slopes in z."""
@@ -106,6 +107,19 @@ class Unknowns:
 
     def penalty(self, z: Floats) -> Floats:
         return np.square(self.residuals(z)[0]).sum(axis=-1)
+
+
+class Unweighted(Unknowns):
+    """The same unknowns, whose priors bound them and seed the starts but cost nothing."""
+
+    def __init__(self, unknowns: Unknowns) -> None:
+        vars(self).update(vars(unknowns))
+        self._width = np.full(len(self), math.inf)
+        self.tether_slopes = np.full(len(self), 1 / _TETHER)
+
+    def variance(self, z: Floats) -> Floats:
+        """So wide that it only keeps the error finite where the data say nothing."""
+        return _VAGUE**2 * np.maximum(super().variance(z), np.exp(2 * np.maximum(self.middle - z, 0)))
 
 
 def _bounds(quantity: Quantity, prior: Prior, middle: float) -> tuple[float, float]:

@@ -7,15 +7,13 @@
 """
 
 import numpy as np
-from msgspec.structs import replace
 
 from hfpn_studio.arrays import Floats
-from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.free_run import TRIAL_STEPS, Pace
+from hfpn_studio.estimation.free_run import Pace
 from hfpn_studio.estimation.lasting_rhythm import rhythms_in_data
 from hfpn_studio.estimation.measurements import Cells
+from hfpn_studio.estimation.optimisers.conclusion import give_up, has_converged, in_the_limit, notes_on
 from hfpn_studio.estimation.options import FitOptions
-from hfpn_studio.estimation.polish import posterior
 from hfpn_studio.estimation.problem import Problem, accurate_step
 from hfpn_studio.estimation.search import Findings
 from hfpn_studio.estimation.smoothness.continuation import BOLD, CAUTIOUS
@@ -52,12 +50,11 @@ class _Method:
         runner, unknowns, groundwork = self.runner, self.free_run.unknowns, self._groundwork(self.free_run.data.cells)
         if groundwork is None:
             self.notes.append("The net's paths are not smooth, so the search used the free run alone.")
-        starts = Starts(
-            self.free_run, self.options, self.pace, unknowns.tether if unknowns.tether_slopes.any() else None
-        )
+        tether = unknowns.tether if unknowns.tether_slopes.any() else None
+        starts = Starts(self.free_run, self.options, self.pace, tether, runner.checkpoint)
         runner.run(starts.from_priors(groundwork, (BOLD, CAUTIOUS)), "searching from each start", (0.0, 0.5))
         if not starts.ranked().size:
-            self._give_up()
+            give_up(self.problem, self.pace, runner)
         tethered, on_grid = starts.z[starts.ranked()[:FINALISTS]], self.problem.model_step is not None
         if (starts.extra or not on_grid) and not runner.stopped:
             self.pace = self._pace(tethered[0], tolerance=0.002)
@@ -67,25 +64,17 @@ class _Method:
         runner.run(starts.further(starts.ranked()[:FINALISTS], 40), "refining the best", (0.53, 0.6))
         rivals, objectives = starts.z[starts.ranked()], starts.objective[starts.ranked()]
 
-        z = None if runner.stopped or self.literal else self._lasting_instead(starts)
+        # Only the posterior says how much worse a fit the data allow. The other objectives want their optimum.
+        plain = runner.stopped or self.literal or self.options.objective != "map"
+        z, converged = None if plain else self._lasting_instead(starts), True
         if z is None:
-            z = (
-                rivals[0]
-                if on_grid or runner.stopped
-                else self._in_the_limit(np.vstack([rivals[:FINALISTS], tethered]))
-            )
+            z = rivals[0]
+            if not (on_grid or runner.stopped):
+                z = in_the_limit(self.problem, self.options, runner, np.vstack([rivals[:FINALISTS], tethered]))
+            converged = has_converged(self.problem, z, runner)
         estimates = estimates_at(self.free_run, self.pace.step, z, rivals, objectives - objectives[0])
-        return Findings(estimates, tuple(objectives.round(4).tolist()), tuple(self.notes))
-
-    def _in_the_limit(self, candidates: Floats) -> Floats:
-        """Descend under error control from the best candidate. On the grid one may hide that it is too stiff."""
-        final = Starts(
-            self.free_run, replace(self.options, starts=1), Pace(None, self.runner.flag, most_steps=TRIAL_STEPS)
-        )
-        objectives = posterior(self.free_run, final.pace, candidates)[0]
-        final.z[0] = candidates[0 if self.runner.stopped else np.argmin(objectives)]
-        self.runner.run(final.further(np.arange(1), 10), "refining under error control", (0.95, 1.0))
-        return final.z[0]
+        notes = (*self.notes, *notes_on(self.problem, self.options, z))
+        return Findings(estimates, tuple(objectives.round(4).tolist()), notes, converged)
 
     def _lasting_instead(self, starts: Starts) -> Floats | None:
         count = len(self.free_run.unknowns)
@@ -101,22 +90,3 @@ class _Method:
             f"they end. This one keeps the rhythm, at a cost of {found.cost:+.1f} in −2 log posterior."
         )
         return found.z
-
-    def _give_up(self) -> None:
-        if self.runner.stopped:
-            raise HfpnError("The fit was stopped before it had an estimate. Give it more time.")
-        names, middle = self.free_run.unknowns.names, self.free_run.unknowns.middle
-        try:
-            self.problem.assess(dict(zip(names, np.exp(middle).tolist(), strict=True)))
-        except HfpnError as error:
-            raise HfpnError(f"The run failed from every start. At the priors' medians: {error}") from None
-        data, prediction = self.free_run.data, self.free_run.predict(self.free_run.values_at(middle[None]), self.pace)
-        impossible = (prediction.values[0] <= 0) & (self.free_run.likelihood.model == "lognormal")
-        if prediction.noise is not None:
-            impossible |= ~(prediction.noise[0] > 0)
-        cell = int(impossible.argmax())
-        raise HfpnError(
-            f"Series {data.series[data.series_of[cell]]!r} has zero likelihood at time "
-            f"{data.time[cell] + self.problem.settings.origin:g} from every start. Log-normal noise needs a prediction "
-            "above 0, and a noise formula must be above 0. Change the noise, or the initial values."
-        )

@@ -62,7 +62,7 @@ class RhythmSearch:
                 starts = self._nearest_at_hand()
                 tasks = starts.further(np.arange(len(starts.z)), 12)
             else:
-                starts = self._starts(min(self._first.options.starts, 4 * LANES))
+                starts = self._starts(min(self._first.options.starts, 4 * LANES), attempt)
                 groundwork = groundwork_for(idealised(self._free_run.data.cells, self._test.rhythms))
                 tasks = starts.from_priors(groundwork, (CAUTIOUS, CAUTIOUS, CAUTIOUS, BOLD), skip=attempt * 2**18)
             self._runner.run(tasks, _STAGE, (begin, middle))
@@ -80,9 +80,9 @@ class RhythmSearch:
     def _residuals(self, cycles: tuple[int, ...]) -> Extra:
         return lambda z: self._excess**0.5 * self._test.residuals(z, cycles)
 
-    def _starts(self, count: int) -> Starts:
-        options = replace(self._first.options, starts=count)
-        return Starts(self._free_run, options, self._first.pace, self._residuals(_NEAR))
+    def _starts(self, count: int, attempt: int = 0) -> Starts:
+        options, kept = replace(self._first.options, starts=count), self._runner.checkpoint
+        return Starts(self._free_run, options, self._first.pace, self._residuals(_NEAR), kept, f"rhythm {attempt}")
 
     def _nearest_at_hand(self) -> Starts:
         first, ranked = self._first, self._first.ranked()

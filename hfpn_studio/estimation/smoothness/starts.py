@@ -6,6 +6,7 @@ from itertools import cycle
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
+from hfpn_studio.checkpoints import Checkpoint
 from hfpn_studio.compiler.native import LANES
 from hfpn_studio.estimation.free_run import FreeRun, Pace
 from hfpn_studio.estimation.options import FitOptions
@@ -23,10 +24,19 @@ _DRAWS = 64  # of which a start takes the best, if the net's paths cannot be smo
 class Starts:
     """`z` (start, unknown) and `objective` always hold each start's best so far, so a search can stop at any time.
 
-    `extra` adds residuals to the objective.
+    `extra` adds residuals to the objective. Finished tasks go into the `checkpoint`, under this set's own `name`.
     """
 
-    def __init__(self, free_run: FreeRun, options: FitOptions, pace: Pace, extra: Extra | None = None) -> None:
+    def __init__(
+        self,
+        free_run: FreeRun,
+        options: FitOptions,
+        pace: Pace,
+        extra: Extra | None = None,
+        checkpoint: Checkpoint | None = None,
+        name: str = "starts",
+    ) -> None:
+        self._checkpoint, self._name = checkpoint or Checkpoint(), name
         self.free_run, self.options, self.pace, self.extra = free_run, options, pace, extra
         self.z = np.empty((options.starts, len(free_run.unknowns)))
         self.objective = np.full(options.starts, np.inf)
@@ -38,19 +48,30 @@ class Starts:
 
     def from_priors(self, groundwork: Groundwork | None, schedules: Sequence[Schedule], skip: int = 0) -> list[Task]:
         """The tasks take the schedules in turn, after passing over `skip` draws. No groundwork means no smoothing."""
-        firsts = range(0, len(self.z), LANES)
-        return [self._block(first, skip, groundwork, schedule) for first, schedule in zip(firsts, cycle(schedules))]
+        blocks = np.split(np.arange(len(self.z)), range(LANES, len(self.z), LANES))
+        return [
+            self._once(own, self._block(own, skip, groundwork, schedule))
+            for own, schedule in zip(blocks, cycle(schedules))
+        ]
 
-    def further(self, starts: Ints, iterations: int) -> list[Task]:
+    def further(self, starts: Ints, iterations: int, group: int = _GROUP) -> list[Task]:
         self._rounds += 1
-        return [self._polish(starts[first : first + _GROUP], iterations) for first in range(0, len(starts), _GROUP)]
+        groups = (starts[first : first + group] for first in range(0, len(starts), group))
+        return [self._once(own, self._polish(own, iterations)) for own in groups]
 
-    def _block(self, first: int, skip: int, groundwork: Groundwork | None, schedule: Schedule) -> Iterator[float]:
-        free_run, seed = self.free_run, self.options.seed
-        own, draws = (
-            np.arange(first, min(first + LANES, len(self.z))),
-            free_run.unknowns.starts(seed, range(skip + first, skip + first + LANES)),
-        )
+    def _once(self, starts: Ints, task: Task) -> Iterator[float]:
+        """The task, which moves these starts and no others, unless the checkpoint has its result."""
+        key = f"{self._name} {self._rounds} {starts[0]}"
+        if kept := self._checkpoint.get(key):
+            self.z[starts], self.objective[starts] = kept["z"], kept["objective"]
+            return
+        yield from task
+        if not self.pace.stop[0]:
+            self._checkpoint.put(key, {"z": self.z[starts], "objective": self.objective[starts]})
+
+    def _block(self, own: Ints, skip: int, groundwork: Groundwork | None, schedule: Schedule) -> Iterator[float]:
+        free_run, seed, first = self.free_run, self.options.seed, skip + int(own[0])
+        draws = free_run.unknowns.starts(seed, range(first, first + LANES))
         self.z[own] = draws[: len(own)]
         self._move(own, self.z[own], posterior(free_run, self.pace, self.z[own])[0])
         if groundwork is None:

@@ -1,0 +1,109 @@
+"""The objective as a function of z = log θ, for whole populations at once."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from hfpn_studio.arrays import Floats
+from hfpn_studio.estimation.coordinates import Coordinates
+from hfpn_studio.estimation.free_run import TRIAL_STEPS, FreeRun, Pace, Values
+from hfpn_studio.estimation.likelihood import Prediction
+from hfpn_studio.estimation.optimisers.objectives import LeastSquares
+from hfpn_studio.estimation.polish import Polisher
+from hfpn_studio.estimation.problem import Problem
+from hfpn_studio.estimation.target import Target
+from hfpn_studio.runner import Runner
+
+FAILED = 1e100  # the objective where a run fails; finite, since the libraries subtract and square it
+
+_GRIDS = [2**power for power in range(8, 14)]  # steps over the data's span
+_WITNESSES = 8
+_AT_LAST = 0.02  # the error that the finest grid may have, before slow error control takes over
+CLOSE, ROUGH = 1e-3, 0.1  # a grid's error, as a share of each series' largest value
+
+
+class _Logarithms(Coordinates):
+    def values(self, u: Floats) -> Values:
+        return Values(self.names, np.exp(u.T, order="C"))
+
+
+class OnGrid(FreeRun):
+    """A free run that predicts as a target does, which extrapolates if the model has no step."""
+
+    def __init__(self, target: Target) -> None:
+        vars(self).update(vars(target.free_run))
+        self._target = target
+
+    def predict(self, values: Values, pace: Pace) -> Prediction:
+        predicted, noise = self._target.predict(values)
+        return Prediction(predicted.T, None if noise is None else noise.T)
+
+
+class Landscape(Target):
+    """`centre` and `spread` are those of the starts. `best` is the lowest point yet evaluated, with its objective."""
+
+    def __init__(self, problem: Problem, runner: Runner) -> None:
+        super().__init__(problem, runner)
+        self.unknowns, self._priors = self.free_run.unknowns, self.coordinates
+        self.coordinates = _Logarithms(self.unknowns)
+        if isinstance(self.free_run.likelihood, LeastSquares):
+            self.tally = None
+        self._work: dict[float | None, float] = {}
+        self.best = self.unknowns.middle, FAILED
+        self._pilot = self.draw(np.random.default_rng(0), 256)
+        self.centre, self.spread = self._pilot.mean(axis=0), np.maximum(self._pilot.std(axis=0), 1e-12)
+
+    @property
+    def pace(self) -> Pace:
+        return Pace(self.step, self.runner.flag, TRIAL_STEPS)
+
+    def work(self) -> float:
+        if self.step not in self._work:
+            self._work[self.step] = super().work()
+        return self._work[self.step]
+
+    def draw(self, generator: np.random.Generator, *shape: int) -> Floats:
+        """z (*shape, unknown) from the priors, as `Unknowns.starts` draws them."""
+        uniforms = generator.uniform(1e-9, 1 - 1e-9, (int(np.prod(shape)), len(self)))
+        z = np.log(self._priors.values(ndtri(uniforms)).columns.T)
+        return self.unknowns.widened(z, uniforms, generator.random(len(z)) < 0.5).reshape(*shape, -1)
+
+    def __call__(self, z: Floats) -> Floats:
+        """For z (..., unknown) within the bounds. May raise `Stopped`."""
+        flat = z.reshape(-1, len(self))
+        objective = np.minimum(self.unknowns.penalty(flat) - 2 * self.log_likelihood(flat), FAILED)
+        if objective[lowest := objective.argmin()] < self.best[1]:
+            self.best = flat[lowest].copy(), objective[lowest]
+        return objective.reshape(z.shape[:-1])
+
+    def choose_first_grid(self, tolerance: float) -> None:
+        """By where a brief descent from the best of some draws ends. The search itself does not start there."""
+        if not self.extrapolates:
+            return
+        if not (kept := self.runner.checkpoint.get("pilot")):
+            self.step = self.free_run.data.span / _GRIDS[2]
+            draws = self._pilot[np.argsort(self(self._pilot), kind="stable")[:_WITNESSES]]
+            polisher = Polisher(OnGrid(self), self.pace, draws, [[0, index] for index in range(len(draws))])
+            for _ in polisher.steps(10):
+                self.runner.report("choosing a grid", 0.0)
+            kept = {"z": np.vstack([polisher.z[polisher.objective.argmin()], draws])}
+            self.runner.checkpoint.put("pilot", kept)
+        self.choose_grid(kept["z"], tolerance)
+
+    def choose_grid(self, z: Floats, tolerance: float) -> None:
+        """The coarsest that is within `tolerance` at the first z, and is rough at worst at half of the others."""
+        if not self.extrapolates:
+            return
+        data, values = self.free_run.data, self.coordinates.values(z)
+        self.step, self.best = None, (self.unknowns.middle, FAILED)
+        exact = self.predict(values)[0]
+        usable = np.isfinite(exact).all(axis=0)
+        largest = np.full((len(data.series), usable.sum()), 1e-300)
+        np.maximum.at(largest, data.series_of, np.abs(exact[:, usable]))
+        for size in _GRIDS:
+            self.step = data.span / size
+            with np.errstate(over="ignore"):
+                gaps = np.abs(self.predict(values)[0][:, usable] - exact[:, usable]) / largest[data.series_of]
+            good = (gaps[:, :1] <= max(tolerance, _AT_LAST * (size == _GRIDS[-1]))).all()
+            if good and 2 * (gaps <= ROUGH).all(axis=0).sum() >= usable.sum():
+                return
+        self.step, self.extrapolates = None, False

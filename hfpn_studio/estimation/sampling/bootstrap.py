@@ -1,0 +1,209 @@
+"""The parametric bootstrap: refits to data simulated from the fit, many to an ensemble.
+
+Each refit also draws the centre of its prior anew, as randomised maximum likelihood does. In u, where every prior
+is the standard normal, an unknown that the data say nothing about then follows its prior. For a linear model with
+normal noise the refits are exact draws from the posterior.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+
+import numpy as np
+
+from hfpn_studio.arrays import Floats
+from hfpn_studio.errors import HfpnError
+from hfpn_studio.estimation.free_run import TRIAL_STEPS, Pace, Values
+from hfpn_studio.estimation.likelihood import Likelihood, Prediction, Score
+from hfpn_studio.estimation.optimisers.landscape import OnGrid
+from hfpn_studio.estimation.options import FitOptions
+from hfpn_studio.estimation.polish import Polisher, posterior
+from hfpn_studio.estimation.result import Fit
+from hfpn_studio.estimation.sampling.records import Draws, Request
+from hfpn_studio.estimation.search import Estimate
+from hfpn_studio.estimation.smoothness.method import search
+from hfpn_studio.estimation.target import Target
+from hfpn_studio.estimation.unknowns import Unknowns
+from hfpn_studio.runner import Runner, Stopped
+
+_DRAWS, _MOST_DRAWS = 1000, 10**6
+_ITERATIONS = 150
+_FITTING = 0.3  # of the whole job
+_TOLERATED = 0.05  # the share of refits that may fail or stall
+_FAR_WIDER = 3.0
+_FARTHEST = 30.0  # of any u
+
+
+class _Centred(Unknowns):
+    """Priors in u, with a centre (member, unknown) for each member. Its trial points lie in neighbouring rows."""
+
+    def __init__(self, unknowns: Unknowns, centres: Floats) -> None:
+        self.names, self.lower, self.upper = unknowns.names, np.array(-_FARTHEST), np.array(_FARTHEST)
+        self._centres = centres
+
+    def residuals(self, z: Floats) -> tuple[Floats, Floats]:
+        return z - self._centres.repeat(len(z) // len(self._centres), axis=0), np.ones(z.shape)
+
+    def variance(self, z: Floats) -> Floats:
+        return np.ones(z.shape)
+
+
+class _Resampled(Likelihood):
+    """Measurements (member, point) for each member, on the scale where the noise adds."""
+
+    def __init__(self, likelihood: Likelihood, points: Floats) -> None:
+        vars(self).update(vars(likelihood))
+        self._original, self.points = likelihood, points
+        self.means = self._sum_by_cell(points) / self.data.replicates
+        self.scatter = self.data.weight * self._sum_by_cell(np.square(points - self.means[:, self.data.cell]))
+
+    def _of(self, members: np.ndarray | int) -> Likelihood:
+        own = copy.copy(self._original)
+        own.points, own.means, own.scatter = self.points[members], self.means[members], self.scatter[members]
+        return own
+
+    def score(self, prediction: Prediction) -> Score:
+        members = np.arange(len(self.points)).repeat(len(prediction.values) // len(self.points))
+        if not (self.relative and self.model == "laplace"):
+            return self._of(members).score(prediction)
+        parts = enumerate(np.split(prediction.values, len(self.points)))  # its scales are medians, table by table
+        scores = [self._of(member).score(Prediction(values, None)) for member, values in parts]
+        return Score(*map(np.concatenate, zip(*scores, strict=True)))
+
+
+class _Refits(OnGrid):
+    """The problem in u, with each member's own priors and, if `points` are given, measurements."""
+
+    def __init__(self, target: Target, centres: Floats, points: Floats | None = None) -> None:
+        super().__init__(target)
+        self.unknowns = _Centred(self.unknowns, centres)
+        if points is not None:
+            self.likelihood = _Resampled(self.likelihood, points)
+
+    def values_at(self, z: Floats) -> Values:
+        return self._target.coordinates.values(z)
+
+
+def _first_estimates(request: Request) -> dict[str, Estimate]:
+    """An error of 0 stands for one that is not comparable with the posterior's spread."""
+    problem, start, runner = request.problem, request.start, request.runner
+    if start is None:
+        inner = Runner(
+            runner.workers, lambda now: runner.report("fitting", _FITTING * now.fraction), checkpoint=runner.checkpoint
+        )
+        inner.flag = runner.flag
+        runner.report("fitting", 0.0)
+        return search(problem, FitOptions(seed=request.options.seed), inner).estimates
+    if isinstance(start, Fit):
+        comparable = start.options.objective == "map"
+        found = {name: Estimate(own.value, own.error * comparable) for name, own in start.estimates.items()}
+    else:
+        found = {name: Estimate(float(np.median(start[name])), 0.0) for name in start.names}
+    if missing := [name for name in problem.unknowns if name not in found]:
+        raise HfpnError(f"sample: start= has no estimate of {missing[0]!r}. Give a fit of this problem, or none.")
+    return {name: found[name] for name in problem.unknowns}
+
+
+class _Bootstrap:
+    def __init__(self, request: Request, count: int) -> None:
+        self.runner, self.seed = request.runner, request.options.seed
+        self.target = Target(request.problem, request.runner)
+        self.u = np.full((count, len(self.target)), np.nan)
+        self.done, self.settled = np.zeros(count, bool), np.zeros(count, bool)
+
+    @property
+    def pace(self) -> Pace:
+        return Pace(self.target.step, self.runner.flag, TRIAL_STEPS)
+
+    def anchor(self, theta: Floats) -> bool:
+        """Find the mode in u near the fit, from which data are simulated, and say whether the descent settled.
+
+        The fit itself will not do: where a flat prior is all there is, it lies anywhere, even on a bound.
+        """
+        target, u = self.target, self.target.coordinates.of(theta[None])
+        model = _Refits(target, np.zeros(u.shape))
+        covariance = Polisher(model, self.pace, u, [[0]]).covariance()[0]
+        nearby = np.random.default_rng(0).multivariate_normal(u[0], covariance, 16, method="eigh", check_valid="ignore")
+        target.calibrate(nearby)
+        polisher = Polisher(model, self.pace, u, [[self.seed]])
+        self.runner.run([polisher.steps(_ITERATIONS)], "refining the fit", (_FITTING, _FITTING))
+        self.mode, (objective, self.score) = polisher.z, posterior(model, self.pace, polisher.z)
+        self.runner.report("refitting", _FITTING)
+        if not np.isfinite(objective[0]):
+            raise HfpnError("sample: the run fails at start=, or cannot explain the data. Give a fit of this problem.")
+        likelihood = model.likelihood
+        # Residuals understate the noise by what the fit has used up.
+        used = len(target) - np.trace(covariance) + likelihood.relative * len(likelihood.spread)
+        understated = likelihood.from_residuals[likelihood.data.series_of]
+        self.noise = self.score.noise[0] / np.where(understated, max(0.1, 1 - used / likelihood.data.count) ** 0.5, 1)
+        return bool(polisher.settled[0])
+
+    def _simulated(self, count: int, generator: np.random.Generator) -> Floats:
+        likelihood, data = self.target.free_run.likelihood, self.target.free_run.data
+        logged = likelihood.model == "lognormal"
+        errors = likelihood.measured(np.full((count, len(data.cell)), float(logged)), self.noise[data.cell], generator)
+        if data.repeated.any():  # the second cycle is the same measurements again
+            errors[:, data.repeated] = errors[:, ~data.repeated]
+        return self.score.fitted[0, data.cell] + (np.log(errors) if logged else errors)
+
+    def refit(self, own: slice) -> Iterator[float]:
+        key, count = f"refits {own.start}", len(self.u[own])
+        if not (kept := self.runner.checkpoint.get(key)):
+            generator = np.random.default_rng([self.seed, own.start])
+            centres = self.mode + generator.standard_normal(self.u[own].shape)
+            model = _Refits(self.target, centres, self._simulated(count, generator))
+            keys = [[self.seed, own.start + member, 1] for member in range(count)]
+            polisher = Polisher(model, self.pace, self.mode.repeat(count, axis=0), keys)
+            yield from polisher.steps(_ITERATIONS)
+            if self.runner.flag[0]:
+                return
+            # A refit that never left the mode found no way down, and is no draw.
+            failed = ~np.isfinite(polisher.objective) | (polisher.z == self.mode).all(axis=1)
+            kept = {"u": np.where(failed[:, None], np.nan, polisher.z), "settled": polisher.settled}
+            self.runner.checkpoint.put(key, kept)
+        self.u[own], self.settled[own], self.done[own] = kept["u"], kept["settled"], True
+
+
+def _missed(estimates: dict[str, Estimate], theta: Floats) -> list[str]:
+    """The unknowns whose error in the fit, which takes in its rival optima, is far above the refits' spread."""
+    values, errors = np.array([(own.value, own.error) for own in estimates.values()]).T
+    spread = np.maximum(theta.std(axis=1), values * np.log(theta).std(axis=1))
+    return [name for name, far in zip(estimates, errors > _FAR_WIDER * spread, strict=True) if far]
+
+
+def sample(request: Request) -> Draws:
+    count, runner = request.options.draws or _DRAWS, request.runner
+    if count > _MOST_DRAWS:
+        raise HfpnError(f"sample: draws={count:,} is not allowed. The bootstrap makes up to {_MOST_DRAWS:,} refits.")
+    estimates, bootstrap = _first_estimates(request), _Bootstrap(request, count)
+    anchored = bootstrap.anchor(np.array([own.value for own in estimates.values()]))
+    size = int(
+        np.clip(2**20 // (len(estimates) * max(len(estimates), len(request.problem.free_run.data.cell))), 1, 128)
+    )
+    runner.run(
+        [bootstrap.refit(slice(first, first + size)) for first in range(0, count, size)], "refitting", (_FITTING, 1.0)
+    )
+
+    usable, done = np.isfinite(bootstrap.u).all(axis=1), int(bootstrap.done.sum())
+    u, stalled = bootstrap.u[usable], int((usable & ~bootstrap.settled).sum())
+    if len(u) < 2:
+        if runner.flag[0]:
+            raise Stopped
+        raise HfpnError(f"sample: {done - len(u):,} of the {done:,} refits failed. Use another method, such as 'smc'.")
+    counts, troubles = f"Of {done:,} refits, {done - len(u):,} failed and {stalled:,} had not settled", []
+    if done - len(u) + stalled > _TOLERATED * done:
+        troubles.append(f"{counts}, so the spread may be too narrow. Use another method, such as 'smc'.")
+    notes = () if troubles else (f"{counts}.",)
+    if not anchored:
+        troubles.append("The fit that the data were simulated from had not converged.")
+    if missed := _missed(estimates, bootstrap.target.coordinates.values(u).columns):
+        troubles.append(
+            f"The refits stayed near one optimum, but the fit allows far more spread in "
+            f"{', '.join(missed[:5])}. Use 'smc'."
+        )
+    if request.problem.free_run.averaged:
+        troubles.append(
+            "The refits ran stochastic processes at their mean rates, and miss their randomness. Use 'smc'."
+        )
+    return Draws(u, None, np.full(u.shape[1], float(len(u))), troubles=tuple(troubles), notes=notes)

@@ -110,7 +110,7 @@ def options_of(record: type[Record], stored: bool = True) -> Callable[[F], F]:
 
 def _one_or_each(context: click.Context, flag: click.Parameter, texts: Sequence[str]) -> float | dict[str, Any] | None:
     if len(texts) == 1 and "=" not in texts[0]:
-        return click.FLOAT.convert(texts[0], flag, context)
+        return click.FLOAT(texts[0], flag, context)
     if not all("=" in text for text in texts):
         raise click.UsageError(f"{flag.opts[0]} takes one number, or NAME=VALUE for each name. Give one or the other.")
     return as_mapping((Pair(click.FLOAT).convert(text, flag, context) for text in texts), flag.opts[0]) or None

@@ -76,6 +76,18 @@ def test_fit_equals_the_script_and_its_file_reproduces_it(folder):
     assert (folder / "out.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_fit_leaves_behind_the_options_of_another_method(folder):
+    data = "--data data.csv --log 2 --observe Per2=x --origin 18 --noise 0.01"
+    run(f"fit gene.hfpn {data} --solver coordinate-descent --seed 4 --objective least-squares -o out.hfpn")
+    report = json.loads(run("fit out.hfpn --method genetic --population 40 --no-refine -o out.hfpn --json").stdout)
+    expected = {"method": "genetic", "seed": 4, "starts": 8, "objective": "least-squares", "refine": False}
+    assert expected.items() <= report["options"].items()
+    assert report["values"] == pytest.approx({"k": 3, "d": 0.4, "x": 0.5}, rel=1e-2)
+    again = json.loads(run("fit out.hfpn --method smoothness-prior --checkpoint unfinished --json").stdout)
+    assert (again["options"]["starts"], again["options"]["population"], again["converged"]) == (50, None, True)
+    assert "For grid." in " ".join(run("fit --help").stdout.split())
+
+
 def test_check_lists_every_fault():
     assert run("check gene.hfpn").exit_code == 0
     net = gene()

@@ -8,7 +8,7 @@ from hfpn_studio.estimation.optimisers.landscape import Landscape
 from hfpn_studio.estimation.optimisers.optimiser import Optimiser, best_of
 from hfpn_studio.estimation.options import FitOptions
 
-_STEP = 0.6  # at first, in spreads of the starts
+_STEP = 0.3  # at first, in spreads of the starts
 
 
 class CmaEs(Optimiser):
@@ -25,7 +25,7 @@ class CmaEs(Optimiser):
         self._strategy: cma.CMAEvolutionStrategy | None = None
 
     def begin(self, count: int, generator: np.random.Generator) -> State:
-        self._strategy, state = None, self.starting_points(count, generator)
+        self._strategy, state = None, self.starting_points(count, generator, draws=16 * self.members)
         return state | {
             "first": state["z"].copy(),
             "seed": generator.integers(2**62, size=1),

@@ -21,8 +21,8 @@ from hfpn_studio.runner import Runner, Stopped
 LEVEL = 1e-3  # the spread of the objective within which a population has converged
 
 _EXPLORING = 0.8  # of the whole fit
-_NUMBERS = 2**22  # in the populations of a group
-_DRAWS = 4  # of which a single start is the best
+_NUMBERS = 2**20  # in the populations of a group
+_DRAWS = 8  # from the priors, for each member of a first population
 
 
 class Optimiser(ABC):
@@ -47,15 +47,19 @@ class Optimiser(ABC):
     def advance(self, state: State, steps: range, generator: np.random.Generator) -> State:
         """The state after these iterations, for searches of which none has settled."""
 
-    def starting_points(self, count: int, generator: np.random.Generator) -> State:
-        """Each the best of a few draws, so that hardly any is a run that fails."""
-        draws = self.landscape.draw(generator, count, _DRAWS)
-        return best_of(draws, self.landscape(draws)) | {"settled": np.zeros(count, bool)}
+    def _fittest(self, count: int, members: int, draws: int, generator: np.random.Generator) -> tuple[Floats, Floats]:
+        """The best `members` of each search's draws from the priors. Most draws lie where all is flat."""
+        points = self.landscape.draw(generator, count, draws)
+        values = self.landscape(points)
+        best = np.arange(count)[:, None], np.argsort(values, axis=1, kind="stable")[:, :members]
+        return points[best], values[best]
+
+    def starting_points(self, count: int, generator: np.random.Generator, draws: int = 128) -> State:
+        return best_of(*self._fittest(count, 1, draws, generator)) | {"settled": np.zeros(count, bool)}
 
     def populations(self, count: int, members: int, generator: np.random.Generator) -> State:
-        """With `points` (search, member, unknown) drawn from the priors, and their `values`."""
-        points = self.landscape.draw(generator, count, members)
-        values = self.landscape(points)
+        """With `points` (search, member, unknown), and their `values`."""
+        points, values = self._fittest(count, members, _DRAWS * members, generator)
         return best_of(points, values) | {"points": points, "values": values, "settled": np.zeros(count, bool)}
 
     def groups(self) -> list[int]:

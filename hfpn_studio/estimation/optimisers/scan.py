@@ -16,7 +16,7 @@ class Scan(Optimiser):
 
     def __init__(self, landscape: Landscape, options: FitOptions) -> None:
         super().__init__(landscape, options)
-        self.stride = max(64, 2**17 // self.size)
+        self.stride = max(1024, 2**15 // self.size)
 
     @abstractmethod
     def points(self, steps: range, generator: np.random.Generator) -> Floats:

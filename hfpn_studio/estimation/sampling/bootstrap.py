@@ -199,7 +199,7 @@ def sample(request: Request) -> Draws:
         troubles.append("The fit that the data were simulated from had not converged.")
     if missed := _missed(estimates, bootstrap.target.coordinates.values(u).columns):
         troubles.append(
-            f"The refits stayed near one optimum, but the fit allows far more spread in "
+            f"The refits stalled or stayed near one optimum: the fit allows far more spread in "
             f"{', '.join(missed[:5])}. Use 'smc'."
         )
     if request.problem.free_run.averaged:

@@ -61,7 +61,8 @@ class _Method:
             starts.pace, starts.extra = self.pace, None
             iterations = 2 if self.free_run.has_switches else 12
             runner.run(starts.further(starts.ranked(), iterations), "refining each start", (0.5, 0.53))
-        runner.run(starts.further(starts.ranked()[:FINALISTS], 40), "refining the best", (0.53, 0.6))
+        iterations = 40 if self.options.objective == "map" else 200  # with no priors, valleys are long
+        runner.run(starts.further(starts.ranked()[:FINALISTS], iterations), "refining the best", (0.53, 0.6))
         rivals, objectives = starts.z[starts.ranked()], starts.objective[starts.ranked()]
 
         # Only the posterior says how much worse a fit the data allow. The other objectives want their optimum.

@@ -5,6 +5,7 @@ known biology. They are not the paper's own equations or constants. Time is in h
 """
 
 import hfpn_studio as hs
+from hfpn_studio.estimation.variances import PUBLISHED
 
 STEP = 44 / 699
 
@@ -27,6 +28,7 @@ LEVELS = {
 }  # fmt: skip
 GENES = {"per": ["Per2"], "cry": ["Cry1"], "rev": ["Nr1d1", "Rev-erbα", "Rev-erba"], "clock": ["Clock"],
          "bmal": ["Arntl", "Bmal1"]}  # fmt: skip
+BIASED = ("b1", "d1", "d3")  # the paper biased some prior means, by amounts unknown to us
 COMPLEXES = {"PC": "PER/CRY", "CB": "CLOCK/BMAL"}
 
 
@@ -85,4 +87,14 @@ def clock(model=0):
         net.add_process("transcribe_hypo", rate="k6", outputs={"hypo": 1}, activators={"CB": "s10"})
         _express(net, "hypo", "c6", "d13", "t6", "d14")
         net.add_process("boost_cry", rate="k7", outputs={"cry": 1}, activators={"HYPO": "s11"})
+    return net
+
+
+def with_published_priors(net):
+    """A copy with positive-part normal priors of the paper's variances, about the medians or twice those."""
+    net = net.copy()
+    for name, quantity in net.quantities.items():
+        variance = PUBLISHED.initial if name in net.entities else PUBLISHED.parameters
+        mean = quantity.prior.median * (2 if name in BIASED else 1)
+        net.edit(name, prior=hs.PositiveNormal(mean, variance**0.5))
     return net

@@ -9,6 +9,7 @@ from hfpn_studio.simulation.trajectory import Trajectory
 
 _FLAT = 1e-3  # a swing below this share of the level is no rhythm
 _LONGEST_LAG = 0.7  # of the window
+_PROMINENT = 0.3  # the share of the whole swing by which a peak stands out, and a shoulder does not
 
 
 def repeat_time(values: Floats, spacing: float, tolerance: float) -> Floats:
@@ -39,6 +40,15 @@ def is_sustained(values: Floats, tolerance: float) -> Mask:
     level = np.abs(values).max(axis=2) + 1e-300
     early, late = ((np.ptp(half, axis=2) / level).sum(axis=1) for half in np.array_split(values, 2, axis=2))
     return (late > _FLAT) & (np.abs(late - early) <= tolerance * late)
+
+
+def peak_times(times: Floats, values: Floats) -> Floats:
+    """When evenly spaced values have their main peaks. Those of a rhythm that has faded do not count."""
+    from scipy.signal import find_peaks  # slow to import
+
+    if not np.isfinite(values).all() or np.ptp(values) <= _FLAT * np.abs(values).max():
+        return times[:0]
+    return times[find_peaks(values, prominence=_PROMINENT * np.ptp(values))[0]]
 
 
 def settled_period(run: Trajectory, *names: Formula) -> float | None:

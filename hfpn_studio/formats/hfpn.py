@@ -6,15 +6,12 @@ import re
 from typing import Annotated, Any
 
 import msgspec
-import numpy as np
-from msgspec.structs import asdict
 
-from hfpn_studio.data import Table
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.experiment import Conditions, Experiment, Settings
+from hfpn_studio.estimation.experiment import Settings
 from hfpn_studio.estimation.options import FitOptions
 from hfpn_studio.model import Compartment, Derived, Element, Entity, Function, Net, Note, Parameter, Process, Signal
-from hfpn_studio.project import Layout, Project, SavedFit, SavedPosterior
+from hfpn_studio.project import Layout, Project, SavedComparison, SavedExperiment, SavedFit, SavedPosterior
 from hfpn_studio.records import Record
 
 VERSION = 2  # adds only optional fields, so version 1 needs no migration
@@ -30,7 +27,7 @@ _SECTIONS: dict[str, type[Element]] = {
     "notes": Note,
 }
 # Each member of these gets a line, and nothing in it is broken further.
-_LISTINGS = {*_SECTIONS, *Layout.__struct_fields__, "series", "estimates", "marginals"}
+_LISTINGS = {*_SECTIONS, *Layout.__struct_fields__, "series", "estimates", "marginals", "scores"}
 
 
 class _Net(Record, frozen=True):
@@ -49,31 +46,18 @@ class _Net(Record, frozen=True):
     layout: Layout | None = None
 
 
-class _Table(Record, frozen=True, kw_only=True):
-    source: str = ""
-    synthetic: bool = False
-    time_unit: str = ""
-    times: list[float]
-    replicates: list[int]
-    series: dict[str, list[float | None]]
-
-
-class _Experiment(Record, frozen=True, kw_only=True):
-    conditions: Conditions | None = None
-    data: _Table
-
-
 class _File(Record, frozen=True, kw_only=True):
     format: str
     version: int
     current: Annotated[int, msgspec.Meta(ge=0)] = 0
     until: float | None = None
     nets: Annotated[list[_Net], msgspec.Meta(min_length=1)]
-    experiments: tuple[_Experiment, ...] = ()
+    experiments: tuple[SavedExperiment, ...] = ()
     settings: Settings | None = None
     fit_options: FitOptions | None = None
     fits: tuple[SavedFit, ...] = ()
     posteriors: tuple[SavedPosterior, ...] = ()
+    comparisons: tuple[SavedComparison, ...] = ()
 
 
 def write(project: Project) -> bytes:
@@ -84,11 +68,12 @@ def write(project: Project) -> bytes:
         current=project.current,
         until=None if project.until is None else float(project.until),
         nets=[_net_record(net, project.layouts.get(net)) for net in project.nets],
-        experiments=tuple(map(_experiment_record, project.experiments)),
+        experiments=tuple(map(SavedExperiment.of, project.experiments)),
         settings=_unless_default(project.settings),
         fit_options=_unless_default(project.fit_options),
         fits=tuple(project.fits),
         posteriors=tuple(project.posteriors),
+        comparisons=tuple(project.comparisons),
     )
     try:
         content = {key: value for key, value in msgspec.to_builtins(file).items() if value != ()}
@@ -106,20 +91,6 @@ def _net_record(net: Net, layout: Layout | None) -> _Net:
     sections: dict[str, Any] = {name: tuple(net.all(kind).values()) for name, kind in _SECTIONS.items()}
     step = None if net.step is None else float(net.step)
     return _Net(net.name, net.description, net.time_unit, step, **sections, layout=layout)
-
-
-def _experiment_record(experiment: Experiment) -> _Experiment:
-    table = experiment.data
-    rows = ([None if math.isnan(value) else value for value in row] for row in table.values.tolist())
-    data = _Table(
-        source=table.source,
-        synthetic=table.synthetic,
-        time_unit=table.time_unit,
-        times=table.times.tolist(),
-        replicates=table.replicates.tolist(),
-        series=dict(zip(table.names, rows, strict=True)),
-    )
-    return _Experiment(conditions=_unless_default(experiment.conditions), data=data)
 
 
 def _line(value: Any) -> str:
@@ -148,7 +119,8 @@ def read(content: bytes) -> Project:
     project = Project(*map(_net, file.nets))
     project.current, project.until, project.fits = file.current, file.until, list(file.fits)
     project.layouts = {net: saved.layout for net, saved in zip(project.nets, file.nets, strict=True) if saved.layout}
-    project.experiments, project.posteriors = list(map(_experiment, file.experiments)), list(file.posteriors)
+    project.experiments = [saved.restored() for saved in file.experiments]
+    project.posteriors, project.comparisons = list(file.posteriors), list(file.comparisons)
     project.settings, project.fit_options = file.settings or Settings(), file.fit_options or FitOptions()
     return project
 
@@ -233,14 +205,3 @@ def _net(record: _Net) -> Net:
     for element in elements:
         net.put(element)
     return net
-
-
-def _experiment(record: _Experiment) -> Experiment:
-    data = record.data
-    for name, row in data.series.items():
-        if len(row) != len(data.times):
-            raise HfpnError(f"series {name!r} has {len(row)} values for {len(data.times)} times. Mark a gap with null.")
-    values = np.array(list(data.series.values()), float)
-    times, replicates = np.array(data.times), np.array(data.replicates)
-    table = Table(tuple(data.series), times, replicates, values, data.time_unit, data.source, data.synthetic)
-    return Experiment(table, **asdict(record.conditions or Conditions()))

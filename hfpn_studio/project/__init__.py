@@ -1,6 +1,25 @@
 """Nets, layouts, data, settings and results that belong together."""
 
 from hfpn_studio.project.project import Project
-from hfpn_studio.project.records import Layout, Point, Route, SavedFit, SavedPosterior, Subnet
+from hfpn_studio.project.records import (
+    Layout,
+    Point,
+    Route,
+    SavedComparison,
+    SavedExperiment,
+    SavedFit,
+    SavedPosterior,
+    Subnet,
+)
 
-__all__ = ["Layout", "Point", "Project", "Route", "SavedFit", "SavedPosterior", "Subnet"]
+__all__ = [
+    "Layout",
+    "Point",
+    "Project",
+    "Route",
+    "SavedComparison",
+    "SavedExperiment",
+    "SavedFit",
+    "SavedPosterior",
+    "Subnet",
+]

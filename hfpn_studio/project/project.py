@@ -17,20 +17,21 @@ from hfpn_studio.estimation.fingerprint import fingerprint, marked_unknowns
 from hfpn_studio.estimation.measurements import MANY_SERIES
 from hfpn_studio.estimation.options import FitOptions
 from hfpn_studio.model import Net
-from hfpn_studio.project.records import Layout, SavedFit, SavedPosterior
+from hfpn_studio.project.records import Layout, SavedComparison, SavedFit, SavedPosterior
 from hfpn_studio.version import __version__
 
 if TYPE_CHECKING:
     from hfpn_studio.estimation.problem import Problem
     from hfpn_studio.estimation.result import Fit
     from hfpn_studio.estimation.sampling.posterior import Posterior
+    from hfpn_studio.selection.ranking import Ranking
 
 
 class Project:
     """Rival nets, of which `net` is the current one, with the data and settings that they share.
 
-    `layouts` is keyed by net. `until` is how long a plain simulation runs. `fits` and `posteriors`
-    are oldest first.
+    `layouts` is keyed by net. `until` is how long a plain simulation runs. `fits`, `posteriors`
+    and `comparisons` are oldest first.
     """
 
     def __init__(self, *nets: Net) -> None:
@@ -43,17 +44,22 @@ class Project:
         self.fit_options = FitOptions()
         self.fits: list[SavedFit] = []
         self.posteriors: list[SavedPosterior] = []
+        self.comparisons: list[SavedComparison] = []
 
     @classmethod
-    def of(cls, thing: Project | Net | Problem | Fit | Posterior) -> Project:
-        """The project that holds a net, a problem, a fit or a posterior."""
+    def of(cls, thing: Project | Net | Problem | Fit | Posterior | Ranking) -> Project:
+        """The project that holds a net, a problem or a result. Of a ranking, the best net is the current one."""
         if isinstance(thing, Project | Net):
             return thing if isinstance(thing, Project) else cls(thing)
         from hfpn_studio.estimation.problem import Problem
         from hfpn_studio.estimation.result import Fit
         from hfpn_studio.estimation.sampling.posterior import Posterior
+        from hfpn_studio.selection.ranking import Ranking
 
-        if isinstance(thing, Fit | Posterior):
+        if isinstance(thing, Ranking):
+            project = cls(*(row.fit.problem.net.copy(row.name) for row in thing))
+            project.keep(thing)
+        elif isinstance(thing, Fit | Posterior):
             project = cls(thing.problem.net.copy())
             project.keep(thing)
         elif isinstance(thing, Problem):
@@ -80,7 +86,7 @@ class Project:
         """A project to change freely. Elements, tables and records are immutable, so it shares them."""
         twin = copy(self)
         twin.nets, twin.experiments, twin.fits = [net.copy() for net in self.nets], [*self.experiments], [*self.fits]
-        twin.posteriors = [*self.posteriors]
+        twin.posteriors, twin.comparisons = [*self.posteriors], [*self.comparisons]
         pairs = zip(self.nets, twin.nets, strict=True)
         twin.layouts = {new: self.layouts[old] for old, new in pairs if old in self.layouts}
         return twin
@@ -125,13 +131,19 @@ class Project:
                 table = table.select([*columns.values(), *others])
             self.experiments.append(Experiment(table, **asdict(experiment.conditions)))
 
-    def keep(self, fit: Fit | Posterior) -> None:
+    def keep(self, fit: Fit | Posterior | Ranking) -> None:
         """Record a result of the current net, and take over its data, settings and step.
 
         A fit also sets the values that have priors. A posterior replaces any of the same problem and options.
+        A ranking is recorded with its fits, and brings along those of its nets that the project lacks.
         """
         from hfpn_studio.estimation.result import Fit
+        from hfpn_studio.project.comparisons import keep_ranking
+        from hfpn_studio.selection.ranking import Ranking
 
+        if isinstance(fit, Ranking):
+            keep_ranking(self, fit)
+            return
         if isinstance(fit, Fit):
             self.net.set_values({name: fit.values[name] for name in marked_unknowns(fit.problem)})
         self.net.step = fit.problem.model_step
@@ -166,6 +178,14 @@ class Project:
         problem = self.copy().problem()
         now = fingerprint(problem)
         return next((Posterior(problem, own.sample) for own in self.posteriors[::-1] if own.fingerprint == now), None)
+
+    def last_comparison(self) -> Ranking | None:
+        """The latest ranking, with its fits, whose nets, data and settings have not changed since."""
+        if not self.comparisons or not self.experiments:
+            return None
+        from hfpn_studio.project.comparisons import restored
+
+        return next(filter(None, (restored(self, saved) for saved in self.comparisons[::-1])), None)
 
     def __repr__(self) -> str:
         return f"<Project: {self.net!r}, {len(self.experiments)} experiment(s), {len(self.fits)} fit(s)>"

@@ -1,0 +1,77 @@
+"""Rankings in a project, whose nets, data and settings they refer to."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from msgspec.structs import asdict
+
+from hfpn_studio.errors import HfpnError
+from hfpn_studio.estimation.experiment import Experiment, Settings
+from hfpn_studio.estimation.fingerprint import fingerprint
+from hfpn_studio.estimation.problem import Problem
+from hfpn_studio.estimation.result import Fit
+from hfpn_studio.model import Net
+from hfpn_studio.project.records import Rival, SavedComparison, SavedExperiment
+from hfpn_studio.selection.ranking import Ranking
+from hfpn_studio.selection.same_data import distinct_names
+from hfpn_studio.version import __version__
+
+if TYPE_CHECKING:
+    from hfpn_studio.project.project import Project
+
+
+def _find(
+    nets: Sequence[Net], name: str, mark: str, experiments: Sequence[Experiment], settings: Settings
+) -> tuple[Net, Problem] | None:
+    """The net whose problem has this fingerprint, and a snapshot of that problem. It may have been renamed."""
+    for net in sorted(nets, key=lambda net: net.name != name):
+        with suppress(HfpnError):  # a net with faults is not the one
+            if fingerprint(problem := Problem(net.copy(), experiments, **asdict(settings))) == mark:
+                return net, problem
+    return None
+
+
+def keep_ranking(project: Project, ranking: Ranking) -> None:
+    """The project is left with the data and settings of its current net's fit, or else of the best."""
+    current, free, kept = project.current, list(project.nets), {}
+    for row in ranking:
+        problem, mark = row.fit.problem, fingerprint(row.fit.problem)
+        if found := _find(free, row.name, mark, problem.experiments, problem.settings):
+            free.remove(net := found[0])
+        else:
+            net = problem.net.copy(distinct_names([row.name], [own.name for own in project.nets])[0])
+            project.nets.append(net)
+        project.current = project.nets.index(net)
+        project.fits = [old for old in project.fits if (old.fingerprint, old.search) != (mark, row.fit.search)]
+        project.keep(row.fit)
+        kept[row] = net, mark, tuple(map(SavedExperiment.of, project.experiments))
+    project.current = current
+    chief = next((row for row, (net, _, _) in kept.items() if net is project.net), ranking[0])
+    project.use(chief.fit.problem)
+    project.fit_options = chief.fit.options
+
+    rivals, rows = [], list(ranking)
+    for fit in ranking.fits:
+        rows.remove(row := next(row for row in rows if row.fit is fit))
+        (net, mark, experiments), settings = kept[row], fit.problem.settings
+        own = None if settings == project.settings else settings, () if experiments == kept[chief][2] else experiments
+        rivals.append(Rival(net.name, mark, fit.search, *own))
+    new = SavedComparison(__version__, tuple(rivals), ranking.comparison)
+    others = (
+        old for old in project.comparisons if (old.rivals, old.comparison.options) != (new.rivals, ranking.options)
+    )
+    project.comparisons = [*others, new]
+
+
+def restored(project: Project, saved: SavedComparison) -> Ranking | None:
+    fits = []
+    for rival in saved.rivals:
+        experiments = [own.restored() for own in rival.experiments] or project.experiments
+        found = _find(project.nets, rival.net, rival.fingerprint, experiments, rival.settings or project.settings)
+        if found is None:
+            return None
+        fits.append(Fit(found[1], rival.search))
+    return Ranking(fits, saved.comparison)

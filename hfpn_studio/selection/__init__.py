@@ -1,0 +1,1 @@
+"""Scores of fitted nets, and their comparison."""

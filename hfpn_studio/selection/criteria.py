@@ -1,0 +1,39 @@
+"""What counts in an information criterion, and the weights that follow from one."""
+
+import numpy as np
+
+from hfpn_studio.arrays import Floats
+from hfpn_studio.estimation.free_run import Pace, Values
+from hfpn_studio.estimation.likelihood import noise_of_each
+from hfpn_studio.estimation.particles.weights import normalised
+from hfpn_studio.estimation.result import Fit
+from hfpn_studio.estimation.tally import Calibration
+from hfpn_studio.simulation.engine import GO_ON
+
+
+def estimate_of(fit: Fit) -> Values:
+    """As an ensemble of one."""
+    names = fit.problem.unknowns
+    return Values(names, np.array([fit.estimates[name].value for name in names]).reshape(-1, 1))
+
+
+def calibration_of(fit: Fit) -> Calibration:
+    return Calibration(np.array(list(fit.scales.values())), np.array(list(fit.noise.values())))
+
+
+def estimated_count(fit: Fit) -> int:
+    """m: the unknowns, the scales, the noise levels that were not stated, and the phases of settled rhythms."""
+    free_run, settings = fit.problem.free_run, fit.problem.settings
+    series = free_run.data.series
+    count = len(free_run.unknowns) + len(series) * settings.relative + noise_of_each(series, settings.noise).count(None)
+    for index, conditions in enumerate(free_run.experiments):
+        if conditions.start == "settled":
+            batch = free_run.batch(index, estimate_of(fit), Pace(fit.problem.model_step), settle=False)
+            window, periods, _ = free_run.settler.approach(batch, GO_ON)
+            count += bool(np.isfinite(periods[0]) and not free_run.settler._is_driven(batch, window)[0])
+    return count
+
+
+def weights_of(scores: list[float]) -> Floats:
+    """In proportion to exp(−score / 2). They are equal if no score is finite."""
+    return normalised(-0.5 * np.array(scores))[0]

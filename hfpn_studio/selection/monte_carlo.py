@@ -1,0 +1,143 @@
+"""The integral in the Monte Carlo BIC, log[(1/M) Σ p(y | x⁽ᵏ⁾)], drawn until a ranking is settled."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from hfpn_studio.arrays import Floats
+from hfpn_studio.estimation.particles.dynamics import Stage
+from hfpn_studio.estimation.particles.filtering import Filter, fresh_cloud
+from hfpn_studio.estimation.particles.weights import effective_size, mean_evidence, normalised
+from hfpn_studio.estimation.tally import Tally
+from hfpn_studio.estimation.target import Key, seed_of
+from hfpn_studio.runner import Runner
+from hfpn_studio.selection.perturbation import Perturbed
+from hfpn_studio.selection.records import PUBLISHED_RUNS, CompareOptions, Integral
+
+FEWEST = 50  # effective runs, below which the particle filter takes over
+APART = 3.0  # standard errors, at which two scores differ
+_PRECISE, _TIED = 0.25, 0.1  # errors: enough for any score, and for a gap that is still in doubt
+_GROUPS = 16  # independent filters, whose spread gives the error
+_TASK = 2_048  # runs, which is also the first round
+_MOST_RUNS, _MOST_WORK = 2**19, 1e10  # in the last round; the second in entities times steps
+_RESAMPLES = 200
+
+
+def score_of(integral: Integral, penalty: float) -> float:
+    """−2B, for the penalty m log n."""
+    return math.inf if integral.log_mean is None else penalty - 2 * integral.log_mean
+
+
+def are_apart(first: Integral, second: Integral, gap: float) -> bool:
+    """Whether this gap between their scores is more than chance. It is NaN if neither has a score."""
+    return abs(gap) > APART * 2 * math.hypot(first.error, second.error) + 1e-6
+
+
+def log_mean(logs: Floats) -> tuple[Floats, float | None, float]:
+    """Of independent estimates: each one's share, the logarithm of their mean, and its standard error.
+
+    Where a few outweigh the rest, the usual error can never exceed 1. Resampling has no such ceiling.
+    """
+    shares, mean, error = mean_evidence(logs)
+    if not math.isfinite(mean):
+        return shares, None, 0.0
+    if effective_size(shares) < FEWEST:
+        finite = np.maximum(logs, logs[np.isfinite(logs)].min())
+        generator = np.random.default_rng(0)
+        means = [normalised(generator.choice(finite, len(logs)))[1] for _ in range(_RESAMPLES)]
+        error = max(error, float(np.std(means)))
+    return shares, mean, error
+
+
+class Estimator:
+    """For one fit at one size of perturbation. Each round has four times the runs of the last, and replaces it.
+
+    All fits use the same random numbers, so no estimate depends on the order in which they were given.
+    """
+
+    def __init__(self, dynamics: Perturbed, options: CompareOptions, runner: Runner, name: str) -> None:
+        self._dynamics, self._options, self._runner, self._name = dynamics, options, runner, name
+        smooth = dynamics.problem.free_run
+        self._tally = Tally(smooth.likelihood, np.arange(len(smooth.data.means)), dynamics.calibration)
+        self._filter = Filter(dynamics, dynamics.calibration)
+        if options.as_published:
+            self._rounds = [options.runs or PUBLISHED_RUNS]
+        else:
+            most = options.runs or int(np.clip(_MOST_WORK / dynamics.work(), 4 * _TASK, _MOST_RUNS))
+            self._rounds = [_TASK * 4**power for power in range(12) if _TASK * 4**power <= most] or [most]
+        self.latest: Integral | None = None
+
+    @property
+    def can_go_on(self) -> bool:
+        return bool(self._rounds)
+
+    def refine(self) -> Integral:
+        runs = self._rounds.pop(0)
+        name, key = f"{self._name}-{runs}", (self._options.seed, runs)
+        if saved := self._runner.checkpoint.get(name):
+            mean, error, size, count, filtered = saved["integral"].tolist()
+            found = Integral(None if math.isnan(mean) else mean, error, size, int(count), bool(filtered))
+        else:
+            found = self.latest if self.latest and self.latest.filtered else self._averaged(runs, key)
+            few = found.effective_size < FEWEST and self._dynamics.random and not self._options.as_published
+            if found.filtered or few:
+                found = self._filtered(runs, key)
+            figures = found.log_mean, found.error, found.effective_size, found.runs, found.filtered
+            self._runner.checkpoint.put(name, {"integral": np.array(figures, float)})
+        self.latest = found
+        return found
+
+    def _averaged(self, runs: int, key: Key) -> Integral:
+        dynamics, free_run = self._dynamics, self._dynamics.free_run
+
+        def log_likelihoods(first: int) -> Floats:
+            values = dynamics.members(min(_TASK, runs - first))
+            moves = [
+                dynamics.advance(Stage(index, cells, times, 0.0, True), values, None, seed_of(*key, first, index))
+                for index, (cells, times) in enumerate(zip(free_run.cells, free_run.data.times, strict=True))
+            ]
+            noises = [move.noise for move in moves if move.noise is not None]
+            predicted = np.concatenate([move.predicted for move in moves])
+            return self._tally.log_likelihood(self._tally.sums(predicted, np.concatenate(noises) if noises else None))
+
+        shares, mean, error = log_mean(np.concatenate(self._runner.map(log_likelihoods, range(0, runs, _TASK))))
+        return Integral(mean, error, 0.0 if mean is None else float(effective_size(shares)), runs)
+
+    def _filtered(self, runs: int, key: Key) -> Integral:
+        particles, unknowns = max(2, runs // _GROUPS), len(self._dynamics.estimate.names)
+        together = int(np.clip(_TASK // particles, 1, _GROUPS))
+
+        def groups(first: int) -> Floats:
+            count = min(together, _GROUPS - first)
+            cloud = fresh_cloud(np.zeros((count, unknowns)), count, particles)
+            for filtered in self._filter.stages(cloud, (*key, first)):
+                cloud = filtered.cloud
+                if self._runner.flag[0]:
+                    break
+            return np.array([cloud.log_evidence, cloud.fewest])
+
+        logs, fewest = np.hstack(self._runner.map(groups, range(0, _GROUPS, together)))
+        shares, mean, error = log_mean(logs)
+        size = 0.0 if mean is None else float(1 / (np.square(shares) / fewest).sum())
+        return Integral(mean, error, size, particles * _GROUPS, filtered=True)
+
+
+def settle(estimators: Sequence[Estimator], penalties: Sequence[float]) -> Iterator[float]:
+    """Draw until each score is precise, and each pair is apart or tied, or until the runs give out."""
+    found, rounds = [estimator.refine() for estimator in estimators], 1
+    while True:
+        yield 1 - 1 / (1 + rounds)
+        wanted = {at for at, own in enumerate(found) if own.effective_size < FEWEST or 2 * own.error > _PRECISE}
+        scores = list(map(score_of, found, penalties))
+        for a, b in combinations(range(len(found)), 2):
+            if not are_apart(found[a], found[b], scores[a] - scores[b]):
+                wanted |= {at for at in (a, b) if 2 * math.sqrt(2) * found[at].error > _TIED}
+        if not (due := [at for at in sorted(wanted) if estimators[at].can_go_on]):
+            return
+        for at in due:
+            found[at] = estimators[at].refine()
+        rounds += 1

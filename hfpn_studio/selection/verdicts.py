@@ -1,0 +1,176 @@
+"""A ranking in plain words."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hfpn_studio.estimation.summary import aligned
+from hfpn_studio.selection.criteria import estimate_of
+from hfpn_studio.selection.monte_carlo import FEWEST
+from hfpn_studio.selection.period_test import CYCLES, kept_rhythm
+
+if TYPE_CHECKING:
+    from hfpn_studio.selection.ranking import Ranking, Row
+
+_STRENGTHS = ((2, "hardly"), (6, "moderately"), (10, "strongly"))  # of gaps below these (Kass and Raftery 1995)
+_PULLED = 3.0  # prior standard deviations from its centre
+_ORIGINS = {"imposed": "imposed by period=", "sought": "sought to match the data's", "learnt": "learnt from the data"}
+
+
+def _names(rows: Iterable[Row]) -> str:
+    *first, last = (repr(row.name) for row in rows)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _lead(ranking: Ranking) -> str:
+    best = ranking[0]
+    if math.isinf(best.monte_carlo_bic):
+        return "No perturbed run of any net could explain the data, so the order is that of BIC."
+    if len(ranking) == 1:
+        return f"{best.name!r} has a Monte Carlo BIC of {best.monte_carlo_bic:.1f}, and no rival."
+    if ranking.tied:
+        return f"{_names([best, *ranking.tied])} are tied: their Monte Carlo BICs differ by no more than chance."
+    rival = ranking[1]
+    gap, error = rival.monte_carlo_bic - best.monte_carlo_bic, math.hypot(best.error, rival.error)
+    if math.isinf(gap):
+        return f"{best.name!r} is the only net whose perturbed runs can explain the data."
+    strength = next((word for limit, word in _STRENGTHS if gap < limit), "very strongly")
+    return f"{best.name!r} is {strength} favoured over {rival.name!r}, by {gap:,.1f} ± {error:,.1f} in Monte Carlo BIC."
+
+
+def _other_sizes(ranking: Ranking) -> list[str]:
+    if ranking.holds is None or len(ranking) == 1:
+        return []
+    changes, rough = [], []
+    for size, label in (("gentler", "ε/3"), ("harsher", "3ε")):
+        if pairs := ranking.reversals(size):
+            changes.append(f"at {label}, {pairs[0][1].name!r} overtakes {pairs[0][0].name!r}")
+        if any(0 < getattr(row.scores, size).effective_size < FEWEST for row in ranking):
+            rough.append(label)
+    told = f"depends on the perturbation: {'; '.join(changes)}" if changes else "holds at ε/3 and 3ε"
+    return [f"The order {told}" + (f", though a few runs decide a score at {' and '.join(rough)}." if rough else ".")]
+
+
+def _cost_of_rhythm(row: Row) -> float:
+    """How far the fit lies above the closest one in −2 log posterior, if it was chosen for its lasting rhythm."""
+    fit = row.fit
+    if not kept_rhythm(fit) or fit.options.objective == "least-squares":
+        return 0.0
+    prior = fit.problem.free_run.unknowns.penalty(np.log(estimate_of(fit).columns[:, 0]))
+    return float(prior) * (fit.options.objective == "map") - 2 * fit.log_likelihood - fit.search.objectives[0]
+
+
+def verdict(ranking: Ranking) -> str:
+    found = ["The comparison was stopped early."] * ranking.stopped + [_lead(ranking), *_other_sizes(ranking)]
+    if rough := [row for row in ranking if not row.reliable and math.isfinite(row.monte_carlo_bic)]:
+        found.append(f"For {_names(rough)}, a few lucky runs decide the score, which is likely to be too high.")
+    if near := [
+        row for row in ranking[1:] if 0 < row.monte_carlo_bic - ranking[0].monte_carlo_bic < _cost_of_rhythm(row)
+    ]:
+        found.append(f"Keeping a lasting rhythm cost {_names(near)} more than the gap to the first.")
+    if unfinished := [row for row in ranking if not row.fit.converged]:
+        found.append(f"The fit of {_names(unfinished)} is unfinished, so this says little about the nets.")
+    if all(row.fit.quality == "poor" for row in ranking):
+        found.append("No net fits the data: even the best fit is poor.")
+    return " ".join(found)
+
+
+def _dissent(ranking: Ranking) -> list[str]:
+    found = []
+    for label, field, sign in (
+        ("BIC", "bic", 1),
+        ("AIC", "aic", 1),
+        ("AICc", "aicc", 1),
+        ("The evidence", "evidence_weight", -1),
+        ("Cross-validation", "cross_validation", 1),
+    ):
+        scores = [getattr(row, field) for row in ranking]
+        if None not in scores and (first := int(np.argmin(sign * np.array(scores)))):
+            found.append(f"{label} puts {ranking[first].name!r} first.")
+    return found
+
+
+def _about_fit(row: Row) -> list[str]:
+    fit, found = row.fit, []
+    unknowns = fit.problem.free_run.unknowns
+    if note := kept_rhythm(fit):
+        found.append(f"{note} It is the one that is scored.")
+    elif fit.agreed == 1 < len(fit.search.objectives):
+        found.append("Only one start reached its best fit. A better one may exist, and change the order.")
+    distances = np.abs(unknowns.residuals(np.log(estimate_of(fit).columns.T))[0][0])
+    pulled = [name for name, far in zip(unknowns.names, distances > _PULLED, strict=True) if far]
+    if pulled and fit.options.objective == "map":
+        found.append(f"The prior of {', '.join(pulled)} is far from the estimate. A wider one may lower its scores.")
+    if fit.problem.free_run.averaged:
+        found.append("Its stochastic processes fire at random in the Monte Carlo BIC, and at mean rates in the others.")
+    if row.scores.evidence and not row.scores.evidence.reliable:
+        found.append("Its posterior is not reliable, and nor is its evidence.")
+    return [f"{row.name}: {remark}" for remark in found]
+
+
+def remarks(ranking: Ranking) -> list[str]:
+    """What a reader should know before trusting the order."""
+    options, found, count = ranking.options, _dissent(ranking), ranking[0].measurements
+    if any(row.aicc is None for row in ranking):
+        found.append(
+            f"There are only {count} measurements for up to {max(row.estimated for row in ranking)} estimated values. "
+            "AICc is then undefined, and the other penalties are rough."
+        )
+    if (
+        len({(own.noise_model, own.noise is None, own.relative) for own in (f.problem.settings for f in ranking.fits)})
+        > 1
+    ):
+        found.append("The fits differ in their noise or their scales, so those are compared along with the nets.")
+    if len({fit.options.objective for fit in ranking.fits}) > 1:
+        found.append("The fits minimised different objectives, which favours any of maximum likelihood.")
+    found += [remark for row in ranking for remark in _about_fit(row)]
+    if any(experiment.data.synthetic for experiment in ranking[0].fit.problem.experiments):
+        found.append("The data are synthetic.")
+    setting = f"ε = {options.perturbation:g}"
+    if options.as_published:
+        setting = f"as published, with σ′² = {options.observation_variance:g}"
+    return [*found, f"{count} measurements; {setting}; seed {options.seed}."]
+
+
+def _number(value: float | None, form: str = ",.1f") -> str:
+    return "-" if value is None else format(value, form)
+
+
+def _table(ranking: Ranking, columns: dict[str, Callable[[Row], str]]) -> str:
+    """A column with nothing in it is left out."""
+    cells = [[title, *map(cell, ranking)] for title, cell in ({"Net": lambda row: row.name} | columns).items()]
+    return aligned(list(zip(*(own for own in cells if set(own[1:]) != {"-"}), strict=True)))
+
+
+def _periods(ranking: Ranking) -> list[str]:
+    rows = [["Net", "Period", "Series", f"Peak-to-peak intervals, {CYCLES} cycles on"]]
+    for row in ranking:
+        if (test := row.period_test) is not None:
+            period = "does not last" if test.period is None else f"{test.period:.4g} ({_ORIGINS[test.origin]})"
+            rows.append([row.name, period, test.series, " ".join(f"{own:.4g}" for own in test.intervals[test.series])])
+    return [aligned(rows)] * (len(rows) > 1)
+
+
+def summarise(ranking: Ranking) -> str:
+    scores: dict[str, Callable[[Row], str]] = {
+        "Monte Carlo BIC": lambda row: f"{row.monte_carlo_bic:,.2f} ± {row.error:,.2f}",
+        "Weight": lambda row: f"{row.weight:.3f}",
+        "BIC": lambda row: _number(row.bic),
+        "AIC": lambda row: _number(row.aic),
+        "AICc": lambda row: _number(row.aicc),
+        "Log-evidence": lambda row: _number(row.log_evidence, ",.2f"),
+        "Cross-validation": lambda row: _number(row.cross_validation),
+    }
+    details: dict[str, Callable[[Row], str]] = {
+        "R²": lambda row: "-" if math.isnan(row.fit.r_squared) else f"{row.fit.r_squared:.3f}",
+        "Estimated": lambda row: str(row.estimated),
+        "At ε/3": lambda row: _number(row.gentler),
+        "At 3ε": lambda row: _number(row.harsher),
+        "Effective size": lambda row: f"{row.effective_size:,.0f} of {row.runs:,}" + " (filter)" * row.filtered,
+    }
+    tables = [_table(ranking, scores), _table(ranking, details), *_periods(ranking)]
+    return "\n\n".join([ranking.verdict, *tables, "\n".join(remarks(ranking))])

@@ -29,6 +29,7 @@ class Gibbs(Kernel):
         super().__init__(target)
         self.scales = np.full(2 * len(target), math.log(2.4))
         self._priors = [prior.penalty() for prior in target.free_run.unknowns.priors]
+        self.exact: list[int] = []  # the unknowns with exact conditionals
         self._wanted = 0.25 if target.random else 0.44
 
     def evaluations(self) -> float:

@@ -61,7 +61,8 @@ class Mixture(NamedTuple):
 
     @classmethod
     def _of(cls, shares: Floats, centres: Floats, roots: Floats) -> Mixture:
-        return cls(shares, centres, roots, np.linalg.inv(roots), np.log(shares) - np.linalg.slogdet(roots)[1])
+        inverses = np.linalg.inv(roots).astype(np.float64)
+        return cls(shares, centres, roots, inverses, np.log(shares) - np.linalg.slogdet(roots)[1])
 
     def _squares(self, u: Floats) -> Floats:
         """(kernel, member)"""

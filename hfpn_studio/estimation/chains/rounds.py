@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from arviz_stats.base import array_stats
 
-from hfpn_studio.arrays import Floats
+from hfpn_studio.arrays import Floats, Mask
 from hfpn_studio.checkpoints import State
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.chains.kernel import Chains, Kernel, log_prior, seconds_of
@@ -48,7 +48,7 @@ def plan(first: int, most: int, draws: int | None, warmup: int | None) -> list[P
     steps = draws or first
     while True:
         left = most - sum(phase.steps for phase in phases)
-        if draws or (left < 3 * steps and steps > 2 * first):
+        if draws or (left < 3 * steps and steps > first):
             return [*phases, Phase(draws or max(left, steps), False, False)]
         phases.append(Phase(steps, False, warmup is None))
         phases += [Phase(min(first // 4, steps // 8), True, False)] * (warmup is None)
@@ -103,18 +103,23 @@ class Rounds:
         return {name: np.array(value) for name, value in values.items()}
 
     def run(self) -> None:
-        total, tuned = sum(phase.steps for phase in self._phases), None
         self._runner.checkpoint.put("chains", self.state)
+        self._kernel.tune(tuned := self.state["archive"])
         while (index := int(self.state["phase"])) < len(self._phases):
             if tuned is not self.state["archive"]:
                 self._kernel.tune(tuned := self.state["archive"])
-            phase, before = self._phases[index], sum(phase.steps for phase in self._phases[:index])
+            phase = self._phases[index]
             state = self._after_block(phase) if self.state["done"] < phase.steps else self._after_phase(phase)
             stopped = self._runner.flag[0]  # runs that were cut short have passed for failures
             self.state = self.state if stopped else state
             self._runner.checkpoint.put("chains", self.state)
-            done = before + phase.steps * (state["phase"] > index) + int(state["done"])
-            self._runner.report("warming up" if phase.adapts else "sampling", float(done / total))
+            self._runner.report("warming up" if phase.adapts else "sampling", self._share_done())
+
+    def _share_done(self) -> float:
+        """Where any round may be the last, each counts about the same."""
+        total, first = sum(phase.steps for phase in self._phases), self._kernel.first_round
+        done = sum(phase.steps for phase in self._phases[: int(self.state["phase"])]) + int(self.state["done"])
+        return done / total if self._request.options.draws else math.log1p(done / first) / math.log1p(total / first)
 
     def _thinning(self, steps: int) -> int:
         return math.ceil(steps / self._capacity)
@@ -158,7 +163,7 @@ class Rounds:
                 state["archive"] = flat[generator.permutation(len(flat))[:_ARCHIVED]]
         return state
 
-    def _rescue(self, state: State, generator: np.random.Generator) -> np.ndarray:
+    def _rescue(self, state: State, generator: np.random.Generator) -> Mask:
         """Move the chains that their dispersal left in a far worse hollow to where others are. Returns those others."""
         heights = state["log_likelihood"] + log_prior(state["u"])
         fine = heights >= np.median(heights) - 15 - self._kernel.root.shape[0] / 2
@@ -184,7 +189,9 @@ class Rounds:
             return Draws(state["u"], None, np.ones(len(target)), troubles=("The chains were still warming up.",))
         (size, r_hat), flat = diagnose(u), u.reshape(-1, len(target))
         accepted = counts[Kernel.ACCEPTED] / max(counts[Kernel.TRIED], 1)
-        remarks = [self._kernel.remarks(counts), remarks_on(target, flat)]
+        remarks = [self._kernel.remarks(counts)]
+        with suppress(Stopped):
+            remarks.append(remarks_on(target, flat))
         if self._request.start is not None and not self._runner.flag[0]:
             remarks.append(remarks_on_start(target, flat, state["scouts"]))
         troubles, notes = (tuple(sentence for own in part for sentence in own) for part in zip(*remarks, strict=True))

@@ -87,7 +87,7 @@ class Sensitivities:
             logged = likelihood.model == "lognormal"
             pulls = pulls / prediction.values if logged else pulls * score.scales[:, likelihood.data.series_of]
             found = -np.einsum("mc,mcu->mu", pulls, slopes)
-            if noise_slopes is not None:
+            if noise_slopes is not None and prediction.noise is not None:
                 found -= np.einsum("mc,mcu->mu", likelihood.noise_pulls(score)[0] / prediction.noise, noise_slopes)
         return score.log_likelihood, np.where(np.isfinite(found) & np.isfinite(score.log_likelihood)[:, None], found, 0)
 
@@ -111,7 +111,7 @@ class Sensitivities:
                 if own.size:
                     seeds = batch.columns[:, :, None] * np.eye(len(batch.rows), len(active))[:, None]
                     values[own], found = self.follow(batch, seeds, pace, trees, settles)
-                    slopes[np.ix_(own, range(len(trees)), range(times), active)] = found
+                    slopes[own[:, None], :, :, active] = np.moveaxis(found, -1, 1)
             if lost.any():
                 self.exact = False
                 values[members[lost]], slopes[members[lost]] = self._differences(

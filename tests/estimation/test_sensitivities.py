@@ -187,3 +187,18 @@ def test_a_failed_run_has_no_gradient_and_spoils_no_other_on_any_thread():
         (value, gradient), alone = pool.map(lambda own: sensitivities.gradient(own, Pace(0.05)), [z, z[:1]])
     assert value[1] == -np.inf and not gradient[1].any() and gradient[0].all()
     np.testing.assert_allclose(gradient[:1], alone[1], rtol=1e-12)
+
+
+def test_a_start_on_a_limit_cycle_gets_differences():
+    """The rhythm's time scale is 1 / k, so the slope by log k is t x′, up to a shift of phase."""
+    net = hs.Net("cycle")
+    net.add_parameter("k", 2.0, prior=PRIOR)
+    net.add_entity("x", 0.5, minimum=None)
+    net.add_entity("y", 0.0, minimum=None)
+    net.add_process("move_x", rate="k * (x * (1 - x^2 - y^2) - y)", outputs={"x": 1})
+    net.add_process("move_y", rate="k * (y * (1 - x^2 - y^2) + x)", outputs={"y": 1})
+    data = hs.Table.from_arrays(TIMES, {"x": np.cos(2 * TIMES)}, synthetic=True)
+    sensitivities = Sensitivities(hs.Problem(net, hs.Experiment(data, start="settled")).free_run)
+    slopes, speeds = sensitivities.linearise(np.log([[2.0]]), Pace(None))[1].ravel(), -2 * np.sin(2 * TIMES)
+    assert not sensitivities.exact
+    np.testing.assert_allclose(slopes, (TIMES - speeds**2 @ TIMES / (speeds @ speeds)) * speeds, atol=0.05)

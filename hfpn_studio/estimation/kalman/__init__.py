@@ -1,0 +1,1 @@
+"""The extended and the unscented Kalman filter, iterated about the smoothed estimate."""

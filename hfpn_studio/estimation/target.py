@@ -12,11 +12,12 @@ from hfpn_studio.estimation.likelihood import Prediction
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.tally import Tally
 from hfpn_studio.runner import Runner
+from hfpn_studio.simulation.fourth_order import run_to_fourth_order
 
 Key = tuple[int, ...]  # seeds whatever is random in one evaluation
 
 TOLERANCE = 0.03  # by which a grid may misjudge a log-likelihood
-_GRIDS = [2**power for power in range(6, 15)]  # steps over the data's span
+_GRIDS = [round(96 * 1.5**power) for power in range(16)]  # stages over the data's span
 _CHUNK_WORK, _BRIEF_WORK = 4e7, 8e6  # entities times steps, of which a core does about 2e10 a second
 _LARGEST_CHUNK = 4096
 
@@ -29,8 +30,8 @@ def seed_of(*key: int) -> int:
 class Target:
     """Of the free-running net. The prior is the standard normal distribution of u.
 
-    If the model has no step it is the limit of a vanishing one, and error control would be slow. Runs on two
-    grids are then extrapolated to that limit, and `calibrate` finds the coarsest pair that is accurate.
+    If the model has no step it is the limit of a vanishing one, and error control would be slow. A method of
+    fourth order then `extrapolates` from stages of length `step`, and `calibrate` finds the longest that is accurate.
     """
 
     random = False  # whether `log_likelihood` is the logarithm of an unbiased estimate, and not exact
@@ -41,7 +42,7 @@ class Target:
         likelihood = self.free_run.likelihood
         self.tally = Tally(likelihood, np.arange(len(likelihood.means))) if Tally.suits(likelihood) else None
         self.extrapolates = problem.model_step is None and not self.free_run.has_jumps
-        self.step = self.free_run.data.span / _GRIDS[2] if self.extrapolates else problem.model_step
+        self.step = self.free_run.data.span / _GRIDS[3] if self.extrapolates else problem.model_step
 
     def __len__(self) -> int:
         return len(self.coordinates)
@@ -50,7 +51,7 @@ class Target:
         """Of one member, in entities times steps."""
         free_run, nothing = self.free_run, Values([], np.zeros((0, 1)))
         batches = (free_run.batch(e, nothing, Pace(self.step), settle=False) for e in range(len(free_run.experiments)))
-        return sum(map(free_run.engine.work, batches)) * (1 + 2 * self.extrapolates) * (1 + 100 * free_run.settles)
+        return sum(map(free_run.engine.work, batches)) * (1 + self.extrapolates) * (1 + 100 * free_run.settles)
 
     def chunks(self, count: int) -> list[slice]:
         """They depend on the problem alone, so that no result depends on the number of workers."""
@@ -74,29 +75,22 @@ class Target:
 
     def predict(self, values: Values, cells: Ints | None = None) -> tuple[Floats, Floats | None]:
         """The series and any noise formulas (cell, member), in all cells or in the first few of one experiment."""
-        found = self._on_grid(values, self.step, cells)
-        if self.extrapolates and self.step is not None:
-            with np.errstate(invalid="ignore"):
-                found = [
-                    2 * fine - own for fine, own in zip(self._on_grid(values, self.step / 2, cells), found, strict=True)
-                ]
-        return found[0], found[1] if len(found) > 1 else None
-
-    def _on_grid(self, values: Values, step: float | None, cells: Ints | None) -> list[Floats]:
-        free_run, pace, parts = self.free_run, Pace(step, self.runner.flag, TRIAL_STEPS), []
+        free_run, pace, parts = self.free_run, Pace(self.step, self.runner.flag, TRIAL_STEPS), []
         for own in free_run.cells if cells is None else [cells]:
             batch = free_run.batch(int(free_run.data.experiment[own[0]]), values, pace)
             batch = batch._replace(times=batch.times[batch.times <= free_run.data.time[own].max()])
-            outcome = free_run.run(batch, pace)
+            if self.extrapolates and self.step is not None:
+                markings, faults = run_to_fourth_order(free_run.engine, batch, pace.stop), None
+            else:
+                markings, faults, *_ = free_run.run(batch, pace)
             read = [
-                free_run.at_cells(own, trees, batch, outcome.markings)
-                for trees in (free_run.observed, free_run.noise)
-                if trees
+                free_run.at_cells(own, trees, batch, markings) for trees in (free_run.observed, free_run.noise) if trees
             ]
-            if not outcome.clean:
-                read[0][:, outcome.faults != 0] = np.nan
+            if faults is not None and faults.any():
+                read[0][:, faults != 0] = np.nan
             parts.append(read)
-        return [np.concatenate(own) if len(own) > 1 else own[0] for own in zip(*parts, strict=True)]
+        found = [np.concatenate(own) if len(own) > 1 else own[0] for own in zip(*parts, strict=True)]
+        return found[0], found[1] if len(found) > 1 else None
 
     def _exact(self, u: Floats) -> Floats:
         chosen, self.step = self.step, None
@@ -115,6 +109,8 @@ class Target:
         """Choose the grid by a few points where the posterior lies. If none will do, error control takes over."""
         if self.extrapolates:
             exact = self._exact(u)
+            near = exact > exact.max() - 10 - 2 * len(self)  # a point far from the best says nothing of the posterior
+            u, exact = (u[near], exact[near]) if near.any() else (u, exact)
             for size in _GRIDS:
                 self.step = self.free_run.data.span / size
                 if self._gap(u, exact) < TOLERANCE:

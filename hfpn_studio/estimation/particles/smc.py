@@ -6,14 +6,18 @@ from contextlib import suppress
 import numpy as np
 
 from hfpn_studio.errors import HfpnError
+from hfpn_studio.estimation.particles.anchors import Anchors
 from hfpn_studio.estimation.particles.tempering import Population, Tempering
 from hfpn_studio.estimation.particles.weights import mean_evidence
-from hfpn_studio.estimation.sampling.diagnostics import between_runs
-from hfpn_studio.estimation.sampling.preparation import calibrated_target, remarks_on
+from hfpn_studio.estimation.sampling.diagnostics import LARGEST_R_HAT, between_runs
+from hfpn_studio.estimation.sampling.preparation import anchors_for, calibrate, remarks_on, target_of
 from hfpn_studio.estimation.sampling.records import Draws, Request
+from hfpn_studio.estimation.target import Target
 from hfpn_studio.runner import Stopped
 
-RUNS = 8
+RUNS, _FEWEST_RUNS = 8, 3
+_FEW = 20  # unknowns
+_NO_WEIGHT = 7.0  # in log-evidence, below the best run
 _MOST_NUMBERS = 10**8  # particles times unknowns
 _SCATTERED = 1.5  # a standard deviation of the runs' log-evidences that shows they found different things
 
@@ -24,35 +28,79 @@ def sample(request: Request) -> Draws:
         raise HfpnError(
             f"SMC holds up to {_MOST_NUMBERS // unknowns:,} particles of this net. Use fewer, or 'particle-filter'."
         )
-    target = calibrated_target(request)
-    particles = options.particles or (2_000 if target.random else 16_000 if unknowns <= 20 else 8_000)
-    runs = min(RUNS, max(2, particles // 100))
-    moves = options.moves or (15 if target.random else 30) + 3 * unknowns
-    tempering = Tempering(target, runs, particles // runs, moves, (options.seed,))
-    saved = runner.checkpoint.get("smc")
-    population = Population(**saved) if saved else tempering.from_prior()
-    with suppress(Stopped):
-        for population in tempering.rungs(population):  # noqa: B020
-            runner.checkpoint.put("smc", population._asdict())
-            runner.report("tempering", _share_done(population))
+    target = target_of(request)
+    particles = options.particles or (2_000 if target.random else 16_000 if unknowns <= _FEW else 8_000)
+    runs, moves = min(RUNS, max(2, particles // 100)), options.moves or (15 if target.random else 30) + 3 * unknowns
+    anchors = anchors_for(target, runs, options.seed)
+    calibrate(target, request, anchors)
 
+    def attempt(start: Anchors | None) -> Draws:
+        name = "tempering from the " + ("modes" if start else "priors")
+        tempering = Tempering(target, runs, particles // runs, moves, (options.seed,), start)
+        saved = runner.checkpoint.get(name)
+        population = Population(**saved) if saved else tempering.first()
+        with suppress(Stopped):
+            for population in tempering.rungs(population):  # noqa: B020
+                runner.checkpoint.put(name, population._asdict())
+                runner.report(name, _share_done(population))
+        return _draws(target, population, name)
+
+    # Runs from the modes are quick, and agree if there is one. If there are several, only those from the priors
+    # can weigh them, but they may also miss the best.
+    found = attempt(anchors)
+    if anchors is None or runner.stopped or unknowns > _FEW:
+        return found
+    with suppress(Stopped):
+        if _agree(found) and not _has_rival(target, found, moves, options.seed):
+            return found
+        other = attempt(None)
+        if _agree(other) and (other.log_evidence or 0.0) > (found.log_evidence or -math.inf) - 1:
+            return other
+    return found
+
+
+def _has_rival(target: Target, found: Draws, moves: int, seed: int) -> bool:
+    """Whether a few particles from the priors end elsewhere with real weight, as in a mode that is low but broad."""
+    tempering = Tempering(target, 4, 128, moves // 2, (seed, 1))
+    scouts = tempering.first()
+    for scouts in tempering.rungs(scouts):  # noqa: B007, B020
+        target.runner.report("looking for other modes", 0.0)
+    centre = np.average(found.u, axis=0, weights=found.weights)
+    spread = np.sqrt(np.average(np.square(found.u - centre), axis=0, weights=found.weights))
+    elsewhere = (np.abs(scouts.u - centre) > 6 * spread).any(axis=2).mean(axis=1)
+    return bool(((elsewhere > 0.05) & (scouts.log_evidence > (found.log_evidence or 0.0) - 4)).any())
+
+
+def _agree(draws: Draws) -> bool:
+    return not draws.troubles and draws.r_hat is not None and bool(draws.r_hat.max() <= LARGEST_R_HAT)
+
+
+def _draws(target: Target, population: Population, name: str) -> Draws:
+    """Runs that ended in modes of no weight are left out of the diagnostics, if enough others agree."""
     shares, log_evidence, error = mean_evidence(population.log_evidence)
-    alive = np.isfinite(population.log_evidence)
-    u, correlation = population.u, np.clip(population.correlation, 0, 1)
-    within = u.shape[1] / np.square(shares).sum() * (1 - correlation) / (1 + correlation)
-    size, r_hat = between_runs(u[alive])
-    troubles, notes = remarks_on(target, u[np.argmax(shares)])
-    if population.temperature < 1:
-        troubles += (f"Only a power of {float(population.temperature):.2g} of the likelihood was brought in.",)
-    elif (scatter := float(np.std(population.log_evidence[alive]))) > _SCATTERED or not alive.all():
-        troubles += (
-            f"Its {runs} independent runs found different regions: their log-evidences scatter by {scatter:.1f}.",
-        )
-    notes += (f"{runs} independent runs of {u.shape[1]:,} particles, over {int(population.rung)} temperatures.",)
+    runs, count, unknowns = population.u.shape
+    counted = population.log_evidence > population.log_evidence.max() - _NO_WEIGHT
+    if counted.sum() < min(_FEWEST_RUNS, runs):
+        counted = np.isfinite(population.log_evidence)
+    u, correlation = population.u[counted], np.clip(population.correlation[:-1], 0, 1)
+    within = count / np.square(shares).sum() * (1 - correlation) / (1 + correlation)
+    size, r_hat = between_runs(u)
+    troubles, notes = remarks_on(target, population.u[np.argmax(shares)])
+    notes += (f"{runs} independent runs of {count:,} particles, {name} over {int(population.rung)} temperatures.",)
     finished = population.temperature == 1
+    if not finished:
+        troubles += (f"Only a power of {float(population.temperature):.2g} of the likelihood was brought in.",)
+    elif (scatter := float(np.std(population.log_evidence[counted]))) > _SCATTERED or len(u) < 2:
+        troubles += (
+            f"Its {runs} independent runs ended in different regions, whose log-evidences scatter by {scatter:.1f}: "
+            "the data leave too many separate solutions. Fix some unknowns, narrow their priors, or measure more.",
+        )
+    elif not counted.all():
+        notes += (f"{runs - len(u)} of the runs missed the main mode, and count for nothing.",)
+        _, log_evidence, error = mean_evidence(population.log_evidence[counted])
     return Draws(
-        u.reshape(-1, unknowns),
-        np.repeat(shares / u.shape[1], u.shape[1]),
+        population.u.reshape(-1, unknowns),
+        np.repeat(shares / count, count),
         np.minimum(size, np.maximum(within, len(np.unique(u[:, :, 0])) / 10)),
         r_hat,
         log_evidence=log_evidence if finished else None,

@@ -1,9 +1,12 @@
 """Tempered sequential Monte Carlo: the likelihood is brought in by degrees, with moves in between.
 
-Independent runs share one ladder of temperatures, each rung of which costs half the effective size. A move
-is by turns a preconditioned Crank-Nicolson step about a normal approximation (Cotter et al. 2013), which
-becomes an independent draw where that is good, and a differential-evolution step (ter Braak 2006). Each
-half of a run takes its proposals from the other, so that no particle proposes to itself.
+Independent runs share one ladder of temperatures, each rung of which costs up to half the effective size.
+The moves are of three kinds: a preconditioned Crank-Nicolson step about a normal approximation (Cotter et al.
+2013), which becomes an independent draw where that is good; a differential-evolution step (ter Braak 2006);
+and a stretch (Goodman and Weare 2010). Each half of a run takes its proposals from the other, so that no
+particle proposes to itself.
+
+With `anchors` the runs start from their mixture q, and what is brought in is likelihood × prior / q.
 """
 
 from __future__ import annotations
@@ -15,10 +18,12 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats, Mask
 from hfpn_studio.errors import HfpnError
+from hfpn_studio.estimation.particles.anchors import Anchors
 from hfpn_studio.estimation.particles.weights import effective_size, normalised, systematic
 from hfpn_studio.estimation.target import Key, Target, seed_of
 from hfpn_studio.simulation.normals import normals_of
 
+_KINDS = (0, 2, 0, 1)  # of the moves, in turn
 _ACCEPTANCE = 0.25
 _MIXED, _MIXED_AT_LAST = 0.3, 0.1  # the correlation with the points before the moves at which they stop
 _MOST_RUNGS = 2_000
@@ -29,14 +34,16 @@ class Population(NamedTuple):
     log_likelihood: Floats  # (run, particle)
     temperature: Floats  # the power of the likelihood, with no axes
     log_evidence: Floats  # (run,)
-    reach: Floats  # (2, run): of each kind of move
+    reach: Floats  # (3, run): of each kind of move
     rung: Floats
-    correlation: Floats  # (unknown,): with the points before the last rung's moves
-    hurried: Floats  # how many rungs ran out of moves
+    correlation: Floats  # (unknown + 1,): with the points before the last rung's moves
 
 
 class Tempering:
-    def __init__(self, target: Target, runs: int, particles: int, most_moves: int, key: Key) -> None:
+    def __init__(
+        self, target: Target, runs: int, particles: int, most_moves: int, key: Key, anchors: Anchors | None = None
+    ) -> None:
+        self._anchors = anchors
         self._target, self._most_moves, self._key = target, most_moves, key
         self._shape = runs, particles + particles % 2, len(target)
 
@@ -45,16 +52,22 @@ class Tempering:
         return normals_of(seed_of(*self._key, *key), np.arange(runs * particles), unknowns).reshape(self._shape)
 
     def _evaluate(self, u: Floats, *key: int) -> Floats:
-        return self._target.log_likelihood(u.reshape(-1, u.shape[2]), (*self._key, *key)).reshape(u.shape[:2])
+        found = self._target.log_likelihood(u.reshape(-1, u.shape[2]), (*self._key, *key)).reshape(u.shape[:2])
+        return found if self._anchors is None else found - self._anchors.log_ratio(u)
 
-    def from_prior(self) -> Population:
+    def _log_start(self, u: Floats) -> Floats:
+        """The density at temperature 0, up to a constant."""
+        return -0.5 * _squares(u) + (0.0 if self._anchors is None else self._anchors.log_ratio(u))
+
+    def first(self) -> Population:
         u, runs = self._normals(0), self._shape[0]
+        u = u if self._anchors is None else self._anchors.draw(u, np.random.default_rng(self._key))
         log_likelihood = self._evaluate(u, 0)
         if not np.isfinite(log_likelihood).any():
             raise zero_likelihood(self._target, log_likelihood.size)
         zero = np.array(0.0)
         return Population(
-            u, log_likelihood, zero, np.zeros(runs), np.ones((2, runs)), zero, np.zeros(len(self._target)), zero
+            u, log_likelihood, zero, np.zeros(runs), np.ones((3, runs)), zero, np.zeros(len(self._target) + 1)
         )
 
     def rungs(self, population: Population) -> Iterator[Population]:
@@ -64,39 +77,50 @@ class Tempering:
     def _rung(self, population: Population) -> Population:
         rung, log_likelihood = int(population.rung) + 1, population.log_likelihood
         generator, alive = np.random.default_rng([*self._key, rung]), np.isfinite(log_likelihood)
-        rise = _next_rise(log_likelihood, 1 - float(population.temperature))
+        # Particles that hardly moved on the last rung may be missing a region that is just coming in.
+        keep = 0.5 if population.correlation.max() < _MIXED else 0.8
+        rise = _next_rise(log_likelihood, 1 - float(population.temperature), keep)
         temperature = 1.0 if rise >= 1 - population.temperature else float(population.temperature) + rise
         weights, total = normalised(np.where(alive, rise * np.where(alive, log_likelihood, 0), -np.inf))
         parents = systematic(weights, generator)
-        start = population.u.reshape(-1, self._shape[2])[parents].reshape(self._shape)
-        u, log_likelihood, reach = (
-            start.copy(),
-            log_likelihood.ravel()[parents].reshape(weights.shape),
-            population.reach.copy(),
-        )
-        goal, correlation = _MIXED_AT_LAST if temperature == 1 else _MIXED, population.correlation
-        for move in range(self._most_moves * (1 + 2 * (temperature == 1))):
-            if move % 6 == 0:
-                approximation = _Normal.of(u)
-            kind, noise = int(move % 3 == 2), self._normals(rung, move)
-            if kind:
-                proposal, odds = _differences(u, reach[1], noise, generator), np.zeros(weights.shape)
-            else:
-                proposal, odds = approximation.step(u, reach[0], noise)
-            proposed = self._evaluate(proposal, rung, move)
-            with np.errstate(invalid="ignore"):
-                odds = odds + temperature * (proposed - log_likelihood) + 0.5 * (_squares(u) - _squares(proposal))
-            accepted: Mask = -generator.standard_exponential(weights.shape) < odds
-            u[accepted], log_likelihood[accepted] = proposal[accepted], proposed[accepted]
-            wanted = _ACCEPTANCE * (0.6 if self._target.random else 1)
-            reach[kind] = np.clip(reach[kind] * np.exp(1.5 * (accepted.mean(axis=1) - wanted)), 1e-3, 1.0)
-            if kind and (correlation := _correlation(start, u)).max() < goal:
-                break
-        hurried = population.hurried + (correlation.max() >= goal)
+        u = population.u.reshape(-1, self._shape[2])[parents].reshape(self._shape)
         log_evidence = population.log_evidence + total - np.log(self._shape[1])
-        return Population(
-            u, log_likelihood, np.array(temperature), log_evidence, reach, np.array(rung), correlation, hurried
+        resampled = population._replace(
+            u=u,
+            log_likelihood=log_likelihood.ravel()[parents].reshape(weights.shape),
+            temperature=np.array(temperature),
+            log_evidence=log_evidence,
+            reach=population.reach.copy(),
+            rung=np.array(rung),
         )
+        return resampled._replace(correlation=self._move(resampled, generator))
+
+    def _move(self, population: Population, generator: np.random.Generator) -> Floats:
+        """Change the particles, their likelihoods and the reaches in place, and return the last correlation."""
+        u, log_likelihood, temperature, _, reach, rung, correlation = population
+        start, here, last = _features(u, log_likelihood), self._log_start(u), temperature == 1
+        for move in range(self._most_moves * (1 + 2 * last)):
+            kind, noise = _KINDS[move % len(_KINDS)], self._normals(int(rung), move)
+            if move % (2 * len(_KINDS)) == 0:
+                approximation = _Normal.of(u)
+            if kind == 0:
+                proposal, odds = approximation.step(u, reach[0], noise)
+            elif kind == 1:
+                proposal, odds = _differences(u, reach[1], noise, generator), np.zeros(here.shape)
+            else:
+                proposal, odds = _stretched(u, log_likelihood, reach[2], noise, generator)
+            proposed, there = self._evaluate(proposal, int(rung), move), self._log_start(proposal)
+            with np.errstate(invalid="ignore"):
+                odds = odds + temperature * (proposed - log_likelihood) + there - here
+            taken: Mask = -generator.standard_exponential(here.shape) < odds
+            u[taken], log_likelihood[taken], here[taken] = proposal[taken], proposed[taken], there[taken]
+            wanted = _ACCEPTANCE * (0.6 if self._target.random else 1)
+            reach[kind] = np.clip(reach[kind] * np.exp(1.5 * (taken.mean(axis=1) - wanted)), 1e-3, 1.0)
+            if (move + 1) % len(_KINDS) == 0:
+                correlation = _correlation(start, _features(u, log_likelihood))
+                if correlation.max() < (_MIXED_AT_LAST if last else _MIXED):
+                    break
+        return correlation
 
 
 def zero_likelihood(target: Target, tried: int) -> HfpnError:
@@ -113,13 +137,13 @@ def _squares(u: Floats) -> Floats:
     return np.einsum("...i,...i->...", u, u)
 
 
-def _next_rise(log_likelihood: Floats, most: float) -> float:
-    """The rise in temperature that leaves half the effective size, found by bisecting its logarithm."""
+def _next_rise(log_likelihood: Floats, most: float, keep: float) -> float:
+    """The rise in temperature that will `keep` this share of the effective size, found by bisecting its logarithm."""
     alive = np.isfinite(log_likelihood)
     gaps = (log_likelihood - np.where(alive.any(axis=1), log_likelihood.max(axis=1), 0)[:, None])[alive]
 
     def keeps_enough(rise: float) -> bool:
-        return bool(effective_size(normalised(rise * gaps)[0]) >= len(gaps) / 2)
+        return bool(effective_size(normalised(rise * gaps)[0]) >= keep * len(gaps))
 
     if keeps_enough(most):
         return most
@@ -130,9 +154,20 @@ def _next_rise(log_likelihood: Floats, most: float) -> float:
     return float(np.exp(low))
 
 
+def _features(u: Floats, log_likelihood: Floats) -> Floats:
+    """The unknowns, and the logarithm of how far each particle's log-likelihood is below its run's best few."""
+    finite = np.where(np.isfinite(log_likelihood), log_likelihood, -1e300)
+    gaps = np.maximum(np.quantile(finite, 0.99, axis=1, keepdims=True) - finite, 0)
+    return np.dstack([u, np.log1p(gaps)])
+
+
 def _correlation(before: Floats, after: Floats) -> Floats:
-    """For each unknown, from how far the particles went beside how far apart they are."""
-    return 1 - np.square(after - before).mean(axis=(0, 1)) / (2 * after.var(axis=1).mean(axis=0) + 1e-300)
+    """For each feature, from how far the particles went beside how far apart they are."""
+    return (
+        1
+        - np.square(after - before).mean(axis=(0, 1)) / (2 * after.var(axis=1).mean(axis=0) + 1e-300)
+        - (after.var(axis=(0, 1)) < 1e-20)
+    )
 
 
 def _other_halves(u: Floats) -> Floats:
@@ -173,3 +208,15 @@ def _differences(u: Floats, reach: Floats, noise: Floats, generator: np.random.G
     draw = generator.random((runs, particles, 1))
     scale = np.where(draw < 0.1, 1.0, reach[:, None, None] * 2.4 / np.sqrt(2 * unknowns) * np.exp(2 * draw - 1.4))
     return u + scale * (a - b) + 1e-9 * noise
+
+
+def _stretched(
+    u: Floats, log_likelihood: Floats, reach: Floats, noise: Floats, generator: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Towards or away from one of the other half's best, by a factor: the way in and out of a funnel."""
+    runs, _, unknowns = u.shape
+    order = np.argsort(-log_likelihood.reshape(runs, 2, -1)[:, ::-1], axis=2, kind="stable")
+    best = np.take_along_axis(order, (order.shape[2] * generator.random(order.shape) ** 6).astype(np.int64), axis=2)
+    centres = np.take_along_axis(_other_halves(u), best[..., None], axis=2).reshape(u.shape)
+    stretch = 1.5 * reach[:, None] * noise[:, :, 0]
+    return centres + np.exp(stretch)[..., None] * (u - centres), unknowns * stretch

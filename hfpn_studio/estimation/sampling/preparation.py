@@ -3,13 +3,18 @@
 import numpy as np
 
 from hfpn_studio.arrays import Floats
+from hfpn_studio.estimation.particles.anchors import Anchors, find_anchors
 from hfpn_studio.estimation.particles.dynamics import Dynamics, additive_noise
 from hfpn_studio.estimation.particles.marginal import MarginalTarget
 from hfpn_studio.estimation.particles.tempering import Tempering
+from hfpn_studio.estimation.particles.weights import effective_size, normalised
 from hfpn_studio.estimation.sampling.records import Request
-from hfpn_studio.estimation.target import TOLERANCE, Target
+from hfpn_studio.estimation.target import TOLERANCE, Target, seed_of
+from hfpn_studio.simulation.normals import normals_of
 
 _PILOT = 0x70696C6F74  # keeps the pilot's random numbers apart from any method's
+_SCOUTS, _RESOLVED = 8_192, 20  # draws from the priors, and the effective size at which they have found the posterior
+_OUTDONE = 5.0  # a run whose log-evidence is lower than the best by this and the number of unknowns has gone astray
 _CHECKED = 24  # points, at which a target is calibrated and checked
 
 
@@ -27,14 +32,26 @@ def target_of(request: Request) -> Target:
     return Target(request.problem, request.runner)
 
 
-def pilot(target: Target, seed: int) -> Floats:
+def anchors_for(target: Target, runs: int, seed: int) -> Anchors | None:
+    """None if draws from the priors are dense enough to find the posterior by themselves."""
+    if target.random:
+        return None
+    u = normals_of(seed_of(seed, _PILOT), np.arange(_SCOUTS), len(target))
+    weights, total = normalised(target.log_likelihood(u))
+    return None if np.isfinite(total) and effective_size(weights) >= _RESOLVED else find_anchors(target, runs, seed)
+
+
+def pilot(target: Target, seed: int, anchors: Anchors | None = None) -> Floats:
     """u (draw, unknown) from a quick, rough run of SMC: where the posterior lies, and about how wide it is."""
     runs, particles = (2, 64) if target.random else (4, max(128, min(8 * len(target), 512)))
-    tempering = Tempering(target, runs, particles, 6 + 3 * min(len(target), 10), (seed, _PILOT))
-    population = tempering.from_prior()
+    anchors = anchors or anchors_for(target, runs, seed)
+    runs, moves = len(anchors.means) if anchors else runs, 6 + 3 * min(len(target), 10)
+    tempering = Tempering(target, runs, particles, moves, (seed, _PILOT), anchors)
+    population = tempering.first()
     for population in tempering.rungs(population):  # noqa: B007, B020
         target.runner.report("finding the posterior", 0.0)
-    return population.u[np.isfinite(population.log_likelihood)]
+    found = population.log_evidence > population.log_evidence.max() - _OUTDONE - len(target)
+    return population.u[np.isfinite(population.log_likelihood) & found[:, None]]
 
 
 def spread_over(u: Floats) -> Floats:
@@ -42,10 +59,13 @@ def spread_over(u: Floats) -> Floats:
     return u[np.linspace(0, len(u) - 1, min(len(u), _CHECKED)).astype(np.int64)]
 
 
-def calibrated_target(request: Request) -> Target:
-    target = target_of(request)
+def calibrate(target: Target, request: Request, anchors: Anchors | None = None) -> None:
     if target.extrapolates or (target.random and request.options.inner_particles is None):
-        target.calibrate(spread_over(pilot(target, request.options.seed)))
+        target.calibrate(spread_over(pilot(target, request.options.seed, anchors)))
+
+
+def calibrated_target(request: Request) -> Target:
+    calibrate(target := target_of(request), request)
     return target
 
 

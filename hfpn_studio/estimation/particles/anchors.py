@@ -1,0 +1,88 @@
+"""Modes that a search finds, as a second place for tempering to start.
+
+A posterior can be too narrow for any draw from the priors to come near it, as that of a rhythm is. Particles
+then settle in a broad, poor mode, and all runs agree on it. The smoothness-prior search does find such modes.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+
+from hfpn_studio.arrays import Floats
+from hfpn_studio.estimation.free_run import Pace
+from hfpn_studio.estimation.options import FitOptions
+from hfpn_studio.estimation.polish import Polisher
+from hfpn_studio.estimation.problem import accurate_step
+from hfpn_studio.estimation.smoothness.continuation import BOLD, CAUTIOUS
+from hfpn_studio.estimation.smoothness.groundwork import Groundwork
+from hfpn_studio.estimation.smoothness.starts import Starts
+from hfpn_studio.estimation.standard_errors import FINE_GRID
+from hfpn_studio.estimation.target import Target
+from hfpn_studio.runner import Stopped
+
+_STARTS, _MODES = 8, 2  # for each run
+_WIDENING = 4.0  # of the variance, in the directions that the data determine
+_PRIOR_SHARE = 0.1
+
+
+class Anchors(NamedTuple):
+    """For each run, a mixture of the prior and of normal distributions about modes that it alone has found."""
+
+    means: Floats  # (run, mode, unknown)
+    axes: Floats  # (run, mode, unknown, axis)
+    spreads: Floats  # (run, mode, axis)
+
+    def draw(self, noise: Floats, generator: np.random.Generator) -> Floats:
+        """From standard normal numbers (run, particle, unknown)."""
+        modes, u = self.means.shape[1], noise.copy()
+        chosen = np.floor((generator.random(noise.shape[:2]) - _PRIOR_SHARE) / (1 - _PRIOR_SHARE) * modes)
+        for mode in range(modes):
+            about = (noise * self.spreads[:, mode, None]) @ self.axes[:, mode].swapaxes(1, 2)
+            u[chosen == mode] = (self.means[:, mode, None] + about)[chosen == mode]
+        return u
+
+    def log_ratio(self, u: Floats) -> Floats:
+        """Of the mixture's density to the prior's, at u (run, particle, unknown)."""
+        standard = (u[:, None] - self.means[:, :, None]) @ (self.axes / self.spreads[:, :, None])
+        densities = -0.5 * np.einsum("...i,...i->...", standard, standard) - np.log(self.spreads).sum(axis=2)[..., None]
+        ratio = logsumexp(densities, axis=1) + 0.5 * np.einsum("...i,...i->...", u, u)
+        return np.logaddexp(np.log(_PRIOR_SHARE), np.log((1 - _PRIOR_SHARE) / self.means.shape[1]) + ratio)
+
+
+def find_anchors(target: Target, runs: int, seed: int) -> Anchors | None:
+    """None if the net's runs are random, or if the search fails."""
+    problem, free_run, runner, unknowns = target.problem, target.free_run, target.runner, target.free_run.unknowns
+    if target.random:
+        return None
+    pace = Pace(problem.model_step or accurate_step(free_run, unknowns.middle, 0.02, FINE_GRID), runner.flag)
+    smooth = free_run.equations.structure.flows and not free_run.has_jumps
+    groundwork = Groundwork(free_run, free_run.data.cells, problem.model_step or 0.0, pace) if smooth else None
+    tether = unknowns.tether if unknowns.tether_slopes.any() else None
+    starts = Starts(free_run, FitOptions(starts=runs * _STARTS, seed=seed), pace, tether, runner.checkpoint, "anchors")
+    runner.run(starts.from_priors(groundwork, (BOLD, CAUTIOUS)), "searching for modes", (0.0, 0.0))
+    order = np.arange(runs * _STARTS).reshape(_STARTS, runs).T  # so that each run has starts of both schedules
+    best = np.take_along_axis(order, np.argsort(starts.objective[order], kind="stable")[:, :_MODES], axis=1)
+    if runner.stopped:
+        raise Stopped
+    if not np.isfinite(starts.objective[best]).any():
+        return None
+    starts.pace = pace = Pace(
+        problem.model_step or accurate_step(free_run, starts.z[starts.ranked()[0]], 0.002, FINE_GRID), runner.flag
+    )
+    starts.extra = None
+    runner.run(starts.further(best.ravel(), 20), "refining the modes", (0.0, 0.0))
+    modes = runner.map(lambda z: _normal_about(target, pace, z), starts.z[best.ravel()])
+    return Anchors(*(np.reshape(own, (runs, _MODES, *own[0].shape)) for own in zip(*modes, strict=True)))
+
+
+def _normal_about(target: Target, pace: Pace, z: Floats) -> tuple[Floats, Floats, Floats]:
+    u = np.clip(target.coordinates.of(np.exp(z)[None]), -8, 8)
+    slopes = target.coordinates.log_slopes(u)[0]
+    covariance = Polisher(target.free_run, pace, z[None], [[0]]).covariance()[0]
+    with np.errstate(all="ignore"):
+        variances, axes = np.linalg.eigh(np.clip(np.nan_to_num(covariance / np.outer(slopes, slopes)), -1e6, 1e6))
+    variances = np.clip(variances, 1e-14, 1)
+    return u[0], axes, np.sqrt(1 / (1 + (1 / variances - 1) / _WIDENING))

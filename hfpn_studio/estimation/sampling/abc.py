@@ -14,6 +14,7 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError
+from hfpn_studio.estimation.chains.kernel import seconds_of
 from hfpn_studio.estimation.chains.mixture import Mixture
 from hfpn_studio.estimation.particles.weights import normalised, systematic
 from hfpn_studio.estimation.sampling.abc_adjustment import Estimate, adjusted
@@ -23,12 +24,14 @@ from hfpn_studio.runner import Stopped
 
 PARTICLES, GENERATIONS = 2_000, 40
 _WANTED_DRAWS, _LAST_GROWTH = 1_500, (4, 25)  # effective ones, for which the last population grows by so many times
+_LAST_SECONDS = 5.0  # of one core, that its runs of the net may take
 _SURVIVING = 0.25  # the share of a generation within the next tolerance
 _BROAD = 0.5  # proposals as narrow as the posterior would give its tails weights without bound
 _LEAST_ACCEPTANCE = 0.005  # which the next generation must promise, if no tolerance was asked for
 _MOST_TRIES = 10_000  # for each particle of a generation that is to reach a tolerance
 _MOST_NUMBERS, _BATCH_NUMBERS = 10**8, 2**21  # in a generation, and in the tables simulated at once
 _UNEXPLAINED = 1.25  # times the distance between two runs at the same values
+_TRIMMED = 0.02  # the most weight that a cap may remove
 _SHIFT = 0.2  # in standard deviations
 
 
@@ -99,7 +102,7 @@ class Sampler:
         u, tables, distances = (np.concatenate(own)[:particles] for own in zip(*parts, strict=True))
         log_weights = np.zeros(len(u)) if proposal is None else proposal.log_weights(u)
         figures = tolerance if last else distances.max(), number, acceptance, tried + (last.runs if last else 0)
-        return Generation(u, normalised(log_weights)[0], tables, distances, *map(np.array, figures))
+        return Generation(u, _trimmed(normalised(log_weights)[0]), tables, distances, *map(np.array, figures))
 
     def _share_done(self, number: int, kept: int, particles: int) -> float:
         share = min(1.0, kept / particles)
@@ -119,7 +122,8 @@ class Sampler:
         if size > _WANTED_DRAWS / 2 and self._custom:  # a function in Python makes each run dear
             return None
         growth = np.clip(_WANTED_DRAWS / size, *_LAST_GROWTH)
-        particles = min(int(growth * self._particles), self._most)
+        affordable = _LAST_SECONDS * self._chunk / seconds_of(self.tables.target, self._chunk) * last.acceptance
+        particles = int(min(growth * self._particles, affordable, self._most))
         return self.generation(last, float(last.tolerance), particles) if particles > self._particles else None
 
     def estimate(self, generation: Generation, tolerance: float = math.inf) -> Estimate:
@@ -141,6 +145,15 @@ class Sampler:
         if self._options.generations is None and last.acceptance * _SURVIVING < _LEAST_ACCEPTANCE:
             return None
         return tolerance
+
+
+def _trimmed(weights: Floats) -> Floats:
+    """A stray draw far out in a tail can outweigh hundreds, so weights are capped (Ionides 2008).
+
+    If that would take much away they are left, and their effective size shows that the proposals were poor.
+    """
+    capped = np.minimum(weights, len(weights) ** (-2 / 3))
+    return capped / capped.sum() if capped.sum() > 1 - _TRIMMED else weights
 
 
 def _quantile(generation: Generation, share: float) -> float:

@@ -74,9 +74,12 @@ def command(
             say(f"Using the saved fit of {project.net.name!r}")
             fits.append(saved)
         else:
-            fits.append(job.fit(problem, carried_over(project.fit_options, fitting), number))
+            fits.append(job.fit(problem, carried_over(project.fit_options, fitting), number, len(rivals)))
+    controls = job.controls()
+    if any(fit.stopped for fit in fits):  # these will change when they resume, and so will their scores
+        controls["checkpoint"] = None
     with progress_line() as progress:
-        ranking = hs.compare(fits, posteriors=posteriors, **chosen, **job.controls(), progress=progress)
+        ranking = hs.compare(fits, posteriors=posteriors, **chosen, **controls, progress=progress)
     whole.keep(ranking)
     printed = json_text(_report(ranking)) if as_json else (ranking.summary() + "\n").encode()
     destinations.deliver(b"" if writer is None else writer.write(whole), ranking, printed)
@@ -112,22 +115,23 @@ def _problem(file: Path, project: Project, flags: ProblemFlags) -> Problem:
 
 
 class _Job:
-    """One time limit for the fits and the comparison together. Each fit has a checkpoint beside the one named."""
+    """The fits and the comparison share one time limit. Each fit has a checkpoint beside the one named."""
 
     def __init__(self, time_limit: float | None, checkpoint: Path | None, workers: int | None) -> None:
         self._limit, self._checkpoint, self._workers, self._begin = time_limit, checkpoint, workers, time.monotonic()
 
-    def controls(self, suffix: str = "") -> dict[str, Any]:
+    def controls(self, suffix: str = "", parts: int = 1) -> dict[str, Any]:
+        """For the next of so many remaining `parts`."""
         left = self._limit
         if left is not None and left > 0:  # any other is refused as it was given
-            left = max(1e-9, left - (time.monotonic() - self._begin))
+            left = max(1e-9, left - (time.monotonic() - self._begin)) / parts
         checkpoint = None if self._checkpoint is None else f"{self._checkpoint}{suffix}"
         return {"time_limit": left, "checkpoint": checkpoint, "workers": self._workers}
 
-    def fit(self, problem: Problem, options: dict[str, Any], number: int) -> Fit:
+    def fit(self, problem: Problem, options: dict[str, Any], number: int, nets: int) -> Fit:
         say(f"Fitting {problem.net.name!r}: {in_brief(problem)}")
         with progress_line() as progress:
-            return hs.fit(problem, **options, **self.controls(f".fit{number}"), progress=progress)
+            return hs.fit(problem, **options, **self.controls(f".fit{number}", nets - number + 2), progress=progress)
 
 
 def _row(row: Row) -> dict[str, Any]:

@@ -39,7 +39,7 @@ def _lead(ranking: Ranking) -> str:
     if math.isinf(gap):
         return f"{best.name!r} is the only net whose perturbed runs can explain the data."
     strength = next((word for limit, word in _STRENGTHS if gap < limit), "very strongly")
-    return f"{best.name!r} is {strength} favoured over {rival.name!r}, by {gap:,.1f} ± {error:,.1f} in Monte Carlo BIC."
+    return f"{best.name!r} is {strength} favoured over {rival.name!r}, by {gap:,.2f} ± {error:,.2f} in Monte Carlo BIC."
 
 
 def _other_sizes(ranking: Ranking) -> list[str]:

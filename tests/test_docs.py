@@ -9,14 +9,32 @@ import pytest
 ROOT = Path(__file__).parent.parent
 
 
-@pytest.mark.parametrize(
-    ("page", "written"),
-    [("README.md", "fit.png"), ("docs/fitting.md", "fit.hfpn"), ("docs/file-format.md", "mine.hfpn")],
-)
+WRITTEN = {
+    "README.md": "fit.png",
+    "docs/fitting.md": "fit.hfpn",
+    "docs/file-format.md": "mine.hfpn",
+    "docs/posteriors.md": "posterior.png",
+    "docs/comparing.md": "rivals.hfpn",
+    "docs/window.md": "net.svg",
+}
+
+
+@pytest.mark.parametrize("page", ["docs/samplers.md", "docs/kalman.md", "docs/optimisers.md"])
+def test_python_examples_print(page, capsys, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    run(page)
+    assert capsys.readouterr().out
+
+
+def run(page):
+    exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)), {})
+
+
+@pytest.mark.parametrize(("page", "written"), WRITTEN.items())
 def test_python_examples_run(page, written, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)), {})
+    run(page)
     assert (tmp_path / written).stat().st_size > 0
 
 

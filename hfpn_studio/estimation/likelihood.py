@@ -130,7 +130,7 @@ class Likelihood:
         else:
             own = self.data.series_of[self.data.cell] == np.arange(len(self._counts))[:, None]
             at_points = predicted[:, self.data.cell]
-            medians = [_weighted_median(self.points[m] / at_points[:, m], np.abs(at_points[:, m])) for m in own]
+            medians = [_weighted_median(self.points[..., m] / at_points[:, m], np.abs(at_points[:, m])) for m in own]
             scales = np.stack(medians, axis=1)
         return np.where(np.isfinite(scales), np.maximum(scales, 0.0), 1.0)
 

@@ -27,6 +27,9 @@ class Findings(NamedTuple):
     converged: bool = True
 
 
+KEEPS_THE_RHYTHM = "keeps the rhythm"  # the words by which a note, in any saved file too, tells of such a fit
+
+
 def indifference(unknowns: int) -> float:
     """The gap in −2 log posterior below which two fits are as good as each other.
 

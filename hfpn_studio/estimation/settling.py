@@ -35,7 +35,7 @@ class Settler:
         timed = dependents(laws, {TIME})
         self._timed_laws = [law for law in laws if law in timed]
 
-    def _is_driven(self, batch: Batch, window: Floats) -> Mask:
+    def is_driven(self, batch: Batch, window: Floats) -> Mask:
         """Whether an input acts on each member before time 0. It then sets the phase, which is not estimated."""
         driven, batch = np.zeros(len(window), bool), batch._replace(recorded=self._engine.every_state)
         times = self._times[:-1]
@@ -56,7 +56,7 @@ class Settler:
             part = batch._replace(columns=np.ascontiguousarray(batch.columns[:, first : first + size]))
             window, periods, _ = self.approach(part, stop)
             marking = window[:, -1].copy()
-            cycling = np.flatnonzero(np.isfinite(periods) & ~self._is_driven(part, window))
+            cycling = np.flatnonzero(np.isfinite(periods) & ~self.is_driven(part, window))
             if cycling.size:
                 rhythmic = part._replace(columns=part.columns[:, cycling])
                 marking[cycling] = self._best_phase(rhythmic, window[cycling], periods[cycling], mismatch)

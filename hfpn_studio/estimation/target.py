@@ -30,8 +30,8 @@ def seed_of(*key: int) -> int:
 class Target:
     """Of the free-running net. The prior is the standard normal distribution of u.
 
-    If the model has no step it is the limit of a vanishing one, and error control would be slow. A method of
-    fourth order then `extrapolates` from stages of length `step`, and `calibrate` finds the longest that is accurate.
+    If the model has no step it is the limit of a vanishing one, and error control would be slow. The target
+    is then `in_the_limit`: it runs a method of fourth order with stages of length `step`, which `calibrate` chooses.
     """
 
     random = False  # whether `log_likelihood` is the logarithm of an unbiased estimate, and not exact
@@ -41,17 +41,20 @@ class Target:
         self.coordinates = Coordinates(self.free_run.unknowns)
         likelihood = self.free_run.likelihood
         self.tally = Tally(likelihood, np.arange(len(likelihood.means))) if Tally.suits(likelihood) else None
-        self.extrapolates = problem.model_step is None and not self.free_run.has_jumps
-        self.step = self.free_run.data.span / _GRIDS[3] if self.extrapolates else problem.model_step
+        self._work: dict[float | None, float] = {}
+        self.in_the_limit = problem.model_step is None and not self.free_run.has_jumps
+        self.step = self.free_run.data.span / _GRIDS[3] if self.in_the_limit else problem.model_step
 
     def __len__(self) -> int:
         return len(self.coordinates)
 
     def work(self) -> float:
         """Of one member, in entities times steps."""
-        free_run, nothing = self.free_run, Values([], np.zeros((0, 1)))
-        batches = (free_run.batch(e, nothing, Pace(self.step), settle=False) for e in range(len(free_run.experiments)))
-        return sum(map(free_run.engine.work, batches)) * (1 + self.extrapolates) * (1 + 100 * free_run.settles)
+        free_run, pace, nothing = self.free_run, Pace(self.step), Values([], np.zeros((0, 1)))
+        if self.step not in self._work:
+            batches = (free_run.batch(index, nothing, pace, settle=False) for index in range(len(free_run.experiments)))
+            self._work[self.step] = sum(map(free_run.engine.work, batches)) * (1 + 100 * free_run.settles)
+        return self._work[self.step] * (1 + self.in_the_limit)
 
     def chunks(self, count: int) -> list[slice]:
         """They depend on the problem alone, so that no result depends on the number of workers."""
@@ -79,7 +82,7 @@ class Target:
         for own in free_run.cells if cells is None else [cells]:
             batch = free_run.batch(int(free_run.data.experiment[own[0]]), values, pace)
             batch = batch._replace(times=batch.times[batch.times <= free_run.data.time[own].max()])
-            if self.extrapolates and self.step is not None:
+            if self.in_the_limit and self.step is not None:
                 markings, faults = run_to_fourth_order(free_run.engine, batch, pace.stop), None
             else:
                 markings, faults, *_ = free_run.run(batch, pace)
@@ -107,7 +110,7 @@ class Target:
 
     def calibrate(self, u: Floats) -> None:
         """Choose the grid by a few points where the posterior lies. If none will do, error control takes over."""
-        if self.extrapolates:
+        if self.in_the_limit:
             exact = self._exact(u)
             near = exact > exact.max() - 10 - 2 * len(self)  # a point far from the best says nothing of the posterior
             u, exact = (u[near], exact[near]) if near.any() else (u, exact)
@@ -115,8 +118,8 @@ class Target:
                 self.step = self.free_run.data.span / size
                 if self._gap(u, exact) < TOLERANCE:
                     return
-            self.step, self.extrapolates = None, False
+            self.step, self.in_the_limit = None, False
 
     def error_at(self, u: Floats) -> float:
         """How far the grid's log-likelihood typically is from that of error control."""
-        return self._gap(u, self._exact(u)) if self.extrapolates else 0.0
+        return self._gap(u, self._exact(u)) if self.in_the_limit else 0.0

@@ -12,6 +12,7 @@ from hfpn_studio.data import Table
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.figures.description import Plot
 from hfpn_studio.figures.fits import describe_fit, describe_problem
+from hfpn_studio.figures.posteriors import describe_posterior
 from hfpn_studio.figures.rankings import describe_ranking
 from hfpn_studio.figures.runs import describe_run
 from hfpn_studio.figures.tables import describe_table
@@ -24,10 +25,11 @@ if TYPE_CHECKING:
 
     from hfpn_studio.estimation.problem import Problem
     from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.sampling.posterior import Posterior
     from hfpn_studio.selection.ranking import Ranking
     from hfpn_studio.simulation.trajectory import Trajectory
 
-    Plottable = Trajectory | Fit | Ranking | Problem | Table | Plot | Net | Project
+    Plottable = Trajectory | Fit | Posterior | Ranking | Problem | Table | Plot | Net | Project
 
 PLOT_FORMATS = (".png", ".svg", ".pdf")
 _DOTS_PER_INCH = 300
@@ -50,18 +52,21 @@ def describe(thing: Plottable) -> Plot:
         return describe_fit(thing)
     if isinstance(thing, Problem):
         return describe_problem(thing)
+    from hfpn_studio.estimation.sampling.posterior import Posterior
     from hfpn_studio.selection.ranking import Ranking
 
+    if isinstance(thing, Posterior):
+        return describe_posterior(thing)
     if isinstance(thing, Ranking):
         return describe_ranking(thing)
     raise HfpnError(
-        f"A {type(thing).__name__} cannot be plotted. Give the result of simulate, fit or compare, a Problem, a Table "
-        "or a Net."
+        f"A {type(thing).__name__} cannot be plotted. Give the result of simulate, fit, sample or compare, a Problem, "
+        "a Table or a Net."
     )
 
 
 def plot(thing: Plottable, path: str | os.PathLike[str] | None = None) -> Figure:
-    """Plot a simulation, a table, or a fit, ranking or problem against its data; or draw a net, or that of a project.
+    """Plot a simulation, a table, or a result or problem against its data; or draw a net, or that of a project.
 
     A `path` gets it as PNG, SVG or PDF.
     """

@@ -16,6 +16,8 @@ from hfpn_studio.project import Project
 if TYPE_CHECKING:
     from hfpn_studio.estimation.problem import Problem
     from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.sampling.posterior import Posterior
+    from hfpn_studio.selection.ranking import Ranking
 
 FORMATS = {".hfpn": hfpn}  # each has read(bytes) -> Project and write(Project) -> bytes
 EXPORTS = {".tex": latex, ".py": script}  # each has only write, and writes only the current net
@@ -48,8 +50,8 @@ def decode(content: bytes, path: Path) -> Project:
         raise HfpnError(f"{path}: {error}") from None
 
 
-def save(thing: Project | Net | Problem | Fit, path: str | os.PathLike[str]) -> None:
-    """Write a project, or one made of a net, problem or fit. The old file stays whole if this fails.
+def save(thing: Project | Net | Problem | Fit | Posterior | Ranking, path: str | os.PathLike[str]) -> None:
+    """Write a project, or one made of a net, a problem or a result. The old file stays whole if this fails.
 
     `.tex` writes the current net's equations, and `.py` a script that rebuilds it.
     """

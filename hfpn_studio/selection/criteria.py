@@ -30,7 +30,7 @@ def estimated_count(fit: Fit) -> int:
         if conditions.start == "settled":
             batch = free_run.batch(index, estimate_of(fit), Pace(fit.problem.model_step), settle=False)
             window, periods, _ = free_run.settler.approach(batch, GO_ON)
-            count += bool(np.isfinite(periods[0]) and not free_run.settler._is_driven(batch, window)[0])
+            count += bool(np.isfinite(periods[0]) and not free_run.settler.is_driven(batch, window)[0])
     return count
 
 

@@ -9,6 +9,7 @@ from hfpn_studio.arrays import Floats
 from hfpn_studio.estimation.free_run import Pace
 from hfpn_studio.estimation.lasting_rhythm import rhythms_in_data
 from hfpn_studio.estimation.result import Fit
+from hfpn_studio.estimation.search import KEEPS_THE_RHYTHM
 from hfpn_studio.selection.criteria import estimate_of
 
 CYCLES = 8
@@ -38,7 +39,7 @@ class PeriodTest(NamedTuple):
 
 def kept_rhythm(fit: Fit) -> str:
     """What the search said, if it passed over the closest fit for one with a lasting rhythm."""
-    return next((note for note in fit.search.notes if "keeps the rhythm" in note), "")
+    return next((note for note in fit.search.notes if KEEPS_THE_RHYTHM in note), "")
 
 
 def period_test(fit: Fit) -> PeriodTest | None:

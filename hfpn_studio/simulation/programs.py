@@ -45,7 +45,10 @@ class CompiledNet:
     """The kernels of a structure, with the `plan` and `table` that tell the native loops where things are."""
 
     def __init__(self, structure: Structure, adaptive: bool, signed: bool, lanes: int) -> None:
-        writer = (_AdaptiveWriter if adaptive else _GridWriter)(structure, signed)
+        self._compile((AdaptiveWriter if adaptive else GridWriter)(structure, signed), lanes)
+
+    def _compile(self, writer: "AdaptiveWriter | GridWriter", lanes: int) -> None:
+        structure, adaptive = writer.structure, isinstance(writer, AdaptiveWriter)
         hoist = Hoister({*structure.inputs, *[DT] * (not adaptive)}, writer.rows)
         advance, watch = hoist(writer.advance()), hoist(writer.watch())
         carried = writer.carried
@@ -148,7 +151,7 @@ class _Writer:
         return [node("!=", self.active[index], self.was_active[index]) for index in indices]
 
 
-class _GridWriter(_Writer):
+class GridWriter(_Writer):
     def __init__(self, structure: Structure, signed: bool) -> None:
         super().__init__(structure, EulerStep(structure, DT, signed), switches=0)
 
@@ -180,7 +183,7 @@ def _timed(statements: list[Statement]) -> list[Statement]:
     return statements
 
 
-class _AdaptiveWriter(_Writer):
+class AdaptiveWriter(_Writer):
     """The third-order strong-stability-preserving Runge-Kutta method in four stages, SSPRK(4,3).
 
     Its stages are Euler steps of half the size, mixed with positive weights, so it keeps every bound and

@@ -14,13 +14,11 @@ import numpy as np
 
 from hfpn_studio.compiler.equations import Equations, State, Structure
 from hfpn_studio.compiler.euler import EulerStep, Report, Shortage
-from hfpn_studio.compiler.kernels import Kernels
-from hfpn_studio.compiler.program import Assign, Hoister, Program, Statement
+from hfpn_studio.compiler.program import Assign, Statement
 from hfpn_studio.compiler.tangents import tangents_of, with_tangents
 from hfpn_studio.expressions.tree import Expr, node, select, symbol
-from hfpn_studio.simulation import workspace
 from hfpn_studio.simulation.engine import Batch, Engine
-from hfpn_studio.simulation.programs import DT, STAGE, CompiledNet, _AdaptiveWriter, _GridWriter
+from hfpn_studio.simulation.programs import STAGE, AdaptiveWriter, CompiledNet, GridWriter
 
 _SLACK = 10.0  # how many times a state's tolerance its tangent has
 _LIMITED = symbol("limited")
@@ -72,7 +70,7 @@ class _TangentStep(EulerStep):
         return with_tangents(self._step.statements(report), self._tangents, reported)
 
 
-class _AdaptiveTangentWriter(_AdaptiveWriter):
+class _AdaptiveTangentWriter(AdaptiveWriter):
     """Tangents are under error control too, or steps at a stiff steady state would be too long for them.
 
     They jump where the limiter acts, so such a step is judged by the states alone.
@@ -94,17 +92,10 @@ class _AdaptiveTangentWriter(_AdaptiveWriter):
 
 class _CompiledTangents(CompiledNet):
     def __init__(self, structure: Structure, tangents: Pairs, adaptive: bool, signed: bool, lanes: int) -> None:
-        writer = (_AdaptiveTangentWriter if adaptive else _GridWriter)(structure, signed)
+        writer = (_AdaptiveTangentWriter if adaptive else GridWriter)(structure, signed)
         writer.step = _TangentStep(writer.step, dict(tangents))
-        carried = [*writer.carried[:2], *(writer.x[index] for index in writer.step.moved)]
-        hoist = Hoister({*structure.inputs, *[DT] * (not adaptive)}, writer.rows)
-        programs = {"advance": Program(hoist(writer.advance()), carried), "watch": Program(hoist(writer.watch()))}
-        self.kernels = Kernels(programs | {"start": Program(hoist.setup + writer.start())}, writer.rows, lanes)
-        lists = writer.lists()
-        firsts = np.cumsum([0, *map(len, lists.values())]).tolist()
-        self.lanes, self.places = lanes, writer.places | self.kernels.addresses | dict(zip(lists, firsts, strict=False))
-        self.table = np.array([entry for entries in lists.values() for entry in entries], np.int64)
-        self.plan = np.array([tuple(self.places[name] for name in workspace.PLAN.names or ())], workspace.PLAN)
+        writer.carried = [*writer.carried[:2], *(writer.x[index] for index in writer.step.moved)]
+        self._compile(writer, lanes)
 
 
 _compile = lru_cache(maxsize=16)(_CompiledTangents)

@@ -68,7 +68,7 @@ class Hamiltonian(Kernel):
             return np.vstack([np.column_stack(own) for own in found])
 
         with np.errstate(all="ignore"):
-            both = 2 * at(target.step / 2) - at(target.step) if target.extrapolates and target.step else at(target.step)
+            both = 2 * at(target.step / 2) - at(target.step) if target.in_the_limit and target.step else at(target.step)
             gradient = both[:, 1:] * target.coordinates.log_slopes(u) - u
         return np.where(np.isfinite(both[:, 0]), both[:, 0] + log_prior(u), -np.inf), _finite(gradient)
 

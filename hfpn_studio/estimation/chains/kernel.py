@@ -19,7 +19,7 @@ def log_prior(u: Floats) -> Floats:
 
 def seconds_of(target: Target, members: int) -> float:
     """About what one core takes to evaluate so many. It is worked out and not timed, so that a seed fixes a result."""
-    calls = len(target.free_run.experiments) * (1 + target.extrapolates)
+    calls = len(target.free_run.experiments) * (1 + target.in_the_limit)
     if target.random:
         calls = 2 * sum(map(len, target.free_run.data.times))
     cost = target.work() * (1e-9 if target.random else 7e-11) + 5e-9 * (len(target) + len(target.free_run.data.means))

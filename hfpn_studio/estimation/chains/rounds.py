@@ -75,7 +75,7 @@ class Rounds:
         if self._count * len(target) > _MOST_POSITIONS:
             raise HfpnError(f"sample: this net takes up to {_MOST_POSITIONS // len(target):,} chains. Use fewer.")
         self.state = self._runner.checkpoint.get("chains") or self._begin()
-        target.step, target.extrapolates = float(self.state["step"]) or None, bool(self.state["extrapolates"])
+        target.step, target.in_the_limit = float(self.state["step"]) or None, bool(self.state["in_the_limit"])
         if isinstance(target, MarginalTarget):
             target.particles = int(self.state["particles"])
         seconds = seconds_of(target, self._count) * kernel.evaluations()
@@ -95,7 +95,7 @@ class Rounds:
             "scales": kernel.scales,
             "leaps": True,
             "step": target.step or 0.0,
-            "extrapolates": target.extrapolates,
+            "in_the_limit": target.in_the_limit,
             "particles": getattr(target, "particles", 0),
         }
         values |= dict.fromkeys(("phase", "done", "last_steps"), 0) | dict.fromkeys(("kept", "last"), none)

@@ -36,7 +36,7 @@ class Gradient(Optimiser):
         def of_likelihood(own: Floats) -> Floats:
             with np.errstate(all="ignore"):
                 found = np.column_stack(sensitivities.gradient(own, pace))
-                if landscape.extrapolates and pace.step:
+                if landscape.in_the_limit and pace.step:
                     found = 2 * np.column_stack(sensitivities.gradient(own, pace._replace(step=pace.step / 2))) - found
             return found
 

@@ -27,7 +27,7 @@ class _Logarithms(Coordinates):
 
 
 class OnGrid(FreeRun):
-    """A free run that predicts as a target does, which extrapolates if the model has no step."""
+    """A free run that predicts as a target does, by a method of fourth order if the model has no step."""
 
     def __init__(self, target: Target) -> None:
         vars(self).update(vars(target.free_run))
@@ -47,7 +47,6 @@ class Landscape(Target):
         self.coordinates = _Logarithms(self.unknowns)
         if isinstance(self.free_run.likelihood, LeastSquares):
             self.tally = None
-        self._work: dict[float | None, float] = {}
         self.best = self.unknowns.middle, FAILED
         self._pilot = self.draw(np.random.default_rng(0), 256)
         self.centre, self.spread = self._pilot.mean(axis=0), np.maximum(self._pilot.std(axis=0), 1e-12)
@@ -55,11 +54,6 @@ class Landscape(Target):
     @property
     def pace(self) -> Pace:
         return Pace(self.step, self.runner.flag, TRIAL_STEPS)
-
-    def work(self) -> float:
-        if self.step not in self._work:
-            self._work[self.step] = super().work()
-        return self._work[self.step]
 
     def draw(self, generator: np.random.Generator, *shape: int) -> Floats:
         """z (*shape, unknown) from the priors, as `Unknowns.starts` draws them."""
@@ -77,7 +71,7 @@ class Landscape(Target):
 
     def choose_first_grid(self, tolerance: float) -> None:
         """By where a brief descent from the best of some draws ends. The search itself does not start there."""
-        if not self.extrapolates:
+        if not self.in_the_limit:
             return
         if not (kept := self.runner.checkpoint.get("pilot")):
             self.step = self.free_run.data.span / _GRIDS[2]
@@ -91,7 +85,7 @@ class Landscape(Target):
 
     def choose_grid(self, z: Floats, tolerance: float) -> None:
         """The coarsest that is within `tolerance` at the first z, and is rough at worst at half of the others."""
-        if not self.extrapolates:
+        if not self.in_the_limit:
             return
         data, values = self.free_run.data, self.coordinates.values(z)
         self.step, self.best = None, (self.unknowns.middle, FAILED)
@@ -106,4 +100,4 @@ class Landscape(Target):
             good = (gaps[:, :1] <= max(tolerance, _AT_LAST * (size == _GRIDS[-1]))).all()
             if good and 2 * (gaps <= ROUGH).all(axis=0).sum() >= usable.sum():
                 return
-        self.step, self.extrapolates = None, False
+        self.step, self.in_the_limit = None, False

@@ -122,19 +122,19 @@ def _conclude(landscape: Landscape, options: FitOptions, z: Floats, objective: F
     ends.z, ends.objective = z, np.where(objective < FAILED, objective, np.inf)
     if options.refine:
         runner.run(ends.further(ends.ranked(), 40, group=16), "refining each start", (_EXPLORING, 0.88))
-        if landscape.extrapolates and ends.ranked().size and not runner.stopped:
+        if landscape.in_the_limit and ends.ranked().size and not runner.stopped:
             landscape.choose_grid(ends.z[ends.ranked()[:1]], CLOSE)
             ends.pace = landscape.pace
             runner.run(ends.further(ends.ranked(), 3, group=16), "refining each start", (0.88, 0.9))
         runner.run(ends.further(ends.ranked()[:FINALISTS], 200, FINALISTS), "refining the best", (0.9, 0.95))
     if not ends.ranked().size:
         give_up(problem, landscape.pace, runner)
-    if landscape.extrapolates and not runner.stopped:
+    if landscape.in_the_limit and not runner.stopped:
         true = posterior(free_run, true_pace(problem, runner), ends.z)[0]
         ends.objective = ends.objective if runner.stopped or np.isinf(true).all() else true
     rivals, objectives = ends.z[ends.ranked()], ends.objective[ends.ranked()]
     best = rivals[0]
-    if landscape.extrapolates and options.refine and not runner.stopped:
+    if landscape.in_the_limit and options.refine and not runner.stopped:
         best = in_the_limit(problem, options, runner, rivals[:1])
     converged = has_converged(problem, best, runner)
     step = problem.model_step or accurate_step(free_run, best, 0.002, FINE_GRID)

@@ -22,7 +22,7 @@ class MarginalTarget(Target):
 
     def __init__(self, dynamics: Dynamics, runner: Runner, particles: int | None = None) -> None:
         super().__init__(dynamics.problem, runner)
-        self.step, self.extrapolates = dynamics.step, False
+        self.step, self.in_the_limit = dynamics.step, False
         self._filter, self._chooses = Filter(dynamics), particles is None
         self.particles = particles or _COUNTS[1]
 

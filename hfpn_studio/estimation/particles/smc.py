@@ -29,7 +29,7 @@ def sample(request: Request) -> Draws:
             f"SMC holds up to {_MOST_NUMBERS // unknowns:,} particles of this net. Use fewer, or 'particle-filter'."
         )
     target = target_of(request)
-    particles = options.particles or (2_000 if target.random else 16_000 if unknowns <= _FEW else 8_000)
+    particles = options.particles or (2_000 if target.random else 16_000 if unknowns <= _FEW else 4_800)
     runs, moves = min(RUNS, max(2, particles // 100)), options.moves or (15 if target.random else 30) + 3 * unknowns
     anchors = anchors_for(target, runs, options.seed)
     calibrate(target, request, anchors)
@@ -87,13 +87,14 @@ def _draws(target: Target, population: Population, name: str) -> Draws:
     size, r_hat = between_runs(u)
     troubles, notes = remarks_on(target, population.u[np.argmax(shares)])
     notes += (f"{runs} independent runs of {count:,} particles, {name} over {int(population.rung)} temperatures.",)
-    finished = population.temperature == 1
+    finished, measured = population.temperature == 1, target.free_run.data.count
     if not finished:
         troubles += (f"Only a power of {float(population.temperature):.2g} of the likelihood was brought in.",)
     elif (scatter := float(np.std(population.log_evidence[counted]))) > _SCATTERED or len(u) < 2:
         troubles += (
             f"Its {runs} independent runs ended in different regions, whose log-evidences scatter by {scatter:.1f}: "
-            "the data leave too many separate solutions. Fix some unknowns, narrow their priors, or measure more.",
+            f"{measured:,} measurements leave too much room for {unknowns:,} unknowns. Fix some, narrow their priors, "
+            "or measure more. More particles= and moves= help too.",
         )
     elif not counted.all():
         notes += (f"{runs - len(u)} of the runs missed the main mode, and count for nothing.",)

@@ -21,7 +21,7 @@ class Tables:
         self.random = self._dynamics.random
         self.target = Target(request.problem, request.runner) if self.random else calibrated_target(request)
         if self.random:
-            self.target.step, self.target.extrapolates = self._dynamics.step, False
+            self.target.step, self.target.in_the_limit = self._dynamics.step, False
         self._likelihood = likelihood = request.problem.free_run.likelihood
         self._data, self.observed = likelihood.data, likelihood.points
         self._logged, self._spread = likelihood.model == "lognormal", likelihood.spread[self._data.series_of]

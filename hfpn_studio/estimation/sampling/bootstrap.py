@@ -65,11 +65,7 @@ class _Resampled(Likelihood):
 
     def score(self, prediction: Prediction) -> Score:
         members = np.arange(len(self.points)).repeat(len(prediction.values) // len(self.points))
-        if not (self.relative and self.model == "laplace"):
-            return self._of(members).score(prediction)
-        parts = enumerate(np.split(prediction.values, len(self.points)))  # its scales are medians, table by table
-        scores = [self._of(member).score(Prediction(values, None)) for member, values in parts]
-        return Score(*map(np.concatenate, zip(*scores, strict=True)))
+        return self._of(members).score(prediction)
 
 
 class _Refits(OnGrid):

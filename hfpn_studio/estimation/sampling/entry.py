@@ -64,7 +64,7 @@ def sample(
 
     def job() -> object:
         earlier = start and (start.search.estimates if isinstance(start, Fit) else start.sample.marginals)
-        return [fingerprint(problem), chosen, earlier]
+        return [fingerprint(problem), chosen, earlier, getattr(distance, "__qualname__", None)]
 
     try:
         with running(job, workers, progress, cancel, time_limit, checkpoint) as runner:

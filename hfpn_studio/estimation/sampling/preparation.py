@@ -60,7 +60,7 @@ def spread_over(u: Floats) -> Floats:
 
 
 def calibrate(target: Target, request: Request, anchors: Anchors | None = None) -> None:
-    if target.extrapolates or (target.random and request.options.inner_particles is None):
+    if target.in_the_limit or (target.random and request.options.inner_particles is None):
         target.calibrate(spread_over(pilot(target, request.options.seed, anchors)))
 
 

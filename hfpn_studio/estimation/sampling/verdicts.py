@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _APPROXIMATIONS = {
     "merging-particle-filter": "is approximate, since merging rounds off its shape",
-    "abc": "is approximate, and wider than the true one by its tolerance",
+    "abc": "is approximate, since it rests on tables that are only near the data",
     "ekf": "is a normal approximation",
     "ukf": "is a normal approximation",
     "bootstrap": "is approximated by refits to resampled data",

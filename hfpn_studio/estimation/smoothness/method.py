@@ -15,7 +15,7 @@ from hfpn_studio.estimation.measurements import Cells
 from hfpn_studio.estimation.optimisers.conclusion import give_up, has_converged, in_the_limit, notes_on
 from hfpn_studio.estimation.options import FitOptions
 from hfpn_studio.estimation.problem import Problem, accurate_step
-from hfpn_studio.estimation.search import Findings
+from hfpn_studio.estimation.search import KEEPS_THE_RHYTHM, Findings
 from hfpn_studio.estimation.smoothness.continuation import BOLD, CAUTIOUS
 from hfpn_studio.estimation.smoothness.groundwork import Groundwork
 from hfpn_studio.estimation.smoothness.rhythm_search import RhythmSearch
@@ -88,6 +88,6 @@ class _Method:
             return None
         self.notes.append(
             f"The closest fit (R² = {seeker.closest_r_squared:.3f}) had extra peaks, or lost the data's rhythm after "
-            f"they end. This one keeps the rhythm, at a cost of {found.cost:+.1f} in −2 log posterior."
+            f"they end. This one {KEEPS_THE_RHYTHM}, at a cost of {found.cost:+.1f} in −2 log posterior."
         )
         return found.z

@@ -44,9 +44,8 @@ def coverage():
             seconds.append(posterior.sample.seconds)
             if not posterior.reliable or seconds[-1] > 10:
                 print(f"Problem {number}, {seconds[-1]} s: {posterior.verdict}", file=sys.stderr)
-        print(
-            f"| {method} | {np.mean(covered):.1%} of {len(covered)} | {reliable} of {PROBLEMS} | {np.median(seconds):.2f} |"
-        )
+        share = f"{np.mean(covered):.1%} of {len(covered)}"
+        print(f"| {method} | {share} | {reliable} of {PROBLEMS} | {np.median(seconds):.2f} |")
 
 
 def liver():
@@ -67,9 +66,8 @@ def stream():
         posterior = hs.sample(problem, method="particle-filter", particles=particles, workers=workers, seed=1)
         seconds, memory = time.perf_counter() - begin, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         ratio = theirs * particles / seconds
-        print(
-            f"| {particles:.0e} | {workers or 'all'} | {seconds:.1f} | {ratio:.0f} | {memory:.0f} | {posterior.effective_size:.2f} |"
-        )
+        figures = f"{seconds:.1f} | {ratio:.0f} | {memory:.0f} | {posterior.effective_size:.2f}"
+        print(f"| {particles:.0e} | {workers or 'all'} | {figures} |")
 
 
 def clock():

@@ -56,8 +56,10 @@ def peer(job):
             for _ in range(ends[t + 1] - ends[t]):
                 change = np.array(slopes(x, job["values"]))
                 moved = x[: len(change)]
-                moved += step * change + job["system_noise"] * step**0.5 * generator.standard_normal(change.shape)
-                np.abs(moved, out=moved)
+                moved += step * change
+                if job["system_noise"]:
+                    moved += job["system_noise"] * step**0.5 * generator.standard_normal(change.shape)
+                    np.abs(moved, out=moved)
             return x.T
 
         def logG(self, t, _, x):
@@ -90,7 +92,11 @@ def jobs():
 
     known = linear().exact
     job = {"slopes": "linear_step", "start": [15, 20, 10], "spread": [0, 0, 1], "observed": [1], "values": {}}
-    yield "Two entities and an unknown rate", known.problem, job | {"system_noise": 0.4, "particles": 1_000_000}
+    yield (
+        "Two entities with system noise, and an unknown rate",
+        known.problem,
+        job | {"system_noise": 0.4, "particles": 1_000_000},
+    )
 
     net, genes = clock(), ["per", "cry", "rev", "bmal"]
     net.step, times = 1 / 16, np.arange(4.0, 48, 4)
@@ -102,7 +108,17 @@ def jobs():
     job = {"slopes": "clock_step", "start": [net[own].value for own in order], "spread": [0] * len(order)}
     job |= {"observed": [order.index(own) for own in genes], "values": {n: p.value for n, p in net.parameters.items()}}
     problem = hs.Problem(net, table, {own: own for own in genes}, noise=0.3)
-    yield "The clock's 12 entities", problem, job | {"system_noise": 0.02, "particles": 30_000}
+    yield "The clock with system noise", problem, job | {"system_noise": 0.02, "particles": 100_000}
+
+    # Both sides draw the initial values, which are far enough from 0 for their priors to be normal.
+    for name in order:
+        net.edit(name, prior=hs.PositiveNormal(net[name].value, 0.05 * net[name].value))
+    job["spread"] = [0.05 * start for start in job["start"]]
+    yield (
+        "The clock's 12 initial values, with no system noise",
+        problem,
+        job | {"system_noise": 0, "particles": 100_000},
+    )
 
 
 def main():

@@ -37,6 +37,7 @@ class Tally:
         )
         self._grouping = (np.arange(len(data.series))[:, None] == series).astype(float)
         self._weighing = self._grouping * self._weights.T
+        self._one_each = np.array_equal(series, np.arange(len(data.series)))
         self._counts = self._grouping @ self._weights
         self._rest = self._grouping @ self._scatter * (self._model != "laplace")
         if self._relative and self._model == "normal":
@@ -54,6 +55,11 @@ class Tally:
         # A noise level from the first few residuals is drawn towards a typical one, by less and less.
         self._doubt = 2 * (1 - self._counts / np.bincount(data.series_of, likelihood.weights)[:, None]).round(9)
         self._typical = 0.3 * likelihood.spread[:, None]
+        self._power = 1 if self._model == "laplace" else 2
+        plain = self.adds_up and not self._by_formula.any()
+        self._linear = (
+            -1 / (self._power * self._noise[:, 0] ** self._power) if plain else None
+        )  # the usual case, made quick
 
     @staticmethod
     def suits(likelihood: Likelihood) -> bool:
@@ -87,17 +93,21 @@ class Tally:
                     else (misfit + self._scatter / self._weights) / noise**2 / 2
                 )
                 misfit = np.where(own, whole + np.log(noise), misfit)
-            return (self._weighing @ misfit)[None]
+            return (misfit * self._weights if self._one_each else self._weighing @ misfit)[None]
 
     def log_likelihood(self, sums: Floats) -> Floats:
         """Of these cells, given the sums over all of them. It is −∞ for a member that cannot explain them."""
         with np.errstate(all="ignore"):
+            if self._linear is not None:
+                total = np.einsum("s,sm->m", self._linear, sums[0])
+                total += self.ceiling()
+                return np.fmax(total, -np.inf, out=total)
             misfit = sums[0] + self._rest
             if self._relative and self._model == "normal":
                 misfit = self._rest - np.where(sums[0] == 0, 0, np.square(np.maximum(sums[1], 0)) / sums[0])
             elif self._relative:
                 misfit -= np.square(sums[1]) / np.maximum(self._counts, 1e-300)
-            power, noise = (1 if self._model == "laplace" else 2), self._noise
+            power, noise = self._power, self._noise
             if self._free.any():
                 level = (np.maximum(misfit, 0) + self._doubt * self._typical**power) / (self._counts + self._doubt)
                 noise = np.where(self._free, np.maximum(level ** (1 / power), self._floor), noise)

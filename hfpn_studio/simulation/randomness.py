@@ -7,13 +7,15 @@ import numpy as np
 from hfpn_studio.compiler.native import inlined, inner
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+MIXING = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))  # each round's shift and factor
+_SHIFTS, _FACTORS = (tuple(map(np.uint64, column)) for column in zip(*MIXING, strict=True))
 
 
 @inlined
 def mix(z: np.uint64) -> np.uint64:
-    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return z ^ (z >> np.uint64(31))
+    for index in range(len(_SHIFTS)):
+        z = (z ^ (z >> _SHIFTS[index])) * _FACTORS[index]
+    return z
 
 
 @inlined

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
-from hfpn_studio.compiler.lanes import load, maximum, minimum, store
+from hfpn_studio.compiler.lanes import load, maximum, minimum, spread, store
 from hfpn_studio.compiler.native import (
     LANES,
     NO_DENORMALS,
@@ -26,7 +26,7 @@ from hfpn_studio.simulation import jumps
 from hfpn_studio.simulation.engine import GO_ON, Batch, Engine
 from hfpn_studio.simulation.grid import ON_GRID, advance_with_jumps, as_ratio, record
 from hfpn_studio.simulation.members import check_finite, load_defaults, load_members, start_jumps
-from hfpn_studio.simulation.normals import fill_normals, stream_of
+from hfpn_studio.simulation.normals import WIDTH, fill_normals, stream_of
 from hfpn_studio.simulation.workspace import (
     DUE,
     FAULT,
@@ -97,7 +97,7 @@ def run_piece(engine: Engine, batch: Batch, noise: SystemNoise, carried: Floats 
         compiled.plan, compiled.table, engine.workspace(compiled), queue, streams, equations.defaults,
         batch.rows, batch.columns, batch.seed, batch.begin, batch.step, batch.times, batch.recorded,
         np.array(kept, np.int64), before, now, out, faults, noise.states, shakes, noise.relative * root, noise.initial,
-        aligned_zeros(2 * max(_DRAWN_AT_ONCE, len(shaken)), LANES), stop, (0,) * LANES,
+        aligned_zeros(max(_DRAWN_AT_ONCE, len(shaken)) + WIDTH, LANES), stop, (0,) * LANES,
     )  # fmt: skip
     if faults.any():
         if (faults == QUEUE_FULL).any():
@@ -150,7 +150,7 @@ def _run_piece(
         if before.shape[1]:
             _resume(w, queue, kept, before, first)
         elif initial:
-            drawn += _draw(normals, len(shaken), stream, drawn)
+            drawn = fill_normals(normals, LANES * len(shaken), stream, drawn)
             _shake(plan, w, shaken, shakes, initial, normals, 0)
         if queue is not None:
             call(plan.watch, w, 1)
@@ -172,7 +172,7 @@ def _run_piece(
                 if len(shaken):
                     if used == ready:
                         used, ready = 0, len(shaken) * max(1, min(last - now, _DRAWN_AT_ONCE // len(shaken)))
-                        drawn += _draw(normals, ready, stream, drawn)
+                        drawn = fill_normals(normals, LANES * ready, stream, drawn)
                     _shake(plan, w, shaken, shakes, relative, normals, used)
                     used += len(shaken)
                 now += steps
@@ -184,14 +184,6 @@ def _run_piece(
             check_finite(plan, w, lane)
             faults[first + lane] = w[FAULT, lane]
     swap_float_mode(mode)
-
-
-@inner
-def _draw(normals: Floats, vectors: int, stream: np.uint64, first: int) -> int:
-    """Fill so many rows, and return how many counters that took."""
-    count = (vectors * LANES // 2 + 15) // 16 * 16
-    fill_normals(normals.flat, count, stream, first)
-    return count
 
 
 @inlined
@@ -207,8 +199,10 @@ def _shake(plan: Plan, w: Floats, shaken: Ints, shakes: Floats, relative: float,
             x = x * factor
         else:
             x = x + shakes[index, 0] * z
-            x = minimum(maximum(x, 2.0 * lower - x), 2.0 * upper - x)
-        store(minimum(maximum(x, lower), upper) + 0.0 * load(w, row), w, row)  # a NaN stays one
+            x = maximum(2.0 * lower - x, x)  # of two, a NaN in second place is kept
+        if upper < math.inf or 0 < abs(lower) < math.inf:
+            x = maximum(spread(lower), minimum(2.0 * upper - x, x))
+        store(x, w, row)
 
 
 @inner

@@ -12,7 +12,7 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.estimation.particles.filtering import Cloud, Filter, fresh_cloud, taken
-from hfpn_studio.estimation.particles.weights import effective_size, normalised, systematic
+from hfpn_studio.estimation.particles.weights import effective_size, systematic
 from hfpn_studio.estimation.target import seed_of
 from hfpn_studio.runner import Runner
 from hfpn_studio.simulation.normals import normals_of
@@ -82,8 +82,8 @@ class Archipelago:
 
     def _summary(self, cloud: Cloud, index: int) -> Island:
         generator, weights = np.random.default_rng([self._seed, index, 2**32]), cloud.weights[0]
-        lineages = effective_size(normalised(np.log(np.bincount(cloud.origin, weights) + 1e-300))[0])
-        ancestors = len(np.unique(cloud.origin[systematic(weights, generator)]))
+        lineages = effective_size(np.asarray(np.bincount(cloud.origin, weights), float))
+        ancestors = int(np.count_nonzero(np.bincount(cloud.origin[systematic(weights, generator)])))
         if self._earlier is not None:
             old = self._earlier[1][index % len(self._earlier[1])]
             lineages, ancestors = np.minimum(lineages, old.lineages), min(ancestors, int(old.ancestors))

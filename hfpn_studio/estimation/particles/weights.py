@@ -3,6 +3,7 @@
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints, Mask
+from hfpn_studio.compiler.native import native, unsigned
 
 
 def normalised(log_weights: Floats) -> tuple[Floats, Floats]:
@@ -28,13 +29,27 @@ def systematic(weights: Floats, generator: np.random.Generator, count: int = 0, 
     With `only`, the other groups keep their particles.
     """
     weights = np.atleast_2d(weights)
-    count, edges = count or weights.shape[1], np.cumsum(weights, axis=1)
-    edges /= edges[:, -1:]
-    reached = np.minimum((edges * count + generator.random((len(weights), 1))).astype(np.int64), count)
-    copies = np.diff(reached, axis=1, prepend=0)
-    if only is not None:
-        copies[~only] = 1
-    return np.repeat(np.arange(weights.size), copies.ravel())
+    parents = np.empty((len(weights), count or weights.shape[1]), np.int64)
+    chosen = np.ones(len(weights), bool) if only is None else only
+    _resample(np.ascontiguousarray(weights), weights.sum(axis=1), generator.random(len(weights)), chosen, parents)
+    return parents.ravel()
+
+
+@native
+def _resample(weights: Floats, totals: Floats, offsets: Floats, chosen: Mask, parents: Ints) -> None:
+    """Each particle marks where its copies begin, and the marks are then carried forward, with no branch to guess."""
+    particles, count = weights.shape[1], parents.shape[1]
+    for group in range(len(weights)):
+        own, edge, scale = parents[group], offsets[group], count / totals[group]
+        own[:] = 0
+        for particle in range(particles * chosen[group]):
+            if edge < count and weights[group, particle] > 0:
+                own[unsigned(int(edge))] = particle
+            edge += weights[group, particle] * scale
+        parent = 0
+        for place in range(count):
+            parent = max(parent, own[place]) if chosen[group] else place
+            own[place] = group * particles + parent
 
 
 def mean_evidence(log_evidences: Floats) -> tuple[Floats, float, float]:

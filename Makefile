@@ -25,6 +25,8 @@ lint: $(VENV)/installed-test
 benchmark: $(VENV)/installed-benchmark
 	$(BIN)/python -m benchmarks.simulation
 	$(BIN)/python -m benchmarks.fitting
+	$(BIN)/python -m benchmarks.inference
+	$(BIN)/python -m benchmarks.comparison
 	$(BIN)/python -m benchmarks.editor
 
 $(VENV)/installed: pyproject.toml constraints.txt

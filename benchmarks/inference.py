@@ -31,21 +31,16 @@ def synthetic_problem(number):
 
 
 def coverage():
-    print("| Method | 90% intervals that cover the truth | Reliable | Median seconds |\n|---|---|---|---|")
-    for method in ("smc",):
-        covered, reliable, seconds = [], 0, []
-        for number in range(PROBLEMS):
-            problem, truth = synthetic_problem(number)
-            posterior = hs.sample(problem, method=method, seed=number)
-            covered += [
-                low <= value <= high for name, value in truth.items() for low, high in [posterior.interval(name)]
-            ]
-            reliable += posterior.reliable
-            seconds.append(posterior.sample.seconds)
-            if not posterior.reliable or seconds[-1] > 10:
-                print(f"Problem {number}, {seconds[-1]} s: {posterior.verdict}", file=sys.stderr)
-        share = f"{np.mean(covered):.1%} of {len(covered)}"
-        print(f"| {method} | {share} | {reliable} of {PROBLEMS} | {np.median(seconds):.2f} |")
+    covered, reliable = [], 0
+    for number in range(PROBLEMS):
+        problem, truth = synthetic_problem(number)
+        posterior = hs.sample(problem, seed=number)
+        covered += [low <= value <= high for name, value in truth.items() for low, high in [posterior.interval(name)]]
+        reliable += posterior.reliable
+        print(f"{number}: {posterior.sample.seconds} s. {posterior.verdict}", file=sys.stderr, flush=True)
+    print(
+        f"90% intervals cover {np.mean(covered):.1%} of {len(covered)} truths; {reliable} of {PROBLEMS} are reliable."
+    )
 
 
 def liver():

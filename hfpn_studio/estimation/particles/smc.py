@@ -16,6 +16,7 @@ from hfpn_studio.estimation.target import Target
 from hfpn_studio.runner import Stopped
 
 RUNS, _FEWEST_RUNS = 8, 3
+_LIGHT_WORK = 4_000  # entities times steps
 _FEW = 20  # unknowns
 _NO_WEIGHT = 7.0  # in log-evidence, below the best run
 _MOST_NUMBERS = 10**8  # particles times unknowns
@@ -29,10 +30,13 @@ def sample(request: Request) -> Draws:
             f"SMC holds up to {_MOST_NUMBERS // unknowns:,} particles of this net. Use fewer, or 'particle-filter'."
         )
     target = target_of(request)
-    particles = options.particles or (2_000 if target.random else 16_000 if unknowns <= _FEW else 4_800)
-    runs, moves = min(RUNS, max(2, particles // 100)), options.moves or (15 if target.random else 30) + 3 * unknowns
+    runs, moves = (
+        min(RUNS, max(2, (options.particles or 100 * RUNS) // 100)),
+        options.moves or (15 if target.random else 30) + 3 * unknowns,
+    )
     anchors = anchors_for(target, runs, options.seed)
     calibrate(target, request, anchors)
+    particles = options.particles or (2_000 if target.random else 16_000 if target.work() < _LIGHT_WORK else 4_000)
 
     def attempt(start: Anchors | None) -> Draws:
         name = "tempering from the " + ("modes" if start else "priors")

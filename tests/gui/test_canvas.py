@@ -5,7 +5,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage, QTextDocumentFrag
 from PySide6.QtWidgets import QApplication, QLabel, QMenu
 
 import hfpn_studio as hs
-from hfpn_studio.gui.canvas.canvas import TOOL_TYPE
+from hfpn_studio.gui.canvas.controls import TOOL_TYPE
 from hfpn_studio.gui.canvas.painting import Layer
 from hfpn_studio.gui.canvas.tools import TOOLS
 from hfpn_studio.gui.canvas.tooltips import tip_of

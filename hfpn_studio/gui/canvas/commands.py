@@ -182,7 +182,7 @@ class CanvasCommands(QObject):
             self._edit("cut", delete)
 
     def paste(self) -> None:
-        content, pointer = QGuiApplication.clipboard().mimeData(), self._canvas.pointer
+        content, pointer = QGuiApplication.clipboard().mimeData(), self._canvas.controls.pointer
 
         def paste(project: Project) -> list[str]:
             if content is None or not content.hasFormat(CLIP_TYPE):

@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QSizePolicy, QToolButton, QVB
 
 from hfpn_studio.figures.net.arcs import End, Style, arc_symbol
 from hfpn_studio.figures.net.nodes import Look
-from hfpn_studio.gui.canvas.canvas import TOOL_TYPE, Canvas
+from hfpn_studio.gui.canvas.canvas import Canvas
+from hfpn_studio.gui.canvas.controls import TOOL_TYPE
 from hfpn_studio.gui.canvas.painting import measure, pixmap_of
 from hfpn_studio.gui.canvas.tools import TOOLS, sample_of
 from hfpn_studio.gui.text import plain_label, tooltip

@@ -32,6 +32,11 @@ def fingerprint(problem: Problem, with_data: bool = True) -> str:
     return digest(parts if with_data else parts[:-1])
 
 
+def in_order(problem: Problem) -> list[object]:
+    """For a checkpoint, whose arrays depend on the order of the unknowns and the entities too."""
+    return [fingerprint(problem), problem.unknowns, problem.free_run.equations.state_names]
+
+
 def digest(value: Any) -> str:
     return hashlib.sha256(msgspec.json.encode(_canonical(value), order="sorted")).hexdigest()[:16]
 

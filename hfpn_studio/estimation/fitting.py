@@ -7,7 +7,7 @@ from importlib import import_module
 from threading import Event
 from typing import Any
 
-from hfpn_studio.estimation.fingerprint import fingerprint
+from hfpn_studio.estimation.fingerprint import in_order
 from hfpn_studio.estimation.optimisers.objectives import with_objective
 from hfpn_studio.estimation.options import checked_fit_options
 from hfpn_studio.estimation.problem import Problem
@@ -51,7 +51,7 @@ def fit(
     chosen = checked_fit_options(options)
     method = import_module(f"hfpn_studio.estimation.{METHODS[chosen.method]}")
     problem, begin = snapshot_of(problem, "fit"), time.perf_counter()
-    with running(lambda: [fingerprint(problem), chosen], workers, progress, cancel, time_limit, checkpoint) as runner:
+    with running(lambda: [in_order(problem), chosen], workers, progress, cancel, time_limit, checkpoint) as runner:
         found = method.search(with_objective(problem, chosen.objective), chosen, runner)
     seconds = round(time.perf_counter() - begin, 2)
     stopped = bool(runner.flag[0])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import filterfalse
 from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict
@@ -60,10 +61,12 @@ def keep_ranking(project: Project, ranking: Ranking) -> None:
         own = None if settings == project.settings else settings, () if experiments == kept[chief][2] else experiments
         rivals.append(Rival(net.name, mark, fit.search, *own))
     new = SavedComparison(__version__, tuple(rivals), ranking.comparison)
-    others = (
-        old for old in project.comparisons if (old.rivals, old.comparison.options) != (new.rivals, ranking.options)
-    )
-    project.comparisons = [*others, new]
+
+    def replaced(old: SavedComparison) -> bool:
+        same = (old.rivals, old.comparison.options) == (new.rivals, ranking.options)
+        return same and (old.comparison.stopped or not new.comparison.stopped)
+
+    project.comparisons = [*filterfalse(replaced, project.comparisons), new]
 
 
 def restored(project: Project, saved: SavedComparison) -> Ranking | None:

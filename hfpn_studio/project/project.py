@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from copy import copy
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import asdict, replace
@@ -134,7 +135,7 @@ class Project:
     def keep(self, fit: Fit | Posterior | Ranking) -> None:
         """Record a result of the current net, and take over its data, settings and step.
 
-        A fit also sets the values that have priors. A posterior replaces any of the same problem and options.
+        A fit also sets the values that have priors. A reliable posterior replaces any of the same problem and options.
         A ranking is recorded with its fits, and brings along those of its nets that the project lacks.
         """
         from hfpn_studio.estimation.result import Fit
@@ -149,15 +150,26 @@ class Project:
         self.net.step = fit.problem.model_step
         self.use(fit.problem)
         if not isinstance(fit, Fit):
-            new = SavedPosterior(self.net.name, fingerprint(fit.problem), __version__, fit.sample)
-            same = new.net, new.fingerprint, new.sample.options
-            self.posteriors = [*(p for p in self.posteriors if (p.net, p.fingerprint, p.sample.options) != same), new]
+            self._keep_posterior(fit)
             return
         self.fit_options = fit.options
         r_squared = None if math.isnan(fit.r_squared) else fit.r_squared
         self.fits.append(
             SavedFit(self.net.name, fingerprint(fit.problem), __version__, r_squared, fit.log_likelihood, fit.search)
         )
+
+    def _keep_posterior(self, posterior: Posterior) -> None:
+        new = SavedPosterior(self.net.name, fingerprint(posterior.problem), __version__, posterior.sample)
+
+        def replaced(old: SavedPosterior) -> bool:
+            same = (old.net, old.fingerprint, old.sample.options) == (new.net, new.fingerprint, posterior.options)
+            return same and (
+                old.sample.stopped
+                or posterior.reliable
+                or replace(old.sample, seconds=0) == replace(new.sample, seconds=0)
+            )
+
+        self.posteriors = [*filterfalse(replaced, self.posteriors), new]
 
     def last_fit(self) -> Fit | None:
         """The latest fit of the current net, unless the net, the data or the settings have changed since."""

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from msgspec.structs import asdict, replace
 
 from hfpn_studio.errors import HfpnError, HfpnWarning
-from hfpn_studio.estimation.fingerprint import fingerprint
+from hfpn_studio.estimation.fingerprint import fingerprint, in_order
 from hfpn_studio.estimation.fitting import fit as fit_problem
 from hfpn_studio.estimation.options import checked_options
 from hfpn_studio.estimation.problem import Problem
@@ -60,7 +60,7 @@ def compare(
     require_folds(own[0].problem, chosen.cross_validation)
 
     def job() -> object:
-        return [[[fingerprint(fit.problem), fit.estimates, fit.options] for fit in own], chosen]
+        return [[[in_order(fit.problem), fit.estimates, fit.options] for fit in own], chosen]
 
     with running(job, workers, progress, cancel, time_limit, checkpoint) as runner:
         scoring = _Scoring(own, chosen, runner, evidences)
@@ -102,6 +102,11 @@ def _entrants(results: object, posteriors: object) -> tuple[list[Fit], list[Evid
             raise HfpnError(
                 f"The posterior of {posterior.problem.net.name!r} is not of the net, data and settings of any fit. "
                 "Sample fit.problem."
+            )
+        if posterior.options.system_noise:
+            raise HfpnError(
+                f"The posterior of {posterior.problem.net.name!r} has system noise, so its evidence is that of another "
+                "model than the fit's. Sample without it."
             )
         if (evidence := _evidence_of(posterior)) and not (mark in found and found[mark].reliable):
             found[mark] = evidence

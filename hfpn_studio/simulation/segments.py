@@ -40,7 +40,7 @@ from hfpn_studio.simulation.workspace import (
     fill_row,
 )
 
-_PENDING = 4  # for each event, the delayed firings that a member can take from one piece to the next
+_PENDING = (4, 16, 64, 256, 1024)  # rows of the queue that a member takes from one piece to the next
 _DRAWN_AT_ONCE = 256  # vectors of normal numbers
 
 
@@ -76,32 +76,30 @@ def run_piece(engine: Engine, batch: Batch, noise: SystemNoise, carried: Floats 
     kept = [*range(places["x"], places["x"] + len(structure.states)), *[DUE] * bool(timed)]
     kept += [places[block] + jump for block in ("was_active", "clock") for jump in range(timed)]
     queue, streams = engine.queue_for(compiled)
-    pending = (1 + _PENDING * len(structure.events)) * queue.shape[2] if queue is not None and structure.events else 0
-    spare = -members % LANES
-    out, now = (
-        np.empty((len(batch.times), len(batch.recorded), members + spare)),
-        np.empty((len(kept) + pending, members)),
-    )
-    shaken = [structure.states[state] for state in noise.states]
     bounds = [
         [
             default if bound is None else equations.value_of(bound)
-            for bound, default in ((s.lower, -math.inf), (s.upper, math.inf))
+            for bound, default in zip((state.lower, state.upper), (-math.inf, math.inf), strict=True)
         ]
-        for s in shaken
+        for state in (structure.states[index] for index in noise.states)
     ]
     shakes = np.column_stack([noise.additive * root, np.reshape(bounds, (-1, 2))])
-    faults = np.zeros(members, np.int64)
-    before = np.zeros((0, 0)) if carried is None else np.ascontiguousarray(carried)
-    _run_piece(
-        compiled.plan, compiled.table, engine.workspace(compiled), queue, streams, equations.defaults,
-        batch.rows, batch.columns, batch.seed, batch.begin, batch.step, batch.times, batch.recorded,
-        np.array(kept, np.int64), before, now, out, faults, noise.states, shakes, noise.relative * root, noise.initial,
-        aligned_zeros(max(_DRAWN_AT_ONCE, len(shaken)) + WIDTH, LANES), stop, (0,) * LANES,
-    )  # fmt: skip
+    out = np.empty((len(batch.times), len(batch.recorded), members + -members % LANES))
+    before, faults = np.zeros((0, 0)) if carried is None else np.ascontiguousarray(carried), np.zeros(members, np.int64)
+    slot = queue.shape[2] if queue is not None and structure.events else 0
+    for slots in _PENDING:  # the run is the same each time, with more room for its pending events
+        now = np.empty((max(len(kept) + slots * slot, len(before)), members))
+        _run_piece(
+            compiled.plan, compiled.table, engine.workspace(compiled), queue, streams, equations.defaults,
+            batch.rows, batch.columns, batch.seed, batch.begin, batch.step, batch.times, batch.recorded,
+            np.array(kept, np.int64), before, now, out, faults, noise.states, shakes, noise.relative * root,
+            noise.initial, aligned_zeros(max(_DRAWN_AT_ONCE, len(bounds)) + WIDTH, LANES), stop, (0,) * LANES,
+        )  # fmt: skip
+        if not (faults == QUEUE_FULL).any():
+            break
+    else:
+        raise HfpnError(f"Over {_PENDING[-1] - 1} firings of events were pending at a measurement. Shorten the delays.")
     if faults.any():
-        if (faults == QUEUE_FULL).any():
-            raise HfpnError(f"Over {_PENDING} firings of each event were pending at a measurement. Shorten the delays.")
         out[:, :, np.flatnonzero(faults)] = now[: len(structure.states), faults != 0] = np.nan
     return Piece(out[:, :, :members].transpose(2, 0, 1), now)
 

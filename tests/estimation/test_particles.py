@@ -3,6 +3,7 @@ from threading import Event
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from scipy import stats
 
 import hfpn_studio as hs
@@ -230,3 +231,71 @@ def test_a_posterior_comes_back_from_its_file_until_the_net_changes(tmp_path):
     assert np.array_equal(project.last_posterior().band("x").upper, posterior.band("x").upper)
     project.net.edit("lose", rate="d * x^2")
     assert project.last_posterior() is None
+
+
+def sharper(count, noise=0.02):
+    times = np.arange(1.0, count + 1)
+    return hs.Problem(exact.gene(), hs.Table.from_arrays(times, {"x": exact.relaxation(times, 2.0, 0.5)}), noise=noise)
+
+
+@pytest.mark.filterwarnings("ignore::hfpn_studio.errors.HfpnWarning")
+def test_a_filter_that_goes_on_many_times_counts_its_lineages_from_the_first():
+    options, posterior = {"method": "particle-filter", "system_noise": 0.005}, None
+    for count in range(1, 9):
+        posterior = hs.sample(sharper(count), **options, start=posterior, particles=20_000 if count == 1 else None)
+    at_once = hs.sample(sharper(8), **options, particles=20_000)
+    assert not posterior.reliable and posterior.effective_size < 5 * at_once.effective_size
+    assert "20,000 particles" in posterior.summary()
+
+
+def test_a_stream_that_goes_on_to_a_surprise_finds_the_particles_that_it_had_dropped():
+    def problem(*values):
+        return hs.Problem(exact.gene(), hs.Table.from_arrays([4, 8][: len(values)], {"x": values}), noise=0.1)
+
+    first = hs.sample(problem(1.5), method="particle-filter")
+    with warnings.catch_warnings(action="ignore"):
+        went_on, fresh = (hs.sample(problem(1.5, 6.0), method="particle-filter", start=own) for own in (first, None))
+    assert went_on.log_evidence == fresh.log_evidence
+
+
+def test_a_filtered_path_that_has_collapsed_warns():
+    with pytest.warns(hs.HfpnWarning, match="collapsed at time"):
+        hs.sample(sharper(8, 0.002)).filtered("x")
+
+
+def test_merging_leaves_an_entity_that_some_particles_have_none_of_where_it_is():
+    net = exact.gene()
+    net.add_entity("y", 0.0, maximum=1000)
+    net.add_process("late", rate=1, outputs={"y": 1}, activators={"x": 3.5})
+    problem = hs.Problem(net, exact.curved().problem.experiments, noise=0.3)
+    merged, plain = (hs.sample(problem, method=own).filtered("y").mean for own in PARTICLE_METHODS[:0:-1])
+    assert merged == pytest.approx(plain, abs=0.3)
+
+
+def test_many_pending_firings_are_carried_past_a_measurement():
+    net = exact.gene()
+    net.add_process("kick", kind="generic", condition="sin(15 * time) > 0", delay=4.05, assignments={"x": "x + 0.1"})
+    problem, u = hs.Problem(net, exact.curved().problem.experiments, noise=1.0), np.zeros((1, 2))
+    expected = Target(problem, Runner()).evaluate(u)
+    assert Filter(Dynamics(problem)).run(fresh_cloud(u, 1, 1), (0,)).log_evidence == pytest.approx(expected)
+
+
+def test_a_saved_posterior_follows_its_names_and_outlives_a_stopped_run(tmp_path):
+    posterior = hs.sample(exact.curved().problem, method="particle-filter")
+    project = hs.Project.of(posterior)
+    project.keep(hs.Posterior(posterior.problem, replace(posterior.sample, stopped=True)))
+    assert [own.sample.stopped for own in project.posteriors] == [False, True]
+    project.keep(posterior)
+    k = project.net["k"]
+    project.net.remove("k")
+    project.net.put(k)
+    assert project.last_posterior().band("x").mean == pytest.approx(posterior.band("x").mean)
+
+
+def test_a_net_with_no_step_and_no_unknowns_has_its_likelihood_as_evidence():
+    net = exact.gene(step=None)
+    for name in "kd":
+        net.edit(name, prior=None)
+    problem = hs.Problem(net, exact.curved().problem.experiments, noise=0.3)
+    posterior = hs.sample(problem, method="particle-filter", particles=100)
+    assert posterior.log_evidence == pytest.approx(problem.log_likelihood(), abs=0.03)

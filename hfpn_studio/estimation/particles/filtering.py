@@ -59,7 +59,7 @@ class Filter:
     """Safe to share among threads. With a `calibration`, scales and noise are fixed, and not worked out."""
 
     def __init__(self, dynamics: Dynamics, calibration: Calibration | None = None, merging: bool = False) -> None:
-        self.dynamics, self._merging = dynamics, merging
+        self.dynamics, self.merging = dynamics, merging
         self.coordinates = Coordinates(dynamics.free_run.unknowns)
         likelihood, cells = dynamics.problem.free_run.likelihood, [stage.cells for stage in dynamics.stages]
         if calibration is None and not Tally.suits(likelihood):
@@ -84,12 +84,12 @@ class Filter:
         columns = None
         for index in range(cloud.stages, len(self._own)):
             stage, parents, particles = self.dynamics.stages[index], None, cloud.weights.shape[1]
-            enough = min(particles / 2, _ENOUGH) if self._merging and not self.dynamics.random else particles / 2
+            enough = min(particles / 2, _ENOUGH) if self.merging and not self.dynamics.random else particles / 2
             due = effective_size(cloud.weights) < enough
-            if due.any() and (self.dynamics.random or self._merging):
+            if due.any() and (self.dynamics.random or self.merging):
                 parents = systematic(cloud.weights, generator, only=due)
-                cloud = self._merged(cloud, parents, due, generator) if self._merging else _copied(cloud, parents, due)
-                values = self.coordinates.values(cloud.u.T).columns if self._merging else values
+                cloud = self._merged(cloud, parents, due, generator) if self.merging else _copied(cloud, parents, due)
+                values = self.coordinates.values(cloud.u.T).columns if self.merging else values
                 columns = None
             if columns is None:
                 columns = values.take(cloud.origin, axis=1)
@@ -130,8 +130,9 @@ class Filter:
                 with np.errstate(all="ignore"):
                     lower = equations.value_of(state.lower)
                     blend = lower + np.exp(_MERGING @ [np.log(x[at] - lower) for at in trio])
-            blend = blend if state.upper is None else np.minimum(blend, equations.value_of(state.upper))
-            carried[row] = np.where(np.isfinite(blend), blend, x)
+                blend[np.min([x[at] for at in trio], axis=0) <= lower] = np.nan  # one at its minimum has no logarithm
+            blend = np.where(np.isfinite(blend), blend, x)
+            carried[row] = blend if state.upper is None else np.minimum(blend, equations.value_of(state.upper))
         blended = sum(share * u.take(at, axis=1) for share, at in zip(_MERGING, trio, strict=True))
         return copies._replace(u=np.asarray(blended), origin=own.ravel())
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hfpn_studio.arrays import Floats
+from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.estimation.particles.filtering import Cloud, Filter, fresh_cloud, taken
 from hfpn_studio.estimation.particles.weights import effective_size, systematic
 from hfpn_studio.estimation.target import seed_of
@@ -28,10 +28,19 @@ class Island(NamedTuple):
     u: Floats  # (unknown, particle)
     carried: Floats
     sums: Floats  # with no rows, if the likelihood needs none
+    founders: Ints  # (particle,): the first particle from which each descends, in whichever filter that was
     log_evidence: Floats  # this and the rest have no axes
     lineages: Floats  # the effective number of first particles that have descendants
     ancestors: Floats
     fewest: Floats  # the lowest effective size at any stage
+
+
+class Progeny(NamedTuple):
+    """What is remembered of a filter, so that it can go on."""
+
+    particles: int
+    stages: int
+    islands: list[Island]
 
 
 def sizes_for(particles: int) -> list[int]:
@@ -43,9 +52,7 @@ def sizes_for(particles: int) -> list[int]:
 class Archipelago:
     """`islands` holds those that are finished. They start from the priors, or go on from `earlier` ones."""
 
-    def __init__(
-        self, filter_: Filter, particles: int, seed: int, earlier: tuple[int, list[Island]] | None = None
-    ) -> None:
+    def __init__(self, filter_: Filter, particles: int, seed: int, earlier: Progeny | None = None) -> None:
         self._filter, self._seed, self._earlier = filter_, seed, earlier
         self.sizes = sizes_for(particles)
         rows = len(filter_.coordinates) + len(filter_.dynamics.free_run.equations.state_names)
@@ -57,8 +64,7 @@ class Archipelago:
         if self._earlier is None:
             u = normals_of(seed_of(self._seed), np.arange(first, first + size), len(self._filter.coordinates))
             return fresh_cloud(u, 1, size)
-        stages, islands = self._earlier
-        old = islands[index % len(islands)]
+        stages, old = self._earlier.stages, self._earlier.islands[index]
         count, weights = old.u.shape[1], np.full((1, size), 1 / size)
         cloud = Cloud(
             stages, old.u, np.arange(count), old.carried, old.sums if old.sums.size else None, weights, *_rows(old)
@@ -82,16 +88,16 @@ class Archipelago:
 
     def _summary(self, cloud: Cloud, index: int) -> Island:
         generator, weights = np.random.default_rng([self._seed, index, 2**32]), cloud.weights[0]
-        lineages = effective_size(np.asarray(np.bincount(cloud.origin, weights), float))
-        ancestors = int(np.count_nonzero(np.bincount(cloud.origin[systematic(weights, generator)])))
-        if self._earlier is not None:
-            old = self._earlier[1][index % len(self._earlier[1])]
-            lineages, ancestors = np.minimum(lineages, old.lineages), min(ancestors, int(old.ancestors))
-        left = taken(cloud, systematic(weights, generator, min(self._kept, len(weights))))
+        founders = cloud.origin
+        if self._earlier is not None and not self._filter.merging:
+            founders = self._earlier.islands[index].founders[founders]
+        lineages = effective_size(np.asarray(np.bincount(founders, weights), float))
+        ancestors = np.count_nonzero(np.bincount(founders[systematic(weights, generator)]))
+        left = taken(cloud, kept := systematic(weights, generator, min(self._kept, len(weights))))
         assert left.carried is not None
         sums = np.zeros(0) if left.sums is None else left.sums
-        figures = map(np.array, (cloud.log_evidence[0], lineages, ancestors, cloud.fewest[0]))
-        return Island(left.u.take(left.origin, axis=1), left.carried, sums, *figures)
+        figures = [np.array(figure, float) for figure in (cloud.log_evidence[0], lineages, ancestors, cloud.fewest[0])]
+        return Island(left.u.take(left.origin, axis=1), left.carried, sums, founders[kept], *figures)
 
 
 def _rows(island: Island) -> tuple[Floats, Floats]:

@@ -13,7 +13,7 @@ from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.fingerprint import fingerprint
 from hfpn_studio.estimation.particles.dynamics import Dynamics, Stage
 from hfpn_studio.estimation.particles.filtering import Filter
-from hfpn_studio.estimation.particles.islands import Archipelago, Island
+from hfpn_studio.estimation.particles.islands import Archipelago, Progeny
 from hfpn_studio.estimation.particles.streaming import EMPTY, Stream, Streamer
 from hfpn_studio.estimation.particles.tempering import zero_likelihood
 from hfpn_studio.estimation.particles.weights import effective_size, mean_evidence, normalised, systematic
@@ -25,6 +25,7 @@ from hfpn_studio.estimation.target import Target
 from hfpn_studio.runner import Stopped
 
 _ADVICE = "More particles help only with a few unknowns: use method='smc', or chains that start at a fit."
+_MARGINAL = 12.0  # in log-likelihood, below the best
 
 
 class _Weighed(NamedTuple):
@@ -32,6 +33,7 @@ class _Weighed(NamedTuple):
 
     u: Floats
     log_priors: Floats  # each particle's share of the prior, which its likelihood multiplies
+    log_likelihoods: Floats  # by which it was kept
     particles: int
 
 
@@ -41,7 +43,7 @@ def sample(request: Request) -> Draws:
     return _in_islands(request, dynamics, merging, memory) if dynamics.random or merging else _streamed(request, memory)
 
 
-def _memory(request: Request, dynamics: Dynamics) -> _Weighed | tuple[int, list[Island]] | None:
+def _memory(request: Request, dynamics: Dynamics) -> _Weighed | Progeny | None:
     """Of the filter to be continued, if its measurements are the first of the new ones. A saved one has none."""
     start, new = request.start, request.problem
     if start is None:
@@ -77,13 +79,15 @@ def _collapse(size: float, particles: int, ancestors: int | None) -> tuple[str, 
 
 def _streamed(request: Request, memory: object) -> Draws:
     target, runner, options = calibrated_target(request), request.runner, request.options
+    particles = options.particles or 1_000_000
     if isinstance(memory, _Weighed):
-        return _draws(target, memory, memory.log_priors + target.log_likelihood(memory.u), None, options.seed)
-    streamer, particles, saved = (
-        Streamer(target, options.seed),
-        options.particles or 1_000_000,
-        runner.checkpoint.get("stream"),
-    )
+        log_likelihoods, particles = target.log_likelihood(memory.u), options.particles or memory.particles
+        log_weights = memory.log_priors + log_likelihoods
+        # New measurements that favour what the old ones all but ruled out need the particles that were dropped.
+        marginal = memory.log_likelihoods < memory.log_likelihoods.max() - _MARGINAL
+        if particles == memory.particles and normalised(log_weights)[0][marginal].sum() < 1e-3:
+            return _draws(target, memory, log_weights, None, options.seed)
+    streamer, saved = Streamer(target, options.seed), runner.checkpoint.get("stream")
     stream = Stream(**saved) if saved else EMPTY
     with suppress(Stopped):
         for stream in streamer.rounds(stream, particles):  # noqa: B020
@@ -92,7 +96,9 @@ def _streamed(request: Request, memory: object) -> Draws:
     if not stream.done:
         raise Stopped
     log_weights = np.maximum(stream.log_weights, stream.threshold) - math.log(stream.done)
-    weighed = _Weighed(streamer.draws(stream.members), log_weights - stream.log_weights, int(stream.done))
+    weighed = _Weighed(
+        streamer.draws(stream.members), log_weights - stream.log_weights, stream.log_weights, int(stream.done)
+    )
     return _draws(target, weighed, log_weights, stream, options.seed)
 
 
@@ -119,24 +125,17 @@ def _draws(target: Target, weighed: _Weighed, log_weights: Floats, stream: Strea
 
 
 def _in_islands(request: Request, dynamics: Dynamics, merging: bool, memory: object) -> Draws:
-    options, earlier = (
-        request.options,
-        memory if isinstance(memory, tuple) and not isinstance(memory, _Weighed) else None,
-    )
-    if (
-        earlier
-        and isinstance(request.start, Posterior)
-        and options.particles not in (None, request.start.options.particles)
-    ):
+    options, earlier = request.options, memory if isinstance(memory, Progeny) else None
+    if earlier and options.particles not in (None, earlier.particles):
         raise HfpnError("A filter goes on with as many particles as it had. Leave out particles=.")
-    given = request.start.options.particles if earlier and isinstance(request.start, Posterior) else options.particles
-    archipelago = Archipelago(Filter(dynamics, merging=merging), given or 100_000, options.seed, earlier)
+    wanted = earlier.particles if earlier else options.particles or 100_000
+    archipelago = Archipelago(Filter(dynamics, merging=merging), wanted, options.seed, earlier)
     archipelago.run(request.runner)
     if not archipelago.islands:
         raise Stopped
     done = sorted(archipelago.islands)
     islands, particles = [archipelago.islands[index] for index in done], sum(archipelago.sizes[index] for index in done)
-    log_evidences, lineages, ancestors, fewest = (np.array(own) for own in list(zip(*islands, strict=True))[3:])
+    log_evidences, lineages, ancestors, fewest = (np.array(own) for own in list(zip(*islands, strict=True))[4:])
     if not np.isfinite(log_evidences).any():
         raise zero_likelihood(Target(request.problem, request.runner), particles)
     shares, log_evidence, error = mean_evidence(log_evidences)
@@ -166,5 +165,5 @@ def _in_islands(request: Request, dynamics: Dynamics, merging: bool, memory: obj
         error if len(islands) > 1 else math.sqrt(max(1 / float(lineages[0]) - 1 / particles, 0)),
         troubles,
         tuple(notes),
-        None if request.runner.stopped else (len(dynamics.stages), islands),
+        None if request.runner.stopped else Progeny(particles, len(dynamics.stages), islands),
     )

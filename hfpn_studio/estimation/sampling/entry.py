@@ -12,7 +12,7 @@ import numpy as np
 
 from hfpn_studio.errors import HfpnError, HfpnWarning
 from hfpn_studio.estimation.coordinates import Coordinates
-from hfpn_studio.estimation.fingerprint import fingerprint
+from hfpn_studio.estimation.fingerprint import in_order
 from hfpn_studio.estimation.options import checked_options
 from hfpn_studio.estimation.particles.weights import systematic
 from hfpn_studio.estimation.problem import Problem
@@ -64,7 +64,8 @@ def sample(
 
     def job() -> object:
         earlier = start and (start.search.estimates if isinstance(start, Fit) else start.sample.marginals)
-        return [fingerprint(problem), chosen, earlier, getattr(distance, "__qualname__", None)]
+        code = getattr(distance, "__code__", None)
+        return [in_order(problem), chosen, earlier, code and [code.co_qualname, code.co_code, code.co_names]]
 
     try:
         with running(job, workers, progress, cancel, time_limit, checkpoint) as runner:

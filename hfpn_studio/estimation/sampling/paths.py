@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
+from hfpn_studio.errors import HfpnWarning
 from hfpn_studio.estimation.particles.dynamics import Dynamics
 from hfpn_studio.estimation.particles.filtering import Cloud, Filter, fresh_cloud
-from hfpn_studio.estimation.particles.weights import systematic
+from hfpn_studio.estimation.particles.weights import effective_size, systematic
 from hfpn_studio.estimation.sampling.bands import Band, band_of, experiment_number, read, tree_of
+from hfpn_studio.estimation.sampling.diagnostics import FEWEST_DRAWS
 from hfpn_studio.estimation.sampling.options import FILTERS
 from hfpn_studio.estimation.target import seed_of
 from hfpn_studio.expressions import Expr
@@ -44,15 +47,22 @@ def _filtered(posterior: Posterior, dynamics: Dynamics, tree: Expr, experiment: 
     options, unknowns, free_run = posterior.options, len(posterior.names), dynamics.free_run
     given = options.particles if options.method in FILTERS else None
     count = min(given or _FILTERED, _MOST_NUMBERS // max(len(free_run.data.times[experiment]), unknowns))
-    cloud, values, weights = (
-        fresh_cloud(normals_of(seed_of(options.seed), np.arange(count), unknowns), 1, count),
-        [],
-        [],
-    )
+    cloud = fresh_cloud(normals_of(seed_of(options.seed), np.arange(count), unknowns), 1, count)
+    values, weights, collapsed = [], [], []
     for stage, _, move, after in Filter(dynamics, merging=options.method == FILTERS[1]).stages(cloud, (options.seed,)):
         if stage.experiment == experiment:
             values.append(read(free_run, tree, move))
             weights.append(np.broadcast_to(after.weights.T, values[-1].shape))
+            lineages = np.bincount(after.origin, after.weights[0]) if unknowns else after.weights[0]
+            if effective_size(np.asarray(lineages, float)) < FEWEST_DRAWS:
+                collapsed.append(stage.times[0])
+    if collapsed:
+        warnings.warn(
+            f"The filter behind this path collapsed at time {collapsed[0] + posterior.problem.settings.origin:g}, "
+            "so do not trust its spread from there on. Use smoothed(), or a Kalman filter.",
+            HfpnWarning,
+            stacklevel=4,
+        )
     return np.hstack(values), np.hstack(weights)
 
 

@@ -25,8 +25,12 @@ class Posterior:
         self.problem, self.sample, self.memory = problem, sample, memory
         self.options, self.stopped, self.ancestors = sample.options, sample.stopped, sample.ancestors
         self.log_evidence, self.log_evidence_error = sample.log_evidence, sample.log_evidence_error
-        self.names = list(sample.marginals)
-        self.draws: Floats = np.frombuffer(sample.draws, "<f8").reshape(sample.count, len(self.names))
+        self.names = problem.unknowns  # the net may have them in another order by now
+        saved = {name: column for column, name in enumerate(sample.marginals)}
+        if saved.keys() != set(self.names):
+            raise HfpnError("A saved posterior is not of the net's unknowns. Sample again.")
+        draws = np.frombuffer(sample.draws, "<f8").reshape(sample.count, len(saved))
+        self.draws: Floats = draws[:, [saved[name] for name in self.names]]
 
     def _known(self, name: str) -> str:
         element = self.problem.net.find(name)

@@ -1,5 +1,7 @@
 """From a request to the target that a sampler works on."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from hfpn_studio.arrays import Floats
@@ -10,6 +12,7 @@ from hfpn_studio.estimation.particles.tempering import Tempering
 from hfpn_studio.estimation.particles.weights import effective_size, normalised
 from hfpn_studio.estimation.sampling.records import Request
 from hfpn_studio.estimation.target import TOLERANCE, Target, seed_of
+from hfpn_studio.runner import Stopped
 from hfpn_studio.simulation.normals import normals_of
 
 _PILOT = 0x70696C6F74  # keeps the pilot's random numbers apart from any method's
@@ -60,7 +63,9 @@ def spread_over(u: Floats) -> Floats:
 
 
 def calibrate(target: Target, request: Request, anchors: Anchors | None = None) -> None:
-    if target.in_the_limit or (target.random and request.options.inner_particles is None):
+    if not len(target):
+        target.calibrate(np.zeros((1, 0)))
+    elif target.in_the_limit or (target.random and request.options.inner_particles is None):
         target.calibrate(spread_over(pilot(target, request.options.seed, anchors)))
 
 
@@ -73,6 +78,8 @@ def remarks_on(target: Target, u: Floats) -> tuple[tuple[str, ...], tuple[str, .
     """The troubles and the notes that the target itself gives cause for, at the posterior's draws."""
     if isinstance(target, MarginalTarget):
         return (), (f"Runs of the net are random, so {target.particles:,} particles estimated each likelihood.",)
-    if target.runner.stopped or (error := target.error_at(spread_over(u))) < 10 * TOLERANCE:
-        return (), ()
-    return (f"The time grid misjudged the log-likelihood by about {min(error, 1e9):.2g}. Give the problem a step.",), ()
+    with suppress(Stopped):
+        if (error := target.error_at(spread_over(u))) >= 10 * TOLERANCE:
+            size = f"{min(error, 1e9):.2g}"
+            return (f"The time grid misjudged the log-likelihood by about {size}. Give the problem a step.",), ()
+    return (), ()

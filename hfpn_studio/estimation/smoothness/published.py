@@ -14,7 +14,7 @@ import numpy as np
 from hfpn_studio.arrays import Floats
 from hfpn_studio.compiler.native import LANES
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.fingerprint import fingerprint
+from hfpn_studio.estimation.fingerprint import in_order
 from hfpn_studio.estimation.free_run import FreeRun, Pace
 from hfpn_studio.estimation.options import FitOptions, checked_options
 from hfpn_studio.estimation.polish import posterior
@@ -81,7 +81,7 @@ def fit_as_published(
     problem, begin = snapshot_of(problem, "fit"), time.perf_counter()
     variance, step = positive("system_variance", system_variance), _checked_step(problem)
     free_run, controls = problem.free_run, (workers, progress, cancel, time_limit, checkpoint)
-    with running(lambda: [fingerprint(problem), options, variance], *controls) as runner:
+    with running(lambda: [in_order(problem), options, variance], *controls) as runner:
         z, objective = _descend(StatedGroundwork(free_run, step, Pace(step, runner.flag), variance), options, runner)
     order = np.argsort(objective, kind="stable")
     order = order[np.isfinite(objective + posterior(free_run, Pace(step), z)[0])[order]]

@@ -59,7 +59,13 @@ class FreeRun:
     """
 
     def __init__(
-        self, net: Net, data: Measurements, experiments: Sequence[Conditions], settings: Settings, random: bool = False
+        self,
+        net: Net,
+        data: Measurements,
+        experiments: Sequence[Conditions],
+        settings: Settings,
+        random: bool = False,
+        pooled: bool = True,
     ) -> None:
         self.data, self.experiments = data, experiments
         self.averaged = not random and any(process.kind == "stochastic" for process in net.processes.values())
@@ -78,7 +84,7 @@ class FreeRun:
         if any(conditions.start == "estimated" for conditions in experiments):
             levels = trials.levels(data.span, 0.0 if settings.relative else float(np.abs(data.means).max()))
         self.unknowns = Unknowns(net, experiments, levels)
-        self.likelihood = Likelihood(data, settings, len(self.unknowns))
+        self.likelihood = Likelihood(data, settings, len(self.unknowns), pooled)
         self.observed = [self.equations.extras[place] for place in observed]
         self.noise = [self.equations.extras[place] for place in noise] if self.likelihood.by_formula.any() else None
         read = names_in(*self.equations.extras.values())

@@ -43,7 +43,9 @@ def noise_of_each(series: list[str], noise: Formula | dict[str, Formula] | None)
 
 
 class Likelihood:
-    def __init__(self, data: Measurements, settings: Settings, unknowns: int) -> None:
+    """An unknown noise level is that of the replicates if it may be `pooled`, and otherwise that of the residuals."""
+
+    def __init__(self, data: Measurements, settings: Settings, unknowns: int, pooled: bool = True) -> None:
         self.data, self.relative, self.model = data, settings.relative, settings.noise_model
         self.points = np.log(data.values) if self.model == "lognormal" else data.values
         self.means = np.bincount(data.cell, self.points) / data.replicates
@@ -69,7 +71,7 @@ class Likelihood:
         estimated = np.array([level is None for level in given])
         repeats = self._sum(self.weights - data.weight)
         replicated = np.sqrt(self._sum(self.scatter) / np.maximum(repeats, 1))
-        from_replicates = estimated & (repeats >= _FEWEST_REPEATS) & (replicated > 1e-9 * self.spread)
+        from_replicates = estimated & pooled & (repeats >= _FEWEST_REPEATS) & (replicated > 1e-9 * self.spread)
         self.from_residuals = estimated & ~from_replicates
         numbers = np.array([level if isinstance(level, float) else math.nan for level in given])
         self.fixed_noise = np.where(from_replicates, np.maximum(replicated, self.floor), numbers)

@@ -63,6 +63,7 @@ class Problem:
         )
         if not math.isfinite(self.settings.origin):
             raise HfpnError(f"origin={origin} is not allowed. Give the table's time at which the simulation starts.")
+        self._pooled = True
         self._compiled: tuple[object, FreeRun] | None = None
         self._grid: tuple[FreeRun, float] | None = None
         self.free_run  # noqa: B018 (bad input is refused now, and not at first use)
@@ -77,7 +78,7 @@ class Problem:
             data = Measurements(net, [experiment.data for experiment in self.experiments], self.settings)
             if self.model_step is not None:
                 require_few_steps(data.span, self.model_step)
-            self._compiled = state, FreeRun(net, data, self._conditions(), self.settings)
+            self._compiled = state, FreeRun(net, data, self._conditions(), self.settings, pooled=self._pooled)
         return self._compiled[1]
 
     def _conditions(self) -> list[Conditions]:
@@ -145,6 +146,15 @@ class Problem:
     def snapshot(self) -> Problem:
         """The same problem on a copy of the net, which later edits do not reach."""
         return Problem(self.net.copy(), self.experiments, **asdict(self.settings))
+
+    def for_sampling(self) -> Problem:
+        """A snapshot whose unknown noise levels follow from all the residuals, and so are integrated out.
+
+        A level that is fixed by a few replicates would make the posterior too narrow.
+        """
+        problem = self.snapshot()
+        problem._pooled, problem._compiled = False, None
+        return problem
 
     def __repr__(self) -> str:
         data = self.free_run.data

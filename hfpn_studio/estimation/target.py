@@ -67,6 +67,10 @@ class Target:
         found = self.runner.map(lambda own: self.evaluate(u[own], (*key, own.start)), chunks, brief)
         return np.concatenate([np.zeros(0), *found])
 
+    def log_density(self, u: Floats) -> Floats:
+        """Of the posterior, up to a constant."""
+        return self.log_likelihood(u) - np.square(u).sum(axis=1) / 2
+
     def evaluate(self, u: Floats, key: Key = ()) -> Floats:
         """As `log_likelihood`, on this thread."""
         predicted, noise = self.predict(self.coordinates.values(u))

@@ -189,7 +189,10 @@ class Project:
 
         problem = self.copy().problem()
         now = fingerprint(problem)
-        return next((Posterior(problem, own.sample) for own in self.posteriors[::-1] if own.fingerprint == now), None)
+        return next(
+            (Posterior(problem.for_sampling(), own.sample) for own in self.posteriors[::-1] if own.fingerprint == now),
+            None,
+        )
 
     def last_comparison(self) -> Ranking | None:
         """The latest ranking, with its fits, whose nets, data and settings have not changed since."""

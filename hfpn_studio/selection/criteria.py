@@ -37,3 +37,10 @@ def estimated_count(fit: Fit) -> int:
 def weights_of(scores: list[float]) -> Floats:
     """In proportion to exp(−score / 2). They are equal if no score is finite."""
     return normalised(-0.5 * np.array(scores))[0]
+
+
+def omitted_constant(fit: Fit) -> tuple[object, ...]:
+    """Scales and unknown noise levels have no proper prior, so two evidences compare only if they have the same."""
+    settings, series = fit.problem.settings, fit.problem.free_run.data.series
+    free = frozenset(n for n, level in zip(series, noise_of_each(series, settings.noise), strict=True) if level is None)
+    return (settings.relative, free, settings.noise_model) if settings.relative or free else ()

@@ -10,7 +10,7 @@ from typing import overload
 
 from hfpn_studio.estimation.result import Fit
 from hfpn_studio.selection import verdicts
-from hfpn_studio.selection.criteria import estimated_count, weights_of
+from hfpn_studio.selection.criteria import estimated_count, omitted_constant, weights_of
 from hfpn_studio.selection.monte_carlo import FEWEST, are_apart, score_of
 from hfpn_studio.selection.period_test import PeriodTest, period_test
 from hfpn_studio.selection.perturbation import Perturbed, PerturbedPaths
@@ -72,7 +72,8 @@ class Ranking(Sequence[Row]):
         names = distinct_names([fit.problem.net.name for fit in fits])
         rows = [Row(*own, self.options) for own in zip(names, fits, comparison.scores, strict=True)]
         self._rows = rows = sorted(rows, key=lambda row: (row.monte_carlo_bic, row.bic))
-        trusted = all(row.scores.evidence and row.scores.evidence.reliable for row in rows)
+        self.evidences_compare = len({omitted_constant(row.fit) for row in rows}) == 1
+        trusted = self.evidences_compare and all(row.scores.evidence and row.scores.evidence.reliable for row in rows)
         criteria = {
             "weight": [row.monte_carlo_bic for row in rows],
             "bic_weight": [row.bic for row in rows],

@@ -125,6 +125,8 @@ def remarks(ranking: Ranking) -> list[str]:
         > 1
     ):
         found.append("The fits differ in their noise or their scales, so those are compared along with the nets.")
+    if not ranking.evidences_compare and any(row.scores.evidence for row in ranking):
+        found.append("The evidences cannot be compared, since the fits leave different scales or noise levels free.")
     if len({fit.options.objective for fit in ranking.fits}) > 1:
         found.append("The fits minimised different objectives, which favours any of maximum likelihood.")
     found += [remark for row in ranking for remark in _about_fit(row)]

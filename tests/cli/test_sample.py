@@ -6,6 +6,7 @@ from click.testing import CliRunner
 
 import hfpn_studio as hs
 from hfpn_studio.cli import hfpn
+from hfpn_studio.estimation.sampling.entry import METHODS
 from tests.estimation import exact
 
 
@@ -40,3 +41,11 @@ def test_chains_start_at_the_projects_fit_if_it_has_one(run):
     assert "has no fit" in run("--method", "metropolis", "--from-fit").stderr
     hs.save(hs.fit(exact.curved().problem), "own.hfpn")
     assert "is reliable" in run("--method", "metropolis", "--from-fit").stdout
+    assert "--from-fit is for chains" in run("--from-fit").stderr
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_is_saved_and_printed_as_json(run, method):
+    printed = json.loads(run("--method", method, "--json", "-o", "kept.hfpn").stdout)
+    kept = hs.load("kept.hfpn").last_posterior()
+    assert (kept.mean("k"), kept.log_evidence) == (printed["unknowns"]["k"]["mean"], printed["log_evidence"])

@@ -22,7 +22,7 @@ class Exact(NamedTuple):
     options: dict = {}  # noqa: RUF012
 
 
-def _moments(grids, log_density):
+def moments(grids, log_density):
     """`log_density` is of the likelihood times the prior's mass at each point."""
     weights = np.exp(log_density - log_density.max())
     evidence, weights = np.log(weights.sum()) + log_density.max(), weights / weights.sum()
@@ -58,7 +58,7 @@ def curved(step=STEP, noise=0.3):
     log_likelihood = sum(
         stats.norm.logpdf(y, relaxation(t, k, d, step), noise) for t, y in zip(times, measured, strict=True)
     )
-    return Exact(problem, *_moments({"k": k, "d": d}, log_likelihood - np.log(k.size)))
+    return Exact(problem, *moments({"k": k, "d": d}, log_likelihood - np.log(k.size)))
 
 
 class Linear(NamedTuple):
@@ -134,7 +134,7 @@ def counted():
     for y in measured:
         belief = np.einsum("ki,kij->kj", belief, jumps) * stats.norm.pdf(y, counts, 1.0)
     problem = hs.Problem(net, hs.Table.from_arrays(times, {"n": measured}, synthetic=True), noise=1.0)
-    return Exact(problem, *_moments({"k": k}, np.log(belief.sum(axis=1) / len(k))))
+    return Exact(problem, *moments({"k": k}, np.log(belief.sum(axis=1) / len(k))))
 
 
 def assert_matches(posterior, exact, bias=0.0):

@@ -29,7 +29,7 @@ def static(formula, measured, noise, **priors):
 
 def by_quadrature(problem, log_likelihood, **priors):
     grids = dict(zip(priors, np.meshgrid(*(prior.ppf(SHARES) for prior in priors.values())), strict=True))
-    return exact.Exact(problem, *exact._moments(grids, log_likelihood(**grids)))
+    return exact.Exact(problem, *exact.moments(grids, log_likelihood(**grids)))
 
 
 def two_modes():

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import hfpn_studio as hs
 from hfpn_studio.estimation.sampling.entry import METHODS
@@ -54,3 +55,37 @@ def test_the_fourth_order_method_has_that_order_with_a_rate_that_depends_on_time
             np.abs(target.predict(values)[0][:, 0] - forced(times) - (0.5 - forced(0)) * np.exp(-d * times)).max()
         )
     assert errors[0] / errors[1] == pytest.approx(16, rel=0.15)
+
+
+@pytest.mark.parametrize("method", ["smc", "particle-filter", "metropolis"])
+def test_unknown_noise_is_integrated_out_even_if_the_replicates_happen_to_agree(method, tmp_path):
+    net, times = exact.gene(), np.array([1.0, 3, 6])
+    net.edit("d", prior=None)
+    measured = exact.relaxation(times, 2.0, 0.5)[:, None] + 0.3 * np.array([[0.9, 1.1], [-1, -0.7], [0.3, 0.5]])
+    k = stats.lognorm(0.5, scale=1.5).ppf((np.arange(20_000) + 0.5) / 20_000)
+    squares = np.square(measured - exact.relaxation(times[:, None], k[:, None, None], 0.5)).sum(axis=(1, 2))
+    means, stds, _ = exact.moments({"k": k}, -3 * np.log(squares))
+    problem = hs.Problem(net, hs.Table.from_arrays(times, {"x": measured}, synthetic=True))
+    posterior = hs.sample(problem, method=method)
+    assert posterior.mean("k") == pytest.approx(means["k"], abs=0.15 * stds["k"])
+    assert posterior.std("k") == pytest.approx(stds["k"], rel=0.12)
+    hs.save(posterior, tmp_path / "a.hfpn")
+    assert hs.load(tmp_path / "a.hfpn").last_posterior().summary() == posterior.summary()
+
+
+@pytest.mark.parametrize("method", ["ekf", "ukf"])
+def test_a_normal_approximation_is_checked_in_the_values_own_units(method):
+    net, times = exact.gene(k=hs.Uniform(0, 2)), np.arange(1.0, 9.0)
+    net.edit("d", prior=None)
+    table = hs.Table.from_arrays(times, {"x": exact.relaxation(times, 2.05, 0.5)}, synthetic=True)
+    with pytest.warns(hs.HfpnWarning, match="approximation is poor"):
+        hs.sample(hs.Problem(net, table, noise=0.3), method=method)
+
+
+def test_merging_that_fills_the_gap_between_two_modes_is_not_trusted():
+    net, times = exact.gene(k=hs.Uniform(0, 5)), np.arange(1.0, 9.0)
+    net.edit("d", prior=None)
+    net.edit("make", rate="(k - 2)^2")
+    table = hs.Table.from_arrays(times, {"x": exact.relaxation(times, 1.0, 0.5)}, synthetic=True)
+    with pytest.warns(hs.HfpnWarning, match="several modes"):
+        hs.sample(hs.Problem(net, table, noise=0.1), method="merging-particle-filter")

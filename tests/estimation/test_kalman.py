@@ -31,7 +31,7 @@ def gene():
 
 def by_quadrature(problem, posterior, points=25):
     """Of the problem's own likelihood, on a grid that reaches seven of the filter's standard deviations."""
-    free_run = problem.free_run
+    free_run = problem.for_sampling().free_run
     coordinates = Coordinates(free_run.unknowns)
     draws, size = coordinates.of(posterior.draws), len(coordinates)
     root, axis = np.linalg.cholesky(np.atleast_2d(np.cov(draws.T))), np.linspace(-7, 7, points)
@@ -39,7 +39,7 @@ def by_quadrature(problem, posterior, points=25):
     values = coordinates.values(u)
     log_mass = stats.norm.logpdf(u).sum(axis=1) + np.log(np.linalg.det(root * (axis[1] - axis[0])))
     log_likelihood = free_run.likelihood.score(free_run.predict(values, Pace(problem.model_step))).log_likelihood
-    return exact.Exact(problem, *exact._moments(dict(zip(*values, strict=True)), log_likelihood + log_mass))
+    return exact.Exact(problem, *exact.moments(dict(zip(*values, strict=True)), log_likelihood + log_mass))
 
 
 def assert_band(band, means, stds, within=1e-3):

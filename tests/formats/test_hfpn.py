@@ -9,6 +9,7 @@ import pytest
 import hfpn_studio as hs
 from hfpn_studio.model import Process
 from hfpn_studio.project import Layout, Route, Subnet
+from tests.estimation import exact
 from tests.estimation.cases import gene, relaxation
 
 VERSION_1 = Path(__file__).parent / "version_1.hfpn"
@@ -103,6 +104,15 @@ def test_a_file_of_version_1_opens_whole():
 
 def test_a_file_of_version_2_opens_whole():
     assert_same(hs.load(VERSION_1.with_name("version_2.hfpn")), drawn_project())
+
+
+def test_the_results_in_a_file_of_version_2_are_still_current():
+    project = hs.load(VERSION_1.with_name("version_2_results.hfpn"))
+    posterior, known = project.last_posterior(), exact.curved()
+    assert (posterior.options.method, posterior.draws.shape) == ("smc", (4000, 2))
+    assert posterior.mean("k") == pytest.approx(known.means["k"], abs=0.3 * known.stds["k"])
+    assert project.last_fit().options.method == "cma-es"
+    assert [row.name for row in project.last_comparison()] == ["gene", "square"]
 
 
 def test_changing_one_value_changes_one_line(saved):

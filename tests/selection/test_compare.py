@@ -148,6 +148,9 @@ def test_the_evidence_is_that_of_quadrature():
     assert hs.compare([fit], evidence=True)[0].log_evidence == pytest.approx(exact, abs=0.2)
     assert hs.compare([fit, posterior])[0].log_evidence == posterior.log_evidence
     assert hs.compare([fit], posteriors=[posterior])[0].evidence_weight == 1
+    problem = fit.problem
+    ranking = hs.compare([fit, hs.fit(hs.Problem(problem.net, problem.experiments, relative=True))], evidence=True)
+    assert [row.evidence_weight for row in ranking] == [None, None] and "cannot be compared" in ranking.summary()
     with pytest.raises(hs.HfpnError, match="not of the net"):
         hs.compare([fit_at(hs.Problem(gene(), DATA)), posterior])
 

@@ -58,7 +58,7 @@ def importance(target: Target, posterior: Normal, explored: Floats, seed: int) -
     size, names = len(posterior.mean), target.coordinates.names
     own = standard_draws(_IN_A_GROUP * len(_WIDENINGS), size, seed) * _WIDENINGS.repeat(_IN_A_GROUP)[:, None]
     u, squares = posterior.mean + own @ posterior.root.T, np.square(own).sum(axis=1)
-    density = log_density(target, u)
+    density = target.log_density(u)
     plain = slice(0, 2 * _IN_A_GROUP)
     ratios = density[plain] + squares[plain] / 2
     ratios = np.minimum(ratios, np.sort(ratios)[-_OUTLIERS])  # what lies in the tails is judged below
@@ -70,23 +70,17 @@ def importance(target: Target, posterior: Normal, explored: Floats, seed: int) -
         )
         return
     mixture = logsumexp(-squares[:, None] / (2 * _WIDENINGS**2) - size * np.log(_WIDENINGS), axis=1)
-    weights, standardised = (
-        normalised(density - mixture)[0],
-        (u - posterior.mean) / np.linalg.norm(posterior.root, axis=1),
-    )
+    weights = normalised(density - mixture)[0]
+    both = np.hstack([u, target.coordinates.values(u).columns.T])  # near a bound, the values' own units show more
+    standardised = (both - both[plain].mean(axis=0)) / (both[plain].std(axis=0) + 1e-300)
     shifts = weights @ standardised
-    yield from _misjudged(names, shifts, np.sqrt(weights @ np.square(standardised - shifts)))
+    yield from _misjudged(names * 2, shifts, np.sqrt(weights @ np.square(standardised - shifts)))
     farthest = chdtri(size, 1e-4)
     strays = (posterior.distances(explored) > 2 * farthest) & (
-        log_density(target, explored) > density.max() - farthest / 2
+        target.log_density(explored) > density.max() - farthest / 2
     )
     if strays.mean() > _STRAYS:
         yield _ELSEWHERE
-
-
-def log_density(target: Target, u: Floats) -> Floats:
-    """Of the posterior, up to a constant."""
-    return target.log_likelihood(u) - np.square(u).sum(axis=1) / 2
 
 
 def profiles(smoother: Smoother, estimate: Estimate, posterior: Normal, explored: Floats) -> Iterator[str]:

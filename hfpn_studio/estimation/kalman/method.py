@@ -74,7 +74,7 @@ def _starts(request: Request, target: Target, found: dict[int, Estimate]) -> Ite
     if names:
         saved = runner.checkpoint.get("explored") or {"u": pilot(target, request.options.seed)}
         runner.checkpoint.put("explored", saved)
-        yield saved["u"][np.argmax(checks.log_density(target, saved["u"]))], saved["u"]
+        yield saved["u"][np.argmax(target.log_density(saved["u"]))], saved["u"]
     if not any(estimate.settled for estimate in found.values()):
         yield np.zeros(len(names)), None
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtri
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError
@@ -19,13 +20,14 @@ from hfpn_studio.estimation.particles.tempering import zero_likelihood
 from hfpn_studio.estimation.particles.weights import effective_size, mean_evidence, normalised, systematic
 from hfpn_studio.estimation.sampling.diagnostics import FEWEST_DRAWS, between_runs
 from hfpn_studio.estimation.sampling.posterior import Posterior
-from hfpn_studio.estimation.sampling.preparation import calibrated_target, dynamics_of, remarks_on
+from hfpn_studio.estimation.sampling.preparation import calibrated_target, dynamics_of, remarks_on, spread_over
 from hfpn_studio.estimation.sampling.records import Draws, Request
 from hfpn_studio.estimation.target import Target
-from hfpn_studio.runner import Stopped
+from hfpn_studio.runner import Runner, Stopped
 
 _ADVICE = "More particles help only with a few unknowns: use method='smc', or chains that start at a fit."
 _MARGINAL = 12.0  # in log-likelihood, below the best
+_STRAYS = 0.1  # the share of the points between draws that may be unlikely
 
 
 class _Weighed(NamedTuple):
@@ -75,6 +77,17 @@ def _collapse(size: float, particles: int, ancestors: int | None) -> tuple[str, 
         return ()
     left = "" if ancestors is None else f", and descend from {ancestors:,} of the first"
     return (f"The filter collapsed: its {particles:,} particles are worth {size:.3g}{left}. {_ADVICE}",)
+
+
+def _distortion(request: Request, u: Floats) -> tuple[str, ...]:
+    """Merging blends particles, which is harmless only if the points between two draws are likely too."""
+    target, u = Target(request.problem, Runner(1)), u[:: 1 + len(u) // 512]
+    target.calibrate(spread_over(u))
+    between = (u + np.random.default_rng(request.options.seed).permutation(u)) / 2
+    lowest = target.log_density(u).max() - chdtri(len(target), 1e-4) / 2
+    if np.mean(target.log_density(between) < lowest) <= _STRAYS:
+        return ()
+    return ("The posterior has several modes or a bent ridge, which merging distorts. Use method='smc'.",)
 
 
 def _streamed(request: Request, memory: object) -> Draws:
@@ -150,6 +163,8 @@ def _in_islands(request: Request, dynamics: Dynamics, merging: bool, memory: obj
     troubles = _collapse(size, particles, descent)
     if not troubles and len(islands) > 1 and error > 0.7:
         troubles = (f"The filter's blocks disagree on the evidence, so few of its particles count. {_ADVICE}",)
+    if not troubles and merging and unknowns and not dynamics.random:
+        troubles = _distortion(request, np.concatenate([island.u.T for island in islands]))
     notes = [f"{particles:,} particles in {len(islands):,} independent block{'s' * (len(islands) > 1)}."]
     if dynamics.step is not None and request.problem.model_step is None:
         notes.append(f"The net has no step, so the filter used {dynamics.step:.3g}.")

@@ -59,7 +59,10 @@ def sample(
     """
     distance = options["distance"] if callable(options.get("distance")) else None
     chosen = _checked(options | {"distance": "custom"} if distance else options, start, distance)
-    problem, begin = snapshot_of(problem, "sample", chosen.method not in _STATE_ONLY), time.perf_counter()
+    problem, begin = (
+        snapshot_of(problem, "sample", chosen.method not in _STATE_ONLY).for_sampling(),
+        time.perf_counter(),
+    )
     method = import_module(f"hfpn_studio.estimation.{METHODS[chosen.method]}")
 
     def job() -> object:
@@ -105,7 +108,7 @@ def _record(problem: Problem, options: SampleOptions, draws: Draws, seconds: flo
     order = generator.permutation(count)
     kept = order[systematic(weights[order], generator, min(count, KEPT_DRAWS) if draws.weights is None else KEPT_DRAWS)]
     content = theta.T[generator.permutation(kept)].astype("<f8").tobytes()
-    evidence = draws.log_evidence, draws.log_evidence_error
+    evidence, error = (None if own is None else float(own) for own in (draws.log_evidence, draws.log_evidence_error))
     return Sample(
         options,
         marginals,
@@ -113,7 +116,8 @@ def _record(problem: Problem, options: SampleOptions, draws: Draws, seconds: flo
         content,
         seconds,
         draws.ancestors,
-        *evidence,
+        evidence,
+        error,
         stopped,
         draws.troubles,
         draws.notes,

@@ -75,7 +75,7 @@ def verdict(ranking: Ranking) -> str:
     if unfinished := [row for row in ranking if not row.fit.converged]:
         found.append(f"The fit of {_names(unfinished)} is unfinished, so this says little about the nets.")
     if all(row.fit.quality == "poor" for row in ranking):
-        found.append("No net fits the data: even the best fit is poor.")
+        found.append("No net explains the variation in the data: by R², even the best fit is poor.")
     return " ".join(found)
 
 

@@ -87,5 +87,13 @@ def test_merging_that_fills_the_gap_between_two_modes_is_not_trusted():
     net.edit("d", prior=None)
     net.edit("make", rate="(k - 2)^2")
     table = hs.Table.from_arrays(times, {"x": exact.relaxation(times, 1.0, 0.5)}, synthetic=True)
-    with pytest.warns(hs.HfpnWarning, match="several modes"):
+    with pytest.warns(hs.HfpnWarning, match="Merging makes"):
         hs.sample(hs.Problem(net, table, noise=0.1), method="merging-particle-filter")
+
+
+def test_merging_that_is_biased_by_arbitrary_units_is_not_trusted():
+    times = np.arange(1.0, 9.0)
+    measured = 50 * (exact.relaxation(times, 2.0, 0.5) + 0.3 * np.random.default_rng(0).normal(size=8))
+    problem = hs.Problem(exact.gene(), hs.Table.from_arrays(times, {"x": measured}, synthetic=True), relative=True)
+    with pytest.warns(hs.HfpnWarning, match="a check moves d"):
+        hs.sample(problem, method="merging-particle-filter")

@@ -7,11 +7,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtri
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.fingerprint import fingerprint
+from hfpn_studio.estimation.kalman.checks import importance
+from hfpn_studio.estimation.kalman.normal import Normal, root_of
 from hfpn_studio.estimation.particles.dynamics import Dynamics, Stage
 from hfpn_studio.estimation.particles.filtering import Filter
 from hfpn_studio.estimation.particles.islands import Archipelago, Progeny
@@ -27,7 +28,6 @@ from hfpn_studio.runner import Runner, Stopped
 
 _ADVICE = "More particles help only with a few unknowns: use method='smc', or chains that start at a fit."
 _MARGINAL = 12.0  # in log-likelihood, below the best
-_STRAYS = 0.1  # the share of the points between draws that may be unlikely
 
 
 class _Weighed(NamedTuple):
@@ -80,14 +80,12 @@ def _collapse(size: float, particles: int, ancestors: int | None) -> tuple[str, 
 
 
 def _distortion(request: Request, u: Floats) -> tuple[str, ...]:
-    """Merging blends particles, which is harmless only if the points between two draws are likely too."""
-    target, u = Target(request.problem, Runner(1)), u[:: 1 + len(u) // 512]
+    """Merging keeps only means and covariances, so its result is checked as a normal approximation is."""
+    target, u = Target(request.problem, Runner(1)), u[:: 1 + len(u) // 4096]
     target.calibrate(spread_over(u))
-    between = (u + np.random.default_rng(request.options.seed).permutation(u)) / 2
-    lowest = target.log_density(u).max() - chdtri(len(target), 1e-4) / 2
-    if np.mean(target.log_density(between) < lowest) <= _STRAYS:
-        return ()
-    return ("The posterior has several modes or a bent ridge, which merging distorts. Use method='smc'.",)
+    normal = Normal(u.mean(axis=0), root_of(np.atleast_2d(np.cov(u.T))))
+    found = tuple(importance(target, normal, u, request.options.seed))
+    return ("Merging makes the posterior nearly normal.", *found) if found else ()
 
 
 def _streamed(request: Request, memory: object) -> Draws:

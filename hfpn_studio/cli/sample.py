@@ -13,7 +13,7 @@ from hfpn_studio.cli.output import Destinations, json_text, progress_line, say
 from hfpn_studio.cli.problem_flags import ProblemFlags, in_brief, problem_options
 from hfpn_studio.data.writing import csv_of_columns
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.sampling.options import FILTERS, SampleOptions
+from hfpn_studio.estimation.sampling.options import FROM_A_FIT, SampleOptions
 from hfpn_studio.formats import format_of
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def command(
     problem, start = flags.problem(project), project.last_fit() if from_fit else None
     if from_fit and start is None:
         raise HfpnError(f"{file} has no fit of its net and data as they are now. Run: hfpn fit FILE -o FILE")
-    if from_fit and chosen.get("method", "smc") in ("smc", "abc", *FILTERS):
+    if from_fit and chosen.get("method") not in FROM_A_FIT:
         raise HfpnError(
             "--from-fit is for chains, Kalman filters and the bootstrap. Add one, as in --method metropolis."
         )

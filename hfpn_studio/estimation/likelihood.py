@@ -53,7 +53,7 @@ class Likelihood:
         self._by_series = np.argsort(data.series_of, kind="stable")
         self._first_of_series = np.searchsorted(data.series_of[self._by_series], np.arange(len(data.series)))
         self._counts = self._sum(self.weights)
-        self.scatter = data.weight * self._sum_by_cell(np.square(self.points - self.means[data.cell]))
+        self.scatter = data.weight * self.data.sum_by_cell(np.square(self.points - self.means[data.cell]))
         self._constant = -data.weight * self.points.sum() if self.model == "lognormal" else 0.0
 
         centres = self._sum(self.weights * self.means) / self._counts
@@ -68,11 +68,11 @@ class Likelihood:
         self.by_formula = np.array([isinstance(level, str) for level in given])
         if self.relative and self.model == "laplace" and self.by_formula.any():
             raise HfpnError("Laplace noise in arbitrary units cannot be a formula. Give a number, or leave it out.")
-        estimated = np.array([level is None for level in given])
+        self.estimated = np.array([level is None for level in given])
         repeats = self._sum(self.weights - data.weight)
         replicated = np.sqrt(self._sum(self.scatter) / np.maximum(repeats, 1))
-        from_replicates = estimated & pooled & (repeats >= _FEWEST_REPEATS) & (replicated > 1e-9 * self.spread)
-        self.from_residuals = estimated & ~from_replicates
+        from_replicates = self.estimated & pooled & (repeats >= _FEWEST_REPEATS) & (replicated > 1e-9 * self.spread)
+        self.from_residuals = self.estimated & ~from_replicates
         numbers = np.array([level if isinstance(level, float) else math.nan for level in given])
         self.fixed_noise = np.where(from_replicates, np.maximum(replicated, self.floor), numbers)
 
@@ -106,10 +106,7 @@ class Likelihood:
         if self.model != "laplace":
             return self.scatter + self.weights * np.square(fitted - self.means)
         distances = np.abs(fitted[:, self.data.cell] - self.points)
-        return math.sqrt(2) * self.data.weight * self._sum_by_cell(distances)
-
-    def _sum_by_cell(self, terms: Floats) -> Floats:
-        return np.add.reduceat(terms, np.cumsum(self.data.replicates) - self.data.replicates, axis=-1)
+        return math.sqrt(2) * self.data.weight * self.data.sum_by_cell(distances)
 
     def _sum(self, terms: Floats) -> Floats:
         """From cells to series, along the last axis."""
@@ -150,7 +147,7 @@ class Likelihood:
             return curvature * (score.fitted - self.means), curvature
         distance, noise = score.fitted[:, self.data.cell] - self.points, score.noise[:, self.data.cell]
         curvature = math.sqrt(2) * self.data.weight / (noise * np.maximum(np.abs(distance), 0.01 * noise))
-        return self._sum_by_cell(curvature * distance), self._sum_by_cell(curvature)
+        return self.data.sum_by_cell(curvature * distance), self.data.sum_by_cell(curvature)
 
     def noise_pulls(self, score: Score) -> tuple[Floats, Floats]:
         """As `pulls`, by the logarithm of each cell's noise, for the cells whose noise is a formula."""

@@ -74,6 +74,10 @@ class Measurements:
         self.cells = Cells(self.experiment, self.series_of, self.time, self.means)
         self.span = float(self.time.max())  # `FreeRun` gives data at time 0 alone a span that suits the net
 
+    def sum_by_cell(self, terms: Floats) -> Floats:
+        """From points to cells, along the last axis."""
+        return np.add.reduceat(terms, np.cumsum(self.replicates) - self.replicates, axis=-1)
+
 
 def _merged(times: Floats, origin: float) -> Floats:
     """The times, with those that differ only by rounding made equal: 32.2 − 8.2 is not quite 24."""

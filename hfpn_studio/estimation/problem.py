@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from copy import copy
 from numbers import Real
 
 import numpy as np
@@ -148,11 +149,11 @@ class Problem:
         return Problem(self.net.copy(), self.experiments, **asdict(self.settings))
 
     def for_sampling(self) -> Problem:
-        """A snapshot whose unknown noise levels follow from all the residuals, and so are integrated out.
+        """The same problem, with unknown noise levels that follow from all the residuals and so are integrated out.
 
         A level that is fixed by a few replicates would make the posterior too narrow.
         """
-        problem = self.snapshot()
+        problem = copy(self)
         problem._pooled, problem._compiled = False, None
         return problem
 

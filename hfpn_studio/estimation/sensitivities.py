@@ -204,5 +204,4 @@ def _laplace_pulls(likelihood: Likelihood, score: Score) -> Floats:
         own = series[:, None] == np.arange(len(data.series))
         balance = -((signs * fitted) @ own) / ((met * np.abs(fitted)) @ own + 1e-300)
         signs = np.where(met, balance[:, series] * np.sign(fitted), signs)
-    firsts = np.cumsum(data.replicates) - data.replicates
-    return np.sqrt(2) * data.weight * np.add.reduceat(signs, firsts, axis=1) / score.noise
+    return np.sqrt(2) * data.weight * data.sum_by_cell(signs) / score.noise

@@ -39,9 +39,9 @@ class Tally:
         self._weighing = self._grouping * self._weights.T
         self._one_each = np.array_equal(series, np.arange(len(data.series)))
         self._counts = self._grouping @ self._weights
-        self._rest = self._grouping @ self._scatter * (self._model != "laplace")
+        self._rest = self._within_cells = self._grouping @ self._scatter * (self._model != "laplace")
         if self._relative and self._model == "normal":
-            self._rest += self._weighing @ np.square(self._means)
+            self._rest = self._within_cells + self._weighing @ np.square(self._means)
         points = np.flatnonzero(np.isin(data.cell, cells))
         place = np.zeros(len(data.means), np.int64)
         place[cells] = np.arange(len(cells))
@@ -121,5 +121,5 @@ class Tally:
         """No member's log-likelihood is above this."""
         if self._free.any() or self._by_formula.any():
             return math.inf
-        scatter = self._grouping @ self._scatter * (self._model != "laplace")
-        return float(self._constant - (scatter / (2 * self._noise**2) + self._counts * np.log(self._noise)).sum())
+        least = self._within_cells / (2 * self._noise**2) + self._counts * np.log(self._noise)
+        return float(self._constant - least.sum())

@@ -1,10 +1,11 @@
 """What counts in an information criterion, and the weights that follow from one."""
 
+from itertools import compress
+
 import numpy as np
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.estimation.free_run import Pace, Values
-from hfpn_studio.estimation.likelihood import noise_of_each
 from hfpn_studio.estimation.particles.weights import normalised
 from hfpn_studio.estimation.result import Fit
 from hfpn_studio.estimation.tally import Calibration
@@ -24,8 +25,8 @@ def calibration_of(fit: Fit) -> Calibration:
 def estimated_count(fit: Fit) -> int:
     """m: the unknowns, the scales, the noise levels that were not stated, and the phases of settled rhythms."""
     free_run, settings = fit.problem.free_run, fit.problem.settings
-    series = free_run.data.series
-    count = len(free_run.unknowns) + len(series) * settings.relative + noise_of_each(series, settings.noise).count(None)
+    scales = len(free_run.data.series) * settings.relative
+    count = len(free_run.unknowns) + scales + int(free_run.likelihood.estimated.sum())
     for index, conditions in enumerate(free_run.experiments):
         if conditions.start == "settled":
             batch = free_run.batch(index, estimate_of(fit), Pace(fit.problem.model_step), settle=False)
@@ -41,6 +42,6 @@ def weights_of(scores: list[float]) -> Floats:
 
 def omitted_constant(fit: Fit) -> tuple[object, ...]:
     """Scales and unknown noise levels have no proper prior, so two evidences compare only if they have the same."""
-    settings, series = fit.problem.settings, fit.problem.free_run.data.series
-    free = frozenset(n for n, level in zip(series, noise_of_each(series, settings.noise), strict=True) if level is None)
+    free_run, settings = fit.problem.free_run, fit.problem.settings
+    free = frozenset(compress(free_run.data.series, free_run.likelihood.estimated))
     return (settings.relative, free, settings.noise_model) if settings.relative or free else ()

@@ -59,7 +59,7 @@ class Tables:
         """The replicate means (member, cell), in units of the spread of each series in the data."""
         replicates = self._data.replicates
         if len(replicates) < tables.shape[1]:
-            tables = np.add.reduceat(tables, np.cumsum(replicates) - replicates, axis=1)
+            tables = self._data.sum_by_cell(tables)
         return tables / (replicates * self._spread)
 
     def between(self, tables: Floats, others: Floats) -> Floats:

@@ -55,8 +55,8 @@ class _Resampled(Likelihood):
     def __init__(self, likelihood: Likelihood, points: Floats) -> None:
         vars(self).update(vars(likelihood))
         self._original, self.points = likelihood, points
-        self.means = self._sum_by_cell(points) / self.data.replicates
-        self.scatter = self.data.weight * self._sum_by_cell(np.square(points - self.means[:, self.data.cell]))
+        self.means = self.data.sum_by_cell(points) / self.data.replicates
+        self.scatter = self.data.weight * self.data.sum_by_cell(np.square(points - self.means[:, self.data.cell]))
 
     def _of(self, members: np.ndarray | int) -> Likelihood:
         own = copy.copy(self._original)

@@ -18,7 +18,7 @@ from hfpn_studio.estimation.particles.weights import systematic
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.result import Fit
 from hfpn_studio.estimation.running import running, snapshot_of
-from hfpn_studio.estimation.sampling.options import CHAINS, FILTERS, LIMITS, SampleOptions
+from hfpn_studio.estimation.sampling.options import FILTERS, FROM_A_FIT, LIMITS, SampleOptions
 from hfpn_studio.estimation.sampling.posterior import Posterior
 from hfpn_studio.estimation.sampling.records import Draws, Marginal, Request, Sample
 from hfpn_studio.runner import Progress, Stopped
@@ -38,7 +38,7 @@ METHODS = {
     "bootstrap": "sampling.bootstrap",
 }
 _STATE_ONLY = (*FILTERS, "ekf", "ukf")  # these can follow the states of a net that has no unknowns
-_STARTED = (*_STATE_ONLY, *CHAINS, "bootstrap")
+_STARTED = (*FILTERS, *FROM_A_FIT)
 
 
 def sample(

@@ -12,6 +12,7 @@ Distance = Literal["euclidean", "manhattan", "maximum", "custom"]
 
 FILTERS = ("particle-filter", "merging-particle-filter")
 CHAINS = ("metropolis", "gibbs", "hmc")
+FROM_A_FIT = ("ekf", "ukf", *CHAINS, "bootstrap")  # these can start at one
 _WITH_NOISE = ("smc", *FILTERS, "metropolis", "gibbs", "abc", "ekf", "ukf")
 
 MAX_PARTICLES = 10**11

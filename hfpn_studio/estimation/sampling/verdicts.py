@@ -10,6 +10,7 @@ import numpy as np
 
 from hfpn_studio.estimation.coordinates import Coordinates
 from hfpn_studio.estimation.sampling.diagnostics import FEWEST_DRAWS, LARGEST_R_HAT
+from hfpn_studio.estimation.sampling.options import CHAINS
 from hfpn_studio.estimation.summary import aligned
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ def troubles(posterior: Posterior) -> list[str]:
     if (r_hat := posterior.r_hat) is not None and r_hat > LARGEST_R_HAT:
         apart = [name for name, own in sample.marginals.items() if (own.r_hat or 0) > LARGEST_R_HAT]
         worst = max(apart, key=lambda name: sample.marginals[name].r_hat or 0)
-        parts = "chains have not mixed: they" if sample.options.method in ("metropolis", "gibbs", "hmc") else "runs"
+        parts = "chains have not mixed: they" if sample.options.method in CHAINS else "runs"
         found.append(
             f"The {parts} disagree on {len(apart)} of the {len(sample.marginals)} unknowns "
             f"(R-hat is {r_hat:.3g} for {worst}, and should be under {LARGEST_R_HAT})."

@@ -2,6 +2,7 @@
 
 from hfpn_studio.figures.description import Key, Line, Panel, Plot, Points
 from hfpn_studio.figures.export import PLOT_FORMATS, describe, plot, render, require_plot_format
+from hfpn_studio.figures.gallery import views_of
 
 __all__ = [
     "PLOT_FORMATS",
@@ -14,4 +15,5 @@ __all__ = [
     "plot",
     "render",
     "require_plot_format",
+    "views_of",
 ]

@@ -55,10 +55,17 @@ class Line:
 
 @dataclass(frozen=True, eq=False)
 class Points:
+    """Measurements that were excluded are `crossed`.
+
+    Where points can be picked, `ids` has each one's experiment, series and sample, as its table has them.
+    """
+
     times: Floats
     values: Floats
     colour: str
     hollow: bool = False
+    crossed: bool = False
+    ids: tuple[tuple[int, str, int], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -67,7 +74,7 @@ class Key:
 
     label: str
     colour: str
-    mark: Literal["line", "point", "hollow", "band"] = "line"
+    mark: Literal["line", "point", "hollow", "cross", "band"] = "line"
     name: str = ""
     dash: int = 0
     pinned: bool = False

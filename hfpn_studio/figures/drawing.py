@@ -57,8 +57,8 @@ def _draw_panel(axes: Axes, panel: Panel, log: bool) -> None:
             axes.fill_between(times, low, high, color=line.colour, alpha=BAND_OPACITY, linewidth=0)
         axes.plot(*line.outline(line.values), **_stroke(line))
     for points in panel.points:
-        face = "white" if points.hollow else points.colour
-        axes.plot(points.times, points.values, "o", color=points.colour, markerfacecolor=face, markersize=4)
+        face, marker = "white" if points.hollow else points.colour, "x" if points.crossed else "o"
+        axes.plot(points.times, points.values, marker, color=points.colour, markerfacecolor=face, markersize=4)
     axes.set_title(panel.title, loc="left", size=10, parse_math=False)
     axes.set_ylabel(panel.value_label, size=9, parse_math=False)
     axes.set_ylim(panel.value_range(log))
@@ -90,7 +90,16 @@ def _handle(key: Key) -> Artist:
     if key.mark == "line":
         return Line2D([], [], **_stroke(key), label="key")
     face = "white" if key.mark == "hollow" else key.colour
-    return Line2D([], [], linestyle="", marker="o", color=key.colour, mfc=face, markersize=4, label="key")
+    return Line2D(
+        [],
+        [],
+        linestyle="",
+        marker="x" if key.mark == "cross" else "o",
+        color=key.colour,
+        mfc=face,
+        markersize=4,
+        label="key",
+    )
 
 
 def _label(legend: Legend, keys: tuple[Key, ...]) -> None:

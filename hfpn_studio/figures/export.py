@@ -5,13 +5,15 @@ from __future__ import annotations
 import io
 import math
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hfpn_studio.data import Table
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.figures.description import Plot
 from hfpn_studio.figures.fits import describe_fit, describe_problem
+from hfpn_studio.figures.gallery import views_of
 from hfpn_studio.figures.posteriors import describe_posterior
 from hfpn_studio.figures.rankings import describe_ranking
 from hfpn_studio.figures.runs import describe_run
@@ -36,7 +38,9 @@ _DOTS_PER_INCH = 300
 _MOST_PIXELS, _MOST_ACROSS = 50e6, 30_000
 
 
-def describe(thing: Plottable) -> Plot:
+def describe(thing: Plottable, view: str | None = None, unknowns: Sequence[str] = ()) -> Plot:
+    if view is not None or len(unknowns):
+        return _describe_view(thing, view, unknowns)
     if isinstance(thing, Plot):
         return thing
     if isinstance(thing, Table):
@@ -65,21 +69,38 @@ def describe(thing: Plottable) -> Plot:
     )
 
 
-def plot(thing: Plottable, path: str | os.PathLike[str] | None = None) -> Figure:
+def _describe_view(result: Any, view: str | None, unknowns: Sequence[str]) -> Plot:
+    views = views_of(result)
+    if view is not None and (not isinstance(view, str) or view not in views):
+        raise HfpnError(f"This {type(result).__name__} has no view {view!r}. Use {', '.join(map(repr, views))}.")
+    if len(unknowns) and not (view and views[view].choosable):
+        choosable = ", ".join(repr(name) for name, own in views.items() if own.choosable)
+        raise HfpnError(f"unknowns= is for the views {choosable}." if choosable else "Leave out unknowns=.")
+    return views[str(view)].describe([unknowns] if isinstance(unknowns, str) else list(unknowns))
+
+
+def plot(
+    thing: Plottable,
+    path: str | os.PathLike[str] | None = None,
+    *,
+    view: str | None = None,
+    unknowns: Sequence[str] = (),
+) -> Figure:
     """Plot a simulation, a table, or a result or problem against its data; or draw a net, or that of a project.
 
-    A `path` gets it as PNG, SVG or PDF.
+    A `path` gets it as PNG, SVG or PDF. `view` picks another plot of a result or problem, such as "residuals",
+    and some views take a choice of `unknowns`.
     """
     if path is not None:
         require_plot_format(path)
-    if isinstance(thing, Net | Project):
+    if isinstance(thing, Net | Project) and view is None and not len(unknowns):
         from hfpn_studio.figures.net.drawing import draw_net
 
         figure = draw_net(Project.of(thing))
     else:
         from hfpn_studio.figures.drawing import draw
 
-        figure = draw(describe(thing))
+        figure = draw(describe(thing, view, unknowns))
     if path is not None:
         write_atomically(Path(path), _encoded(figure, Path(path).suffix))
     return figure

@@ -16,10 +16,10 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QWidget
 
-from hfpn_studio.figures import Panel, Plot
+from hfpn_studio.figures import Panel, Plot, Points
 from hfpn_studio.gui.live.axes import Axis
 from hfpn_studio.gui.live.frames import Frame, grid, paint_axes, paint_curves, place, write
-from hfpn_studio.gui.live.readout import Readout, paint_readout, paint_time, read
+from hfpn_studio.gui.live.readout import Readout, paint_readout, paint_time, point_near, read
 from hfpn_studio.gui.theme import theme
 
 _NOTCH = 1.25  # the zoom of one notch of the wheel
@@ -36,11 +36,14 @@ class Chart(QAbstractScrollArea):
 
     zoomed = Signal()
     painted = Signal()
+    point_clicked = Signal(object, object, int)  # the panel, its points, and which of them
 
     def __init__(self) -> None:
         super().__init__()
         self.frames: list[Frame] = []
         self.greyed = False
+        self.picks_points = False  # whether the cursor shows that a point can be clicked
+        self._dragged = False
         self.highlighted: frozenset[str] = frozenset()
         self.time: float | None = None
         self._plot: Plot | None = None
@@ -242,23 +245,42 @@ class Chart(QAbstractScrollArea):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() != Qt.MouseButton.RightButton and (index := self._frame_at(event.position())) >= 0:
-            self._grip = event.position(), index, self.frames[index]
+            self._grip, self._dragged = (event.position(), index, self.frames[index]), False
+
+    def _point_at(self, cursor: QPointF) -> tuple[Panel, Points, int] | None:
+        if self._plot is None or self.greyed or (index := self._frame_at(cursor)) < 0:
+            return None
+        panel = self._plot.panels[index]
+        found = point_near(panel, self.frames[index], cursor)
+        return None if found is None else (panel, *found)
+
+    def _show_cursor(self, cursor: QPointF) -> None:
+        if self.picks_points and self._point_at(cursor):
+            self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
+        else:
+            self.viewport().unsetCursor()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self._cursor = event.position()
         if self._grip is not None and self._grip[1] < len(self.frames):
             start, index, frame = self._grip
-            if self._zoom or (event.position() - start).manhattanLength() > 3:
+            self._dragged = self._dragged or (event.position() - start).manhattanLength() > 3
+            if self._dragged:
                 (x0, y0), (x, y) = frame.shares(start), frame.shares(event.position())
                 self.viewport().setCursor(Qt.CursorShape.ClosedHandCursor)
                 self._move_axes(
                     index, (x0, y0), frame.across.part(x0 - x, 1 + x0 - x), frame.up.part(y0 - y, 1 + y0 - y)
                 )
+        else:
+            self._show_cursor(event.position())
         self.viewport().update()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        self._grip = None
-        self.viewport().unsetCursor()
+        grip, self._grip = self._grip, None
+        self._show_cursor(event.position())
+        clicked = grip is not None and not self._dragged and event.button() == Qt.MouseButton.LeftButton
+        if clicked and (found := self._point_at(event.position())):
+            self.point_clicked.emit(*found)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.reset_zoom()
@@ -274,5 +296,5 @@ def _kind(plot: Plot) -> tuple[object, ...]:
 
 
 def _fixed_parts(panel: Panel) -> tuple[object, ...]:
-    data = [(own.times.tobytes(), own.values.tobytes(), own.colour, own.hollow) for own in panel.points]
+    data = [(own.times.tobytes(), own.values.tobytes(), own.colour, own.hollow, own.crossed) for own in panel.points]
     return panel.name, bool(panel.title), panel.value_label, panel.counts, data

@@ -11,7 +11,7 @@ from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
 from hfpn_studio.arrays import Floats
 from hfpn_studio.figures import Panel, Plot
 from hfpn_studio.gui.live.axes import Axis
-from hfpn_studio.gui.live.strokes import Emphasis, dot, shade, stroke, thinned
+from hfpn_studio.gui.live.strokes import Emphasis, cross, dot, shade, stroke, thinned
 from hfpn_studio.gui.theme import theme
 
 _LEAST_WIDTH, _LEAST_HEIGHT = 104, 66  # of a panel with its labels; with more panels than fit, the page scrolls
@@ -134,7 +134,9 @@ def paint_axes(painter: QPainter, frame: Frame, panel: Panel) -> None:
     for points in panel.points:
         places = np.column_stack([frame.x(points.times), frame.y(points.values)])
         for across, up in np.unique(np.round(places * 2) / 2, axis=0).tolist():
-            if area.contains(across, up):
+            if area.contains(across, up) and points.crossed:
+                cross(painter, QPointF(across, up), points.colour)
+            elif area.contains(across, up):
                 dot(painter, QPointF(across, up), points.colour, points.hollow)
 
 

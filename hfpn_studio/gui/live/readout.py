@@ -7,7 +7,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from hfpn_studio.arrays import Floats
-from hfpn_studio.figures import Line, Panel, Plot
+from hfpn_studio.figures import Line, Panel, Plot, Points
 from hfpn_studio.gui.live.axes import number
 from hfpn_studio.gui.live.frames import Frame
 from hfpn_studio.gui.live.strokes import dot
@@ -28,6 +28,18 @@ class Reading(NamedTuple):
 class Readout(NamedTuple):
     time: float
     readings: list[Reading]
+
+
+def point_near(panel: Panel, frame: Frame, cursor: QPointF) -> tuple[Points, int] | None:
+    """The nearest point in view, if it is within a few pixels."""
+    found, least = None, float(_NEAR)
+    for points in panel.points:
+        x, y, area = frame.x(points.times), frame.y(points.values), frame.area
+        shown = (x >= area.left()) & (x <= area.right()) & (y >= area.top()) & (y <= area.bottom())
+        distances = np.where(shown, np.hypot(x - cursor.x(), y - cursor.y()), np.inf)
+        if distances.min(initial=np.inf) < least:
+            found, least = (points, int(distances.argmin())), distances.min()
+    return found
 
 
 def read(plot: Plot, panel: Panel, frame: Frame, cursor: QPointF) -> Readout | None:

@@ -45,6 +45,12 @@ def dot(painter: QPainter, centre: QPointF, colour: str, hollow: bool = False, r
     painter.drawEllipse(centre, radius, radius)
 
 
+def cross(painter: QPainter, centre: QPointF, colour: str) -> None:
+    painter.setPen(QPen(shade(colour, 0.8), 1.3))
+    for arm in (QPointF(3, 3), QPointF(3, -3)):
+        painter.drawLine(centre - arm, centre + arm)
+
+
 def shade(colour: str, opacity: float) -> QColor:
     """Mixed with the paper, since hairlines that let it shine through would add up."""
     ink, paper = QColor(theme.curve(colour)), QColor(theme.colours.paper)

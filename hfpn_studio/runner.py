@@ -19,6 +19,7 @@ MOST_THREADS = 1024
 A = TypeVar("A")
 B = TypeVar("B")
 Task = Iterable[float]  # does its work as it is iterated, and yields the fraction of it that is done
+Watch = Callable[[dict[str, float]], object]
 
 
 class Progress(NamedTuple):
@@ -43,6 +44,7 @@ class Runner:
 
     The calling thread only watches: it reports `progress`, and stops the tasks when `cancel` is set,
     after `time_limit` seconds, or on Ctrl-C, which it passes on once they have stopped.
+    Along with the progress, it gives `watch` each new best point that the job's `leader` names.
     A job that uses `map` or a `checkpoint` runs inside `with runner:`.
     """
 
@@ -53,9 +55,11 @@ class Runner:
         cancel: Event | None = None,
         time_limit: float | None = None,
         checkpoint: Checkpoint | None = None,
+        watch: Watch | None = None,
     ) -> None:
-        if progress is not None and not callable(progress):
-            raise HfpnError(f"progress={progress!r} is not allowed. Give a function, such as print.")
+        for name, given in (("progress", progress), ("watch", watch)):
+            if given is not None and not callable(given):
+                raise HfpnError(f"{name}={given!r} is not allowed. Give a function, such as print.")
         if cancel is not None and not hasattr(cancel, "is_set"):
             raise HfpnError(f"cancel={cancel!r} is not allowed. Give a threading.Event, and set it to cancel.")
         if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
@@ -64,6 +68,9 @@ class Runner:
         self.flag = np.zeros(1, np.int64)  # native loops read this between kernel calls
         self._progress = progress
         self._cancel = cancel
+        self.watch = watch
+        self.leader: Callable[[], dict[str, float]] = dict
+        self._led: dict[str, float] = {}
         self._deadline = None if time_limit is None else time.monotonic() + time_limit
         self.checkpoint = checkpoint or Checkpoint()
         self._pool: ThreadPoolExecutor | None = None
@@ -88,9 +95,16 @@ class Runner:
     def _look_up(self) -> None:
         if self.stopped:
             raise Stopped
-        if self._progress is not None and time.monotonic() > self._reported + POLL_SECONDS:
+        if time.monotonic() > self._reported + POLL_SECONDS:
             self._reported = time.monotonic()
-            self._progress(self._latest)
+            self._tell(self._latest)
+
+    def _tell(self, progress: Progress) -> None:
+        if self._progress is not None:
+            self._progress(progress)
+        if self.watch is not None and (best := self.leader()) and best != self._led:
+            self._led = best
+            self.watch(best)
 
     def map(self, work: Callable[[A], B], items: Iterable[A], brief: bool = False) -> list[B]:
         """The results in order, from all the threads, or from this one if the work is `brief`. May raise `Stopped`."""
@@ -132,8 +146,8 @@ class Runner:
                     finished, waiting = wait(waiting, POLL_SECONDS, FIRST_EXCEPTION)
                     for future in finished:
                         future.result()
-                    if not self.stopped and self._progress is not None:
-                        self._progress(Progress(stage, share[0] + (share[1] - share[0]) * sum(done) / len(done)))
+                    if not self.stopped:
+                        self._tell(Progress(stage, share[0] + (share[1] - share[0]) * sum(done) / len(done)))
             except BaseException:
                 self.flag[0] = 1
                 raise

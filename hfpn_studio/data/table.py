@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,9 +25,21 @@ class Series:
     values: Floats  # (measurement,)
 
 
+class Excluded(NamedTuple):
+    """A measurement that was set aside."""
+
+    series: str
+    time: float
+    replicate: int
+    value: float
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Series measured on shared samples, each sample being one replicate at one time."""
+    """Series measured on shared samples, each sample being one replicate at one time.
+
+    `values` has a gap for each `excluded` measurement, so that nothing which reads the table can count one.
+    """
 
     names: tuple[str, ...]
     times: Floats  # (sample,)
@@ -35,6 +48,7 @@ class Table:
     time_unit: str = ""
     source: str = ""
     synthetic: bool = False
+    excluded: tuple[Excluded, ...] = ()
 
     def __post_init__(self) -> None:
         times = _floats(self.times, "times")
@@ -58,6 +72,10 @@ class Table:
         object.__setattr__(self, "names", names)
         # A file's name need not be valid text, and this one is printed and saved.
         object.__setattr__(self, "source", self.source.encode(errors="replace").decode())
+        object.__setattr__(self, "excluded", tuple(sorted(Excluded(*point) for point in self.excluded)))
+        for point in self.excluded:
+            if point.series not in names or not np.isnan(values[self._place(*point[:3])]):
+                raise HfpnError(f"Series {point.series!r} has no gap for the value excluded at time {point.time:g}.")
 
     @classmethod
     def from_arrays(
@@ -104,14 +122,44 @@ class Table:
     def select(self, names: Iterable[str]) -> "Table":
         """The table of just these series, in this order."""
         kept = NameIndex(self.names, self.source).find_all(names)
-        return replace(self, names=tuple(self.names[index] for index in kept), values=self.values[kept])
+        own = tuple(self.names[index] for index in kept)
+        excluded = tuple(point for point in self.excluded if point.series in own)
+        return replace(self, names=own, values=self.values[kept], excluded=excluded)
+
+    def excluding(self, series: str, time: float, replicate: int = 1) -> "Table":
+        """The table with one measurement set aside. No fit counts it, and plots show it as a cross."""
+        row, sample = self._place(series, time, replicate)
+        values, value = self.values.copy(), self.values.item(row, sample)
+        if np.isnan(value):
+            raise HfpnError(f"Series {series!r} has no value to exclude at time {time:g}, replicate {replicate}.")
+        values[row, sample] = np.nan
+        point = Excluded(self.names[row], self.times.item(sample), self.replicates.item(sample), value)
+        return replace(self, values=values, excluded=(*self.excluded, point))
+
+    def including(self, series: str, time: float, replicate: int = 1) -> "Table":
+        """The table with an excluded measurement back in its place."""
+        place, values = self._place(series, time, replicate), self.values.copy()
+        point = next((own for own in self.excluded if self._place(*own[:3]) == place), None)
+        if point is None:
+            raise HfpnError(f"Series {series!r} has no excluded value at time {time:g}, replicate {replicate}.")
+        values[place] = point.value
+        return replace(self, values=values, excluded=tuple(own for own in self.excluded if own != point))
+
+    def _place(self, series: str, time: float, replicate: int) -> tuple[int, int]:
+        row = self.names.index(series) if series in self.names else NameIndex(self.names, self.source).find(series)
+        gaps = np.where(self.replicates == replicate, np.abs(self.times - time), np.inf)
+        if not gaps.min() <= 1e-9 * abs(time):
+            raise HfpnError(f"{self.source or 'The table'} has no replicate {replicate} at time {time:g}.")
+        return row, int(gaps.argmin())
 
     def in_time_unit(self, unit: str) -> "Table":
         """The same table with its times in `unit`; unchanged unless both units are s, min, h or d."""
         own, target = known_unit(self.time_unit), known_unit(unit)
         if not own or not target or own == target:
             return self
-        return replace(self, times=convert(self.times, own, target), time_unit=target)
+        times = convert(self.times, own, target)
+        excluded = tuple(point._replace(time=times.item(self._place(*point[:3])[1])) for point in self.excluded)
+        return replace(self, times=times, time_unit=target, excluded=excluded)
 
     def rows(self) -> Iterator[tuple[str, float, int, float]]:
         """(series, time, replicate, value) for each measurement."""
@@ -127,6 +175,8 @@ class Table:
         """The same rows, and no two different time units. Where the tables came from does not count."""
         if not isinstance(other, Table):
             return NotImplemented
+        if other is self:
+            return True
         units = {known_unit(table.time_unit) or table.time_unit for table in (self, other)} - {""}
         return len(units) <= 1 and set(self.rows()) == set(other.rows())
 

@@ -1,7 +1,6 @@
 """The fields of entities, parameters and other definitions, and of notes, subnets and the net itself."""
 
 from functools import cache
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -23,7 +22,6 @@ from hfpn_studio.errors import HfpnError
 from hfpn_studio.layout import Part
 from hfpn_studio.model import Compartment
 from hfpn_studio.project import Project
-from hfpn_studio.project.records import Rival, SavedFit, SavedPosterior
 
 
 def _rename(project: Project, old: str, new: str) -> dict[Part, Part]:
@@ -133,18 +131,9 @@ COLLAPSED = Field(
 )  # fmt: skip
 
 
-R = TypeVar("R", SavedFit, SavedPosterior, Rival)
-
-
 def _rename_net(project: Project, _: None, name: str) -> None:
     if any(net.name == name for net in project.nets):
         raise HfpnError(f"The project already has a net named {name!r}. Choose another name.")
-
-    def follow(result: R) -> R:
-        return replace(result, net=name) if result.net == project.net.name else result
-
-    project.fits, project.posteriors = list(map(follow, project.fits)), list(map(follow, project.posteriors))
-    project.comparisons = [replace(own, rivals=tuple(map(follow, own.rivals))) for own in project.comparisons]
     project.net.name = name
 
 

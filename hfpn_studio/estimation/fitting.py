@@ -14,7 +14,7 @@ from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.result import Fit
 from hfpn_studio.estimation.running import running, snapshot_of
 from hfpn_studio.estimation.search import Search
-from hfpn_studio.runner import Progress
+from hfpn_studio.runner import Progress, Watch
 
 # The module of each method, under `estimation`. It has search(Problem, FitOptions, Runner) -> Findings.
 METHODS = {
@@ -36,6 +36,7 @@ def fit(
     *,
     workers: int | None = None,
     progress: Callable[[Progress], object] | None = None,
+    watch: Watch | None = None,
     cancel: Event | None = None,
     time_limit: float | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
@@ -44,14 +45,15 @@ def fit(
     """Estimate a problem's unknowns, starting from their priors and not from their current values.
 
     `options` are the fields of `FitOptions`. The result depends on those alone, and not on
-    `workers`. `progress` is called about every 50 ms. Once `cancel` is set, or `time_limit` seconds have
-    passed, the best estimate so far is returned with `stopped` true. The same call with the same
-    `checkpoint` file then goes on from there.
+    `workers`. `progress` is called about every 50 ms, and `watch` with the unknowns of each new best fit.
+    Once `cancel` is set, or `time_limit` seconds have passed, the best estimate so far is returned with
+    `stopped` true. The same call with the same `checkpoint` file then goes on from there.
     """
     chosen = checked_fit_options(options)
     method = import_module(f"hfpn_studio.estimation.{METHODS[chosen.method]}")
     problem, begin = snapshot_of(problem, "fit"), time.perf_counter()
-    with running(lambda: [in_order(problem), chosen], workers, progress, cancel, time_limit, checkpoint) as runner:
+    controls = workers, progress, cancel, time_limit, checkpoint, watch
+    with running(lambda: [in_order(problem), chosen], *controls) as runner:
         found = method.search(with_objective(problem, chosen.objective), chosen, runner)
     seconds = round(time.perf_counter() - begin, 2)
     stopped = bool(runner.flag[0])

@@ -44,6 +44,8 @@ class Target:
         self._work: dict[float | None, float] = {}
         self.in_the_limit = problem.model_step is None and not self.free_run.has_jumps
         self.step = self.free_run.data.span / _GRIDS[3] if self.in_the_limit else problem.model_step
+        self._densest: tuple[Floats | None, float] = None, -np.inf
+        runner.leader = self._leader
 
     def __len__(self) -> int:
         return len(self.coordinates)
@@ -65,7 +67,22 @@ class Target:
         """For u (member, unknown), on all the runner's threads. −∞ where a run fails. May raise `Stopped`."""
         chunks, brief = self.chunks(len(u)), self.work() * len(u) < _BRIEF_WORK
         found = self.runner.map(lambda own: self.evaluate(u[own], (*key, own.start)), chunks, brief)
-        return np.concatenate([np.zeros(0), *found])
+        log_likelihood = np.concatenate([np.zeros(0), *found])
+        if self.runner.watch is not None and len(u):
+            self._follow(u, log_likelihood)
+        return log_likelihood
+
+    def _follow(self, u: Floats, log_likelihood: Floats) -> None:
+        density = log_likelihood - np.square(u).sum(axis=1) / 2
+        if density[best := density.argmax()] > self._densest[1]:
+            self._densest = u[best].copy(), density[best]
+
+    def _leader(self) -> dict[str, float]:
+        return {} if self._densest[0] is None else self._named(self._densest[0])
+
+    def _named(self, u: Floats) -> dict[str, float]:
+        names, columns = self.coordinates.values(u[None])
+        return dict(zip(names, columns.ravel().tolist(), strict=True))
 
     def log_density(self, u: Floats) -> Floats:
         """Of the posterior, up to a constant."""

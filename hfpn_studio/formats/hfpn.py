@@ -6,44 +6,29 @@ import re
 from typing import Annotated, Any
 
 import msgspec
+from msgspec.structs import replace
 
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.experiment import Settings
 from hfpn_studio.estimation.options import FitOptions
-from hfpn_studio.model import Compartment, Derived, Element, Entity, Function, Net, Note, Parameter, Process, Signal
+from hfpn_studio.model import Net
 from hfpn_studio.project import Layout, Project, SavedComparison, SavedExperiment, SavedFit, SavedPosterior
+from hfpn_studio.project.records import SECTIONS, SavedNet, SavedRun, Snapshot
 from hfpn_studio.records import Record
 
-VERSION = 2  # adds only optional fields, so version 1 needs no migration
+VERSION = 3  # each has added only optional fields, so none needs a migration
 
-_SECTIONS: dict[str, type[Element]] = {
-    "compartments": Compartment,
-    "parameters": Parameter,
-    "entities": Entity,
-    "signals": Signal,
-    "functions": Function,
-    "derived": Derived,
-    "processes": Process,
-    "notes": Note,
-}
 # Each member of these gets a line, and nothing in it is broken further.
-_LISTINGS = {*_SECTIONS, *Layout.__struct_fields__, "series", "estimates", "marginals", "scores"}
+_LISTINGS = {*SECTIONS, *Layout.__struct_fields__, "series", "estimates", "marginals", "scores"}
 
 
-class _Net(Record, frozen=True):
-    name: str
-    description: str = ""
-    time_unit: str = ""
-    step: float | None = None
-    compartments: tuple[Compartment, ...] = ()
-    parameters: tuple[Parameter, ...] = ()
-    entities: tuple[Entity, ...] = ()
-    signals: tuple[Signal, ...] = ()
-    functions: tuple[Function, ...] = ()
-    derived: tuple[Derived, ...] = ()
-    processes: tuple[Process, ...] = ()
-    notes: tuple[Note, ...] = ()
-    layout: Layout | None = None
+class _Snapshot(Record, frozen=True):
+    """It has `experiments` only where they are not the project's."""
+
+    fingerprint: str
+    net: SavedNet
+    settings: Settings | None = None
+    experiments: tuple[SavedExperiment, ...] = ()
 
 
 class _File(Record, frozen=True, kw_only=True):
@@ -51,29 +36,32 @@ class _File(Record, frozen=True, kw_only=True):
     version: int
     current: Annotated[int, msgspec.Meta(ge=0)] = 0
     until: float | None = None
-    nets: Annotated[list[_Net], msgspec.Meta(min_length=1)]
+    nets: Annotated[list[SavedNet], msgspec.Meta(min_length=1)]
     experiments: tuple[SavedExperiment, ...] = ()
     settings: Settings | None = None
     fit_options: FitOptions | None = None
     fits: tuple[SavedFit, ...] = ()
     posteriors: tuple[SavedPosterior, ...] = ()
     comparisons: tuple[SavedComparison, ...] = ()
+    snapshots: tuple[_Snapshot, ...] = ()
 
 
 def write(project: Project) -> bytes:
     _require_distinct([net.name for net in project.nets], "nets")
+    experiments = tuple(map(SavedExperiment.of, project.experiments))
     file = _File(
         format="hfpn",
         version=VERSION,
         current=project.current,
         until=None if project.until is None else float(project.until),
-        nets=[_net_record(net, project.layouts.get(net)) for net in project.nets],
-        experiments=tuple(map(SavedExperiment.of, project.experiments)),
+        nets=[SavedNet.of(net, project.layouts.get(net)) for net in project.nets],
+        experiments=experiments,
         settings=_unless_default(project.settings),
         fit_options=_unless_default(project.fit_options),
         fits=tuple(project.fits),
         posteriors=tuple(project.posteriors),
         comparisons=tuple(project.comparisons),
+        snapshots=tuple(_snapshot_record(*own, experiments) for own in project.snapshots.items()),
     )
     try:
         content = {key: value for key, value in msgspec.to_builtins(file).items() if value != ()}
@@ -87,10 +75,9 @@ def _unless_default(record: Any) -> Any:
     return None if record == type(record)() else record
 
 
-def _net_record(net: Net, layout: Layout | None) -> _Net:
-    sections: dict[str, Any] = {name: tuple(net.all(kind).values()) for name, kind in _SECTIONS.items()}
-    step = None if net.step is None else float(net.step)
-    return _Net(net.name, net.description, net.time_unit, step, **sections, layout=layout)
+def _snapshot_record(mark: str, snapshot: Snapshot, present: tuple[SavedExperiment, ...]) -> _Snapshot:
+    own = tuple(map(SavedExperiment.of, snapshot.experiments))
+    return _Snapshot(mark, SavedNet.of(snapshot.net), _unless_default(snapshot.settings), () if own == present else own)
 
 
 def _line(value: Any) -> str:
@@ -117,10 +104,16 @@ def read(content: bytes) -> Project:
     if file.current >= len(file.nets):
         raise HfpnError(f'"current" is {file.current}, but there is no such net. Set it to 0.')
     project = Project(*map(_net, file.nets))
-    project.current, project.until, project.fits = file.current, file.until, list(file.fits)
+    project.current, project.until = file.current, file.until
     project.layouts = {net: saved.layout for net, saved in zip(project.nets, file.nets, strict=True) if saved.layout}
     project.experiments = [saved.restored() for saved in file.experiments]
-    project.posteriors, project.comparisons = list(file.posteriors), list(file.comparisons)
+    for own in file.snapshots:
+        experiments = [saved.restored() for saved in own.experiments] or project.experiments
+        project.snapshots[own.fingerprint] = Snapshot(_net(own.net), tuple(experiments), own.settings or Settings())
+    runs: list[SavedRun] = [*file.fits, *file.posteriors, *file.comparisons]
+    if len({run.number for run in runs} - {0}) < len(runs):  # versions 1 and 2 have no numbers
+        runs = [replace(run, number=number) for number, run in enumerate(runs, 1)]
+    project.set_runs(runs)
     project.settings, project.fit_options = file.settings or Settings(), file.fit_options or FitOptions()
     return project
 
@@ -198,10 +191,6 @@ def _require_distinct(names: list[str], what: str) -> None:
         seen.add(name)
 
 
-def _net(record: _Net) -> Net:
-    net = Net(record.name, step=record.step, time_unit=record.time_unit, description=record.description)
-    elements = [element for section in _SECTIONS for element in getattr(record, section)]
-    _require_distinct([element.name for element in elements], f"elements of net {record.name!r}")
-    for element in elements:
-        net.put(element)
-    return net
+def _net(record: SavedNet) -> Net:
+    _require_distinct([element.name for element in record.elements], f"elements of net {record.name!r}")
+    return record.restored()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import filterfalse
 from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict
@@ -46,7 +45,6 @@ def keep_ranking(project: Project, ranking: Ranking) -> None:
             net = problem.net.copy(distinct_names([row.name], [own.name for own in project.nets])[0])
             project.nets.append(net)
         project.current = project.nets.index(net)
-        project.fits = [old for old in project.fits if (old.fingerprint, old.search) != (mark, row.fit.search)]
         project.keep(row.fit)
         kept[row] = net, mark, tuple(map(SavedExperiment.of, project.experiments))
     project.current = current
@@ -60,13 +58,7 @@ def keep_ranking(project: Project, ranking: Ranking) -> None:
         (net, mark, experiments), settings = kept[row], fit.problem.settings
         own = None if settings == project.settings else settings, () if experiments == kept[chief][2] else experiments
         rivals.append(Rival(net.name, mark, fit.search, *own))
-    new = SavedComparison(__version__, tuple(rivals), ranking.comparison)
-
-    def replaced(old: SavedComparison) -> bool:
-        same = (old.rivals, old.comparison.options) == (new.rivals, ranking.options)
-        return same and (old.comparison.stopped or not new.comparison.stopped)
-
-    project.comparisons = [*filterfalse(replaced, project.comparisons), new]
+    project.add_run(SavedComparison(__version__, tuple(rivals), ranking.comparison), {})
 
 
 def restored(project: Project, saved: SavedComparison) -> Ranking | None:

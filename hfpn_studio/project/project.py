@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from copy import copy
-from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import asdict, replace
@@ -18,13 +17,14 @@ from hfpn_studio.estimation.fingerprint import fingerprint, marked_unknowns
 from hfpn_studio.estimation.measurements import MANY_SERIES
 from hfpn_studio.estimation.options import FitOptions
 from hfpn_studio.model import Net
-from hfpn_studio.project.records import Layout, SavedComparison, SavedFit, SavedPosterior
+from hfpn_studio.project.records import Layout, SavedComparison, SavedFit, SavedPosterior, SavedRun, Snapshot, parts_of
 from hfpn_studio.version import __version__
 
 if TYPE_CHECKING:
     from hfpn_studio.estimation.problem import Problem
     from hfpn_studio.estimation.result import Fit
     from hfpn_studio.estimation.sampling.posterior import Posterior
+    from hfpn_studio.project.history import Run
     from hfpn_studio.selection.ranking import Ranking
 
 
@@ -32,7 +32,7 @@ class Project:
     """Rival nets, of which `net` is the current one, with the data and settings that they share.
 
     `layouts` is keyed by net. `until` is how long a plain simulation runs. `fits`, `posteriors`
-    and `comparisons` are oldest first.
+    and `comparisons` are oldest first, and `snapshots` has their problems by fingerprint.
     """
 
     def __init__(self, *nets: Net) -> None:
@@ -46,6 +46,7 @@ class Project:
         self.fits: list[SavedFit] = []
         self.posteriors: list[SavedPosterior] = []
         self.comparisons: list[SavedComparison] = []
+        self.snapshots: dict[str, Snapshot] = {}
 
     @classmethod
     def of(cls, thing: Project | Net | Problem | Fit | Posterior | Ranking) -> Project:
@@ -87,7 +88,7 @@ class Project:
         """A project to change freely. Elements, tables and records are immutable, so it shares them."""
         twin = copy(self)
         twin.nets, twin.experiments, twin.fits = [net.copy() for net in self.nets], [*self.experiments], [*self.fits]
-        twin.posteriors, twin.comparisons = [*self.posteriors], [*self.comparisons]
+        twin.posteriors, twin.comparisons, twin.snapshots = [*self.posteriors], [*self.comparisons], {**self.snapshots}
         pairs = zip(self.nets, twin.nets, strict=True)
         twin.layouts = {new: self.layouts[old] for old, new in pairs if old in self.layouts}
         return twin
@@ -121,8 +122,10 @@ class Project:
 
     def use(self, problem: Problem) -> None:
         """Take over a problem's data and settings. Of a genome, keep what is fitted or is named after an entity."""
-        self.settings = problem.settings
-        self.experiments = []
+        self.settings, self.experiments = problem.settings, self._trimmed(problem)
+
+    def _trimmed(self, problem: Problem) -> list[Experiment]:
+        experiments = []
         for experiment, columns in zip(problem.experiments, problem.free_run.data.columns, strict=True):
             table = experiment.data
             if len(table.names) > MANY_SERIES:
@@ -130,12 +133,13 @@ class Project:
                 index = NameIndex(table.names)
                 others = (table.names[at] for gene in genes for at, _ in index.candidates(gene))
                 table = table.select([*columns.values(), *others])
-            self.experiments.append(Experiment(table, **asdict(experiment.conditions)))
+            experiments.append(Experiment(table, **asdict(experiment.conditions)))
+        return experiments
 
     def keep(self, fit: Fit | Posterior | Ranking) -> None:
         """Record a result of the current net, and take over its data, settings and step.
 
-        A fit also sets the values that have priors. A reliable posterior replaces any of the same problem and options.
+        A fit also sets the values that have priors.
         A ranking is recorded with its fits, and brings along those of its nets that the project lacks.
         """
         from hfpn_studio.estimation.result import Fit
@@ -147,29 +151,48 @@ class Project:
             return
         if isinstance(fit, Fit):
             self.net.set_values({name: fit.values[name] for name in marked_unknowns(fit.problem)})
+            self.fit_options = fit.options
         self.net.step = fit.problem.model_step
         self.use(fit.problem)
-        if not isinstance(fit, Fit):
-            self._keep_posterior(fit)
-            return
-        self.fit_options = fit.options
-        r_squared = None if math.isnan(fit.r_squared) else fit.r_squared
-        self.fits.append(
-            SavedFit(self.net.name, fingerprint(fit.problem), __version__, r_squared, fit.log_likelihood, fit.search)
-        )
+        self.add_run(*self.recorded(fit, self.net.name))
 
-    def _keep_posterior(self, posterior: Posterior) -> None:
-        new = SavedPosterior(self.net.name, fingerprint(posterior.problem), __version__, posterior.sample)
+    def recorded(self, result: Fit | Posterior, net: str) -> tuple[SavedRun, dict[str, Snapshot]]:
+        """The arguments of `add_run` for a result of the named net."""
+        from hfpn_studio.estimation.result import Fit
 
-        def replaced(old: SavedPosterior) -> bool:
-            same = (old.net, old.fingerprint, old.sample.options) == (new.net, new.fingerprint, posterior.options)
-            return same and (
-                old.sample.stopped
-                or posterior.reliable
-                or replace(old.sample, seconds=0) == replace(new.sample, seconds=0)
-            )
+        problem, mark = result.problem, fingerprint(result.problem)
+        snapshots = {mark: Snapshot(problem.net.copy(net), tuple(self._trimmed(problem)), problem.settings)}
+        if not isinstance(result, Fit):
+            return SavedPosterior(net, mark, __version__, result.sample), snapshots
+        r_squared = None if math.isnan(result.r_squared) else result.r_squared
+        return SavedFit(net, mark, __version__, r_squared, result.log_likelihood, result.search), snapshots
 
-        self.posteriors = [*filterfalse(replaced, self.posteriors), new]
+    def add_run(self, run: SavedRun, snapshots: dict[str, Snapshot]) -> int:
+        """Record a run and change nothing else. It takes the place of any that it repeats. Returns its number."""
+        run = replace(run, number=1 + max((own.number for own in self.saved_runs()), default=0))
+        self.snapshots = self.snapshots | snapshots
+        self.set_runs([*(old for old in self.saved_runs() if not _repeats(run, old)), run])
+        return run.number
+
+    def remove_run(self, number: int) -> None:
+        self.set_runs([run for run in self.saved_runs() if run.number != number])
+
+    def saved_runs(self) -> list[SavedRun]:
+        return sorted([*self.fits, *self.posteriors, *self.comparisons], key=lambda run: run.number)
+
+    def set_runs(self, runs: Sequence[SavedRun]) -> None:
+        self.fits = [run for run in runs if isinstance(run, SavedFit)]
+        self.posteriors = [run for run in runs if isinstance(run, SavedPosterior)]
+        self.comparisons = [run for run in runs if isinstance(run, SavedComparison)]
+        marks = {part.fingerprint for run in runs for part in parts_of(run)}
+        self.snapshots = {mark: snapshot for mark, snapshot in self.snapshots.items() if mark in marks}
+
+    def runs(self) -> list[Run]:
+        """Every kept result, oldest first, with those too whose net or data have changed since."""
+        from hfpn_studio.project.history import Present, Run
+
+        present = Present(self)
+        return [Run(saved, present) for saved in self.saved_runs()]
 
     def last_fit(self) -> Fit | None:
         """The latest fit of the current net, unless the net, the data or the settings have changed since."""
@@ -204,3 +227,19 @@ class Project:
 
     def __repr__(self) -> str:
         return f"<Project: {self.net!r}, {len(self.experiments)} experiment(s), {len(self.fits)} fit(s)>"
+
+
+def _repeats(new: SavedRun, old: SavedRun) -> bool:
+    """Whether the old run had the same problem and options, and either ended the same way or was stopped early."""
+    ends: tuple[Any, Any]
+    match new, old:
+        case SavedFit(), SavedFit():
+            same, ends = (new.net, new.fingerprint) == (old.net, old.fingerprint), (new.search, old.search)
+        case SavedPosterior(), SavedPosterior():
+            same, ends = (new.net, new.fingerprint) == (old.net, old.fingerprint), (new.sample, old.sample)
+        case SavedComparison(), SavedComparison():
+            same, ends = new.rivals == old.rivals, (new.comparison, old.comparison)
+        case _:
+            return False
+    after, before = (replace(end, seconds=0) for end in ends)
+    return same and after.options == before.options and (after == before or (before.stopped and not after.stopped))

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import math
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import numpy as np
 from msgspec import Meta
 from msgspec.structs import asdict
 
 from hfpn_studio.data import Table
+from hfpn_studio.data.table import Excluded
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.experiment import Conditions, Experiment, Settings
 from hfpn_studio.estimation.sampling.records import Sample
 from hfpn_studio.estimation.search import Search
+from hfpn_studio.model import Compartment, Derived, Element, Entity, Function, Net, Note, Parameter, Process, Signal
 from hfpn_studio.model.elements import ArcKey, ArcKind
 from hfpn_studio.records import Record
 from hfpn_studio.selection.records import Comparison
+
+if TYPE_CHECKING:
+    from hfpn_studio.estimation.problem import Problem
 
 Point = tuple[float, float]  # in pixels at 100% zoom, with y growing downwards
 Colour = Annotated[str, Meta(pattern=r"^#[0-9A-Fa-f]{6}\Z")]
@@ -61,6 +66,63 @@ class Layout(Record, frozen=True):
     routes: tuple[Route, ...] = ()
 
 
+SECTIONS: dict[str, type[Element]] = {
+    "compartments": Compartment,
+    "parameters": Parameter,
+    "entities": Entity,
+    "signals": Signal,
+    "functions": Function,
+    "derived": Derived,
+    "processes": Process,
+    "notes": Note,
+}
+
+
+class SavedNet(Record, frozen=True):
+    name: str
+    description: str = ""
+    time_unit: str = ""
+    step: float | None = None
+    compartments: tuple[Compartment, ...] = ()
+    parameters: tuple[Parameter, ...] = ()
+    entities: tuple[Entity, ...] = ()
+    signals: tuple[Signal, ...] = ()
+    functions: tuple[Function, ...] = ()
+    derived: tuple[Derived, ...] = ()
+    processes: tuple[Process, ...] = ()
+    notes: tuple[Note, ...] = ()
+    layout: Layout | None = None
+
+    @classmethod
+    def of(cls, net: Net, layout: Layout | None = None) -> SavedNet:
+        sections: dict[str, Any] = {name: tuple(net.all(kind).values()) for name, kind in SECTIONS.items()}
+        step = None if net.step is None else float(net.step)
+        return cls(net.name, net.description, net.time_unit, step, **sections, layout=layout)
+
+    @property
+    def elements(self) -> list[Element]:
+        return [element for section in SECTIONS for element in getattr(self, section)]
+
+    def restored(self) -> Net:
+        net = Net(self.name, step=self.step, time_unit=self.time_unit, description=self.description)
+        for element in self.elements:
+            net.put(element)
+        return net
+
+
+class Snapshot(NamedTuple):
+    """A problem as it was at a run. Nothing changes its net."""
+
+    net: Net
+    experiments: tuple[Experiment, ...]
+    settings: Settings
+
+    def problem(self) -> Problem:
+        from hfpn_studio.estimation.problem import Problem
+
+        return Problem(self.net.copy(), self.experiments, **asdict(self.settings))
+
+
 class SavedPosterior(Record, frozen=True):
     """A posterior of the named net. `fingerprint` is as in `SavedFit`."""
 
@@ -68,10 +130,14 @@ class SavedPosterior(Record, frozen=True):
     fingerprint: str
     version: str
     sample: Sample
+    number: int = 0
 
 
 class SavedFit(Record, frozen=True):
-    """A fit of the named net. `fingerprint` tells whether the net, data and settings are still the ones fitted."""
+    """A fit of the named net. `fingerprint` tells whether the net, data and settings are still the ones fitted.
+
+    Fits, posteriors and comparisons are numbered together, in the order in which they were kept.
+    """
 
     net: str
     fingerprint: str
@@ -79,6 +145,7 @@ class SavedFit(Record, frozen=True):
     r_squared: float | None
     log_likelihood: float
     search: Search
+    number: int = 0
 
 
 class SavedTable(Record, frozen=True, kw_only=True):
@@ -88,6 +155,7 @@ class SavedTable(Record, frozen=True, kw_only=True):
     times: list[float]
     replicates: list[int]
     series: dict[str, list[float | None]]
+    excluded: tuple[Excluded, ...] = ()
 
 
 class SavedExperiment(Record, frozen=True, kw_only=True):
@@ -105,6 +173,7 @@ class SavedExperiment(Record, frozen=True, kw_only=True):
             times=table.times.tolist(),
             replicates=table.replicates.tolist(),
             series=dict(zip(table.names, rows, strict=True)),
+            excluded=table.excluded,
         )
         return cls(conditions=None if conditions == Conditions() else conditions, data=data)
 
@@ -117,7 +186,8 @@ class SavedExperiment(Record, frozen=True, kw_only=True):
                 )
         values = np.array(list(data.series.values()), float)
         times, replicates = np.array(data.times), np.array(data.replicates)
-        table = Table(tuple(data.series), times, replicates, values, data.time_unit, data.source, data.synthetic)
+        about = data.time_unit, data.source, data.synthetic, data.excluded
+        table = Table(tuple(data.series), times, replicates, values, *about)
         return Experiment(table, **asdict(self.conditions or Conditions()))
 
 
@@ -137,7 +207,16 @@ class SavedComparison(Record, frozen=True):
     version: str
     rivals: Annotated[tuple[Rival, ...], Meta(min_length=1)]
     comparison: Comparison
+    number: int = 0
 
     def __post_init__(self) -> None:
         if len(self.rivals) != len(self.comparison.scores):
             raise ValueError("a comparison needs as many scores as rivals")
+
+
+SavedRun = SavedFit | SavedPosterior | SavedComparison
+
+
+def parts_of(run: SavedRun) -> tuple[SavedFit | SavedPosterior | Rival, ...]:
+    """One for each of its nets."""
+    return run.rivals if isinstance(run, SavedComparison) else (run,)

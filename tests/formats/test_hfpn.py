@@ -185,8 +185,8 @@ def test_every_truncation_is_refused(saved):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"version": 2', '"version": 3, "new": 1', "version 3.*Upgrade"),
-        ('"version": 2', '"version": "2"', "version"),
+        ('"version": 3', '"version": 4, "new": 1', "version 4.*Upgrade"),
+        ('"version": 3', '"version": "3"', "version"),
         ('"format": "hfpn"', '"format": "other"', "not an HFPN Studio project"),
         ('"role": "mRNA"', '"rôle": "mRNA"', "rôle.*Rev-erbα"),
         ('"maximum": 9.0', '"maximum": "high"', "maximum.*Rev-erbα"),

@@ -51,6 +51,13 @@ class Landscape(Target):
         self._pilot = self.draw(np.random.default_rng(0), 256)
         self.centre, self.spread = self._pilot.mean(axis=0), np.maximum(self._pilot.std(axis=0), 1e-12)
 
+    def _follow(self, u: Floats, log_likelihood: Floats) -> None:
+        """`best` is kept anyway, and with the true objective."""
+
+    def _leader(self) -> dict[str, float]:
+        z, objective = self.best
+        return self._named(z) if objective < FAILED else {}
+
     @property
     def pace(self) -> Pace:
         return Pace(self.step, self.runner.flag, TRIAL_STEPS)

@@ -120,6 +120,7 @@ def _conclude(landscape: Landscape, options: FitOptions, z: Floats, objective: F
     problem, runner, free_run = landscape.problem, landscape.runner, landscape.free_run
     ends = Starts(OnGrid(landscape), replace(options, starts=len(z)), landscape.pace, None, runner.checkpoint, "ends")
     ends.z, ends.objective = z, np.where(objective < FAILED, objective, np.inf)
+    runner.leader = ends.leader
     if options.refine:
         runner.run(ends.further(ends.ranked(), 40, group=16), "refining each start", (_EXPLORING, 0.88))
         if landscape.in_the_limit and ends.ranked().size and not runner.stopped:

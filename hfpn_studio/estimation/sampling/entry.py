@@ -9,6 +9,7 @@ from threading import Event
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from hfpn_studio.errors import HfpnError, HfpnWarning
 from hfpn_studio.estimation.coordinates import Coordinates
@@ -21,7 +22,7 @@ from hfpn_studio.estimation.running import running, snapshot_of
 from hfpn_studio.estimation.sampling.options import FILTERS, FROM_A_FIT, LIMITS, SampleOptions
 from hfpn_studio.estimation.sampling.posterior import Posterior
 from hfpn_studio.estimation.sampling.records import Draws, Marginal, Request, Sample
-from hfpn_studio.runner import Progress, Stopped
+from hfpn_studio.runner import Progress, Stopped, Watch
 
 KEPT_DRAWS = 4_000
 # The module of each method, under `estimation`. It has sample(Request) -> Draws.
@@ -47,6 +48,7 @@ def sample(
     start: Fit | Posterior | None = None,
     workers: int | None = None,
     progress: Callable[[Progress], object] | None = None,
+    watch: Watch | None = None,
     cancel: Event | None = None,
     time_limit: float | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
@@ -71,11 +73,13 @@ def sample(
         return [in_order(problem), chosen, earlier, code and [code.co_qualname, code.co_code, code.co_names]]
 
     try:
-        with running(job, workers, progress, cancel, time_limit, checkpoint) as runner:
+        with running(job, workers, progress, cancel, time_limit, checkpoint, watch) as runner:
             draws = method.sample(Request(problem, chosen, runner, start, distance))
     except Stopped:
         raise HfpnError("The sampling was stopped before it had any draws. Give it more time.") from None
     record = _record(problem, chosen, draws, round(time.perf_counter() - begin, 2), bool(runner.flag[0]))
+    if isinstance(start, Fit):
+        record = replace(record, start=start.search)
     posterior = Posterior(problem, record, draws.memory)
     if not posterior.reliable:
         warnings.warn(posterior.verdict, HfpnWarning, stacklevel=2)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 from msgspec import Meta
 
 from hfpn_studio.estimation.sampling.options import SampleOptions
+from hfpn_studio.estimation.search import Search
 from hfpn_studio.records import Record
 
 if TYPE_CHECKING:
@@ -67,6 +68,7 @@ class Sample(Record, frozen=True):
     stopped: bool = False
     troubles: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    start: Search | None = None  # of the fit that it started from
 
     def __post_init__(self) -> None:
         if len(self.draws) != 8 * self.count * len(self.marginals):

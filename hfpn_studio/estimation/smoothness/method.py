@@ -52,6 +52,7 @@ class _Method:
             self.notes.append("The net's paths are not smooth, so the search used the free run alone.")
         tether = unknowns.tether if unknowns.tether_slopes.any() else None
         starts = Starts(self.free_run, self.options, self.pace, tether, runner.checkpoint)
+        runner.leader = starts.leader
         runner.run(starts.from_priors(groundwork, (BOLD, CAUTIOUS)), "searching from each start", (0.0, 0.5))
         if not starts.ranked().size:
             give_up(self.problem, self.pace, runner)

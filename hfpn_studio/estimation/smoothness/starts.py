@@ -46,6 +46,11 @@ class Starts:
         """The starts that have a finite objective, best first."""
         return np.argsort(self.objective, kind="stable")[: np.isfinite(self.objective).sum()]
 
+    def leader(self) -> dict[str, float]:
+        """The unknowns of the best start so far, if any has run."""
+        best = self.z[self.ranked()[:1]]
+        return dict(zip(self.free_run.unknowns.names, np.exp(best).ravel().tolist(), strict=False))
+
     def from_priors(self, groundwork: Groundwork | None, schedules: Sequence[Schedule], skip: int = 0) -> list[Task]:
         """The tasks take the schedules in turn, after passing over `skip` draws. No groundwork means no smoothing."""
         blocks = np.split(np.arange(len(self.z)), range(LANES, len(self.z), LANES))

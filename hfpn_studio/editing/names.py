@@ -9,12 +9,13 @@ from msgspec.structs import asdict, replace
 
 from hfpn_studio.data import match_series
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.experiment import Experiment
+from hfpn_studio.estimation.experiment import Conditions, Experiment
 from hfpn_studio.estimation.measurements import names_to_match
 from hfpn_studio.expressions import identifier
 from hfpn_studio.expressions.spelling import mentions
-from hfpn_studio.model import Entity, Formula, Net, Parameter, Process
-from hfpn_studio.model.references import Renaming
+from hfpn_studio.model import Entity, Formula, Net, Parameter, Process, Signal
+from hfpn_studio.model.references import Renaming, mentioned_by
+from hfpn_studio.model.waveforms import Waveform
 from hfpn_studio.project import Layout, Project
 
 # What the editor calls things until the user names them. Names made from one follow when it is replaced.
@@ -45,8 +46,15 @@ def names_in_data(project: Project) -> set[str]:
     noise = settings.noise.values() if isinstance(settings.noise, dict) else [settings.noise]
     formulas = [text for text in (*(settings.observe or {}).values(), *noise) if isinstance(text, str)]
     conditions = [experiment.conditions for experiment in project.experiments]
-    names = [*formulas, *(name for own in conditions for name in (*own.values, *own.stop))]
-    return {*map(identifier, names), *(mention.name for text in formulas for mention in mentions(text))}
+    names = [*formulas, *(name for own in conditions for name in (*own.values, *own.stop, *own.inputs))]
+    found = [mention for text in formulas for mention in mentions(text)]
+    found += [mention for own in conditions for signal in _signals(own) for mention in mentioned_by(signal)]
+    return {*map(identifier, names), *(mention.name for mention in found)}
+
+
+def _signals(conditions: Conditions) -> list[Signal]:
+    """The inputs that have a waveform, whose formulas may name the net's elements."""
+    return [Signal(name, given) for name, given in conditions.inputs.items() if isinstance(given, Waveform)]
 
 
 def rename(project: Project, old: str, new: str) -> str:
@@ -129,7 +137,9 @@ def _rename_in_data(project: Project, renaming: Renaming, net: Net) -> None:
     for index, experiment in enumerate(project.experiments):
         own = experiment.conditions
         values = {renaming.name(name): value for name, value in own.values.items()}
-        own = replace(own, values=values, stop=tuple(map(renaming.name, own.stop)))
+        inputs = own.inputs | {signal.name: renaming.element(signal).waveform for signal in _signals(own)}
+        inputs = {renaming.name(name): given for name, given in inputs.items()}
+        own = replace(own, values=values, stop=tuple(map(renaming.name, own.stop)), inputs=inputs)
         project.experiments[index] = Experiment(experiment.data, **asdict(own))
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from typing import get_args
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from hfpn_studio.editing.connections import detach, disconnect
 from hfpn_studio.editing.names import renamed_layout
 from hfpn_studio.editing.parts import arc_at
 from hfpn_studio.editing.sweeping import sweeping
+from hfpn_studio.estimation.experiment import Experiment
+from hfpn_studio.expressions import identifier
 from hfpn_studio.layout import Node, Part
 from hfpn_studio.layout.grouping import pruned, with_members
 from hfpn_studio.model import ArcKey, Process
@@ -21,7 +23,7 @@ def delete(project: Project, parts: Iterable[Part]) -> None:
     """A subnet goes with its members. An alias goes alone, and its arcs return to its entity.
 
     An entity takes its arcs and aliases with it, and its own factors out of rates. Any other formula that
-    names it stays as it is, and shows as a fault.
+    names it stays as it is, and shows as a fault. Experiments stop naming what no rival net has either.
     """
     net, parts = project.net, list(parts)
     spots = set(with_members(project.layout, (part for part in parts if isinstance(part, str))))
@@ -37,6 +39,7 @@ def delete(project: Project, parts: Iterable[Part]) -> None:
         for key in parts:
             if isinstance(key, ArcKey) and arc_at(net, key) is not None:
                 disconnect(project, key)
+        _drop_conditions(project, {identifier(name) for name in doomed if not any(name in own for own in project.nets)})
     aliases = {key: name for key, name in project.layout.aliases.items() if key not in spots}
     project.layout = pruned(net, replace(project.layout, aliases=aliases))
 
@@ -61,6 +64,19 @@ def with_processes(project: Project, parts: Iterable[Part]) -> list[Part]:
     parts, net = list(parts), project.net
     spots = set(with_members(project.layout, (part for part in parts if isinstance(part, str))))
     return [*parts, *(name for name, arcs in arcs_of(net).items() if any(arc.entity in spots for arc in arcs))]
+
+
+def _drop_conditions(project: Project, gone: set[str]) -> None:
+    for index, experiment in enumerate(project.experiments):
+        own = experiment.conditions
+        left = replace(
+            own,
+            values={name: value for name, value in own.values.items() if identifier(name) not in gone},
+            stop=tuple(name for name in own.stop if identifier(name) not in gone),
+            inputs={name: given for name, given in own.inputs.items() if identifier(name) not in gone},
+        )
+        if left != own:
+            project.experiments[index] = Experiment(experiment.data, **asdict(left))
 
 
 def _freed(project: Project, process: Process, gone: Iterable[str]) -> Process:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from hfpn_studio.data import Table
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.model import Formula
+from hfpn_studio.model.inputs import Input
 from hfpn_studio.records import Record, build
 
 Start = Literal["initial", "estimated", "settled"]
@@ -19,12 +20,14 @@ class Conditions(Record, frozen=True):
     values: dict[str, float] = {}  # noqa: RUF012 (msgspec copies an empty default)
     stop: tuple[str, ...] = ()
     start: Start = "initial"
+    inputs: dict[str, Input] = {}  # noqa: RUF012
 
 
 class Experiment:
     """A table, and the conditions under which it was measured.
 
     `values` replaces parameters and initial values, and `stop` names the processes that a knockout removes.
+    `inputs` gives signals of the net another waveform, or a constant level, in this experiment alone.
     The run starts from the net's `"initial"` values, from `"estimated"` values of its own, or `"settled"`:
     from the steady state, or from the limit cycle at the phase that fits best.
     """
@@ -36,6 +39,7 @@ class Experiment:
         stop: Sequence[str] = (),
         start: Start = "initial",
         name: str = "",
+        inputs: Mapping[str, Input] | None = None,
     ) -> None:
         if not isinstance(data, Table):
             raise HfpnError(
@@ -44,7 +48,9 @@ class Experiment:
             )
         stop = [stop] if isinstance(stop, str) else stop
         self.data = data
-        self.conditions = build(Conditions, "Experiment", name=name, values=values or {}, stop=stop, start=start)
+        self.conditions = build(
+            Conditions, "Experiment", name=name, values=values or {}, stop=stop, start=start, inputs=inputs or {}
+        )
 
     def __repr__(self) -> str:
         return f"<Experiment {self.data!r} under {self.conditions!r}>"

@@ -18,6 +18,7 @@ from hfpn_studio.estimation.unknowns import Unknowns
 from hfpn_studio.expressions import Expr, evaluate, names_in
 from hfpn_studio.expressions.tree import INEQUALITIES, dependents
 from hfpn_studio.model import Net
+from hfpn_studio.model.inputs import with_inputs
 from hfpn_studio.model.knockouts import switch_of, with_switches
 from hfpn_studio.simulation.engine import GO_ON, Batch, Engine, Outcome
 from hfpn_studio.simulation.trajectory import look_up
@@ -76,7 +77,8 @@ class FreeRun:
             for name, level in zip(data.series, noise_of_each(data.series, settings.noise), strict=True)
         }
         stopped = [name for conditions in experiments for name in conditions.stop]
-        self.equations = Equations(with_switches(net if random else mean_field(net), stopped), observed | noise)
+        driven, self._inputs = with_inputs(net if random else mean_field(net), [own.inputs for own in experiments])
+        self.equations = Equations(with_switches(driven, stopped), observed | noise)
         self.engine = Engine(self.equations)
         trials = TrialRuns(self.engine, settings.step or net.step)
         data.span = data.span or trials.time_scale()
@@ -109,7 +111,7 @@ class FreeRun:
 
     def fixed_in(self, experiment: int) -> dict[str, float]:
         conditions = self.experiments[experiment]
-        return conditions.values | {switch_of(name): 0.0 for name in conditions.stop}
+        return conditions.values | self._inputs[experiment] | {switch_of(name): 0.0 for name in conditions.stop}
 
     def sources(self, experiment: int, names: Sequence[str]) -> dict[str, int]:
         """For each quantity that takes one of the named values in this experiment, that name's position."""

@@ -18,6 +18,7 @@ from hfpn_studio.estimation.experiment import Conditions, Experiment, NoiseModel
 from hfpn_studio.estimation.free_run import TRIAL_STEPS, FreeRun, Pace
 from hfpn_studio.estimation.measurements import Measurements
 from hfpn_studio.model import Formula, Net, require_valid
+from hfpn_studio.model.inputs import checked_inputs
 from hfpn_studio.simulation.simulate import positive, require_few_steps
 
 _GRID_SIZES = [2**power for power in range(8, 18)]
@@ -92,9 +93,10 @@ class Problem:
                 raise HfpnError(f"Two experiments are named {name!r}. Give each its own name.")
             try:
                 values, stop = (self._checked(conditions.values), tuple(self.net[p].name for p in conditions.stop))
+                inputs = checked_inputs(self.net, conditions.inputs)
             except HfpnError as error:
                 raise HfpnError(f"Experiment {name!r}: {error}") from None
-            resolved[name] = replace(conditions, name=name, values=values, stop=stop)
+            resolved[name] = replace(conditions, name=name, values=values, stop=stop, inputs=inputs)
         return list(resolved.values())
 
     def _checked(self, values: Mapping[str, float], own_starts: Sequence[str] = ()) -> dict[str, float]:

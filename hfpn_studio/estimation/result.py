@@ -8,7 +8,7 @@ from functools import cached_property
 from hfpn_studio.estimation.assessment import Curve
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.search import Search, indifference
-from hfpn_studio.estimation.summary import quality, summarise, verdict
+from hfpn_studio.estimation.summary import quality, quality_by_series, summarise, verdict
 from hfpn_studio.simulation.trajectory import Trajectory
 
 
@@ -72,6 +72,11 @@ class Fit:
     def quality(self) -> str | None:
         """One of "good", "fair" and "poor"; None if the search has not converged or the data do not vary."""
         return quality(self)
+
+    @property
+    def quality_by_series(self) -> dict[str, str | None]:
+        """The same for each series."""
+        return quality_by_series(self)
 
     @cached_property
     def verdict(self) -> str:

@@ -24,6 +24,15 @@ def quality(fit: Fit) -> str | None:
     return "fair" if fit.r_squared < GOOD or fit.r_squared_by_series[fit.worst_series] < POOR_SERIES else "good"
 
 
+def quality_by_series(fit: Fit) -> dict[str, str | None]:
+    def grade(r_squared: float) -> str | None:
+        if not fit.converged or math.isnan(r_squared):
+            return None
+        return "poor" if r_squared < POOR_SERIES else "fair" if r_squared < GOOD else "good"
+
+    return {name: grade(r_squared) for name, r_squared in fit.r_squared_by_series.items()}
+
+
 def verdict(fit: Fit) -> str:
     overall, lowest = f"R² = {fit.r_squared:.3f}", fit.r_squared_by_series[fit.worst_series]
     worst = f" The worst series is {fit.worst_series} (R² = {lowest:.3f})."

@@ -9,7 +9,8 @@ from matplotlib.patches import Circle, Patch, Polygon
 from matplotlib.textpath import text_to_path
 
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.figures.net.marks import Disc, Font, Path, Text, colour_of
+from hfpn_studio.figures.net.colouring import Colouring, legend_symbols, overlay
+from hfpn_studio.figures.net.marks import Disc, Font, Path, Symbol, Text, colour_of, union
 from hfpn_studio.figures.net.picture import Picture
 from hfpn_studio.figures.palettes import LIGHT
 from hfpn_studio.layout import arrange, diagram_of
@@ -37,18 +38,27 @@ def picture_of(project: Project) -> Picture:
     return Picture(diagram, picture.layout, _measure, picture.tidy(), previous=picture)
 
 
-def draw_net(project: Project) -> Figure:
+def symbols_of(picture: Picture, colouring: Colouring | None = None) -> list[Symbol]:
+    """In the order of painting, with any colouring's legend below the net."""
+    if colouring is None:
+        return picture.symbols
+    corner = complex(picture.bounds.left, picture.bounds.bottom + 24)
+    return [*picture.symbols, *overlay(picture, colouring), *legend_symbols(colouring, picture.measure, corner)]
+
+
+def draw_net(project: Project, colouring: Colouring | None = None) -> Figure:
     """On white, cropped to the drawing."""
     picture = picture_of(project)
     if not picture.nodes:
         raise HfpnError(f"Net {project.net.name!r} has nothing to draw. Add an entity.")
-    left, top, right, bottom = picture.bounds.grown(8)
+    symbols = symbols_of(picture, colouring)
+    left, top, right, bottom = union(symbol.box for symbol in symbols).grown(8)
     scale = min(_POINTS_PER_PIXEL, _LONGEST_SIDE / max(right - left, bottom - top))
     figure = Figure(figsize=((right - left) * scale / 72, (bottom - top) * scale / 72), facecolor="white")
     axes = figure.add_axes((0, 0, 1, 1), xlim=(left, right), ylim=(bottom, top))
     axes.set_axis_off()
     patches = []
-    for symbol in picture.symbols:
+    for symbol in symbols:
         for mark in symbol.marks:
             if not isinstance(mark, Text):
                 patches.append(_patch(mark, symbol.at, scale))

@@ -1,0 +1,216 @@
+"""Colours for the parts of a net: by misfit, by how well their values are determined, or by what a variant changes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+from msgspec.structs import replace
+
+from hfpn_studio.estimation.unknowns import own_start
+from hfpn_studio.expressions.spelling import mentions
+from hfpn_studio.figures.net.highlights import legend_symbols, overlay
+from hfpn_studio.layout import Node, Part
+from hfpn_studio.model import ArcKey, Element, Formula, Net, Process, arcs_of
+from hfpn_studio.model.differences import differences
+from hfpn_studio.model.references import named_in, references
+
+if TYPE_CHECKING:
+    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.sampling.posterior import Posterior
+
+__all__ = ["Colouring", "by_determination", "by_difference", "by_misfit", "legend_symbols", "overlay"]
+
+_GRADES = ("good", "fair", "poor")
+_GRADE_BADGES = dict(zip(_GRADES, ("tick", "wave", "cross"), strict=True))
+_MOST_NOTES = 12  # on one part
+
+
+@dataclass(frozen=True)
+class Colouring:
+    """Colours are fields of `Palette`. The `legend` has (label, colour), with what most needs attention last.
+
+    Each colour has one of the `badges` too, for readers who cannot tell colours apart. `remark` says why
+    nothing is coloured, if nothing is.
+    """
+
+    title: str
+    colours: dict[Part, str]
+    legend: tuple[tuple[str, str], ...]
+    notes: dict[Part, str] = field(default_factory=dict)
+    badges: dict[str, str] = field(default_factory=_GRADE_BADGES.copy)
+    remark: str = ""
+
+
+def by_misfit(result: Fit | Posterior) -> Colouring:
+    """Each observed entity has the colour of its worst series. A posterior is simulated at a central draw."""
+    title, legend = "How well each series is fitted", _graded("well fitted", "fairly fitted", "poorly fitted")
+    if remark := _unjudged(result):
+        return Colouring(title, {}, legend, remark=remark)
+    fit = _as_fit(result)
+    net, observe, qualities = fit.problem.net, fit.problem.observe, fit.quality_by_series
+    grades: dict[Part, list[str]] = {}
+    notes: dict[Part, list[str]] = {}
+    for series, r_squared in fit.r_squared_by_series.items():
+        quality = qualities[series]
+        score = "does not vary, so it has no R²" if math.isnan(r_squared) else f"has R² = {r_squared:.3f}"
+        for name in _observed(net, observe[series]):
+            notes.setdefault(name, []).append(f"Series {series} {score}" + f": {quality}" * bool(quality))
+            if quality:
+                grades.setdefault(name, []).append(quality)
+    colours = {name: max(own, key=_GRADES.index) for name, own in grades.items()}
+    remark = "" if colours else f"No series can be judged. {fit.verdict}"
+    return Colouring(title, colours, legend, _joined(notes), remark=remark)
+
+
+def by_determination(result: Fit | Posterior) -> Colouring:
+    """By whether the data determine all, some or none of the unknowns that a part uses."""
+    title, legend = "How well the data determine the values", _graded("determined", "partly", "not determined")
+    if remark := _unjudged(result):
+        return Colouring(title, {}, legend, remark=remark)
+    net, readers = result.problem.net, _readers(result.problem.net)
+    owners = {own_start(entity, c.name): entity for c in result.problem.free_run.experiments for entity in net.entities}
+    found: dict[Part, set[bool]] = {}
+    notes: dict[Part, list[str]] = {}
+    for name, determined, figure in _unknowns(result):
+        for part in _reach(net, readers, name if name in net else owners[name]):
+            found.setdefault(part, set()).add(determined)
+            notes.setdefault(part, []).append(f"{name} = {figure}: {'not ' * (not determined)}determined")
+    colours = {part: "fair" if len(own) > 1 else "good" if True in own else "poor" for part, own in found.items()}
+    return Colouring(title, colours, legend, _joined(notes), remark="" if colours else "The net has no unknowns.")
+
+
+def by_difference(base: Net, variant: Net) -> Colouring:
+    """For the variant's picture. A changed value marks what uses it, and a removal what it was attached to."""
+    readers, former_readers = _readers(variant), _readers(base)
+    old, new = (
+        dict.fromkeys(ArcKey(name, arc.kind, arc.entity) for name, arcs in arcs_of(net).items() for arc in arcs)
+        for net in (base, variant)
+    )
+    marked: list[tuple[Part, str, str]] = []
+    for kind, part, text in differences(base, variant):
+        if kind == "removed":
+            ends = [part.process, part.entity] if isinstance(part, ArcKey) else _reach(base, former_readers, part)
+            marked += [(end, "poor", text) for end in ends]
+            continue
+        marked.append((part, "good" if kind == "added" else "fair", text))
+        if isinstance(part, str):
+            marked += [(user, "fair", text) for user in _reach(variant, readers, part)[1:]]
+    # These arcs follow from the formulas, whose changes are marked already.
+    for key in (key for key in old | new if key.kind == "modifier" and (key in old) != (key in new)):
+        if key in new:
+            marked.append((key, "good", f"{key.process} now depends on {key.entity}"))
+        else:
+            marked += [(end, "poor", f"{key.process} no longer depends on {key.entity}") for end in key[::2]]
+    colours: dict[Part, str] = {}
+    notes: dict[Part, list[str]] = {}
+    for part, colour, text in marked:
+        if part in (new if isinstance(part, ArcKey) else variant):
+            colours[part] = min(colour, colours.get(part, colour), key=_GRADES.index)
+            notes.setdefault(part, []).append(text)
+    return Colouring(
+        f"Differences from {base.name}",
+        colours,
+        _graded("new", "changed", "lost a connection"),
+        _joined(notes),
+        {"good": "plus", "fair": "wave", "poor": "minus"},
+        "" if colours else f"Nothing here differs from {base.name}.",
+    )
+
+
+def _graded(*labels: str) -> tuple[tuple[str, str], ...]:
+    return tuple(zip(labels, _GRADES, strict=True))
+
+
+def _joined(notes: dict[Part, list[str]]) -> dict[Part, str]:
+    def brief(lines: list[str]) -> list[str]:
+        return lines if len(lines) <= _MOST_NOTES else [*lines[:_MOST_NOTES], f"and {len(lines) - _MOST_NOTES:,} more"]
+
+    return {part: "\n".join(brief(list(dict.fromkeys(lines)))) for part, lines in notes.items()}
+
+
+# Results
+
+
+def _unjudged(result: Fit | Posterior) -> str:
+    if result.stopped:
+        return "The run was stopped early, so it says little about the net."
+    return "" if getattr(result, "reliable", True) else "The posterior is not to be trusted."
+
+
+def _as_fit(result: Fit | Posterior) -> Fit:
+    """Of a posterior, the draw nearest to the medians, which themselves may lie off a curved ridge."""
+    from hfpn_studio.estimation.options import FitOptions
+    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.search import Estimate, Search
+
+    if isinstance(result, Fit):
+        return result
+    ranks = result.draws.argsort(axis=0).argsort(axis=0)
+    central = result.draws[np.square(ranks - len(ranks) / 2).sum(axis=1).argmin()]
+    estimates = {name: Estimate(value, 0.0) for name, value in zip(result.names, central.tolist(), strict=True)}
+    return Fit(result.problem, Search(FitOptions(), estimates, (0.0,), 0.0))
+
+
+def _unknowns(result: Fit | Posterior) -> Iterator[tuple[str, bool, str]]:
+    """Each with whether it is determined, and its value as text."""
+    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.sampling.verdicts import narrowed
+
+    if isinstance(result, Fit):
+        yield from ((name, e.determined, f"{e.value:.4g} ± {e.error:.2g}") for name, e in result.estimates.items())
+    elif result.names:
+        known = set(narrowed(result))
+        yield from ((name, name in known, f"{result.mean(name):.4g} ± {result.std(name):.2g}") for name in result.names)
+
+
+# What uses what
+
+
+def _named(net: Net, formula: Formula) -> list[Element]:
+    return named_in(net, mentions(formula)) if isinstance(formula, str) else []
+
+
+def _readers(net: Net) -> dict[str, list[Part]]:
+    """For each element, the parts that name it. A weight or a threshold is its arc's, and not its process's."""
+    found: dict[str, list[Part]] = {}
+    for element in net:
+        own: list[tuple[Part, Iterable[Element]]] = []
+        if isinstance(element, Process):
+            own = [
+                (ArcKey(element.name, arc.kind, net[arc.entity].name), _named(net, arc.value))
+                for arc in element.arcs
+                if arc.entity in net
+            ]
+            element = replace(element, arcs=())
+        for part, named in [*own, (element.name, references(net, element))]:
+            for other in named:
+                found.setdefault(other.name, []).append(part)
+    return found
+
+
+def _reach(net: Net, readers: dict[str, list[Part]], name: str) -> list[Part]:
+    """The element, and all that uses it, up to the first parts that are drawn."""
+    queue: list[Part] = [name]
+    seen = set(queue)
+    for part in queue:
+        if isinstance(part, str) and not isinstance(net[part], Node):
+            further = [user for user in dict.fromkeys(readers.get(part, ())) if user not in seen]
+            seen.update(further)
+            queue += further
+    return queue
+
+
+def _observed(net: Net, target: Formula) -> list[str]:
+    """What a series observes, through any derived quantities."""
+    queue = [net[target]] if isinstance(target, str) and target in net else _named(net, target)
+    seen = {element.name for element in queue}
+    for element in queue:
+        if not isinstance(element, Node):
+            further = [other for other in references(net, element) if other.name not in seen]
+            seen.update(other.name for other in further)
+            queue += further
+    return [element.name for element in queue if isinstance(element, Node)]

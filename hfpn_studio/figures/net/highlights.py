@@ -54,9 +54,9 @@ def overlay(picture: Picture, colouring: Colouring) -> list[Symbol]:
             middle = (points[(len(points) - 1) // 2] + points[len(points) // 2]) / 2
             badges.append(_badge(middle, colour, colouring))
     for spot, colour in own.items():
-        if (symbol := picture.nodes.get(spot)) is None:
+        if spot in picture.hidden:
             continue
-        look = picture.ends[spot].look
+        symbol, look = picture.nodes[spot], picture.ends[spot].look
         if (marks := _recoloured(look, colour)) != look.marks:
             bodies.append(Symbol(marks, symbol.box, symbol.at))
         if colour:

@@ -17,7 +17,7 @@ from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.options import carried_over
 from hfpn_studio.formats import format_of, load
 from hfpn_studio.project import Project
-from hfpn_studio.selection.records import CompareOptions
+from hfpn_studio.selection.records import CompareOptions, checked_compare_options
 
 if TYPE_CHECKING:
     from hfpn_studio.estimation.problem import Problem
@@ -51,13 +51,12 @@ def command(
     A net is fitted first unless it has a saved fit that is still current. The options from --log on describe
     the table given with --data.
     """
-    from hfpn_studio.selection.comparing import checked
     from hfpn_studio.selection.cross_validation import require_folds
     from hfpn_studio.selection.same_data import require_same_data
 
     job, chosen = _Job(**arguments.job_options(options)), arguments.taken(CompareOptions, options)
     fitting = arguments.given({"seed": chosen.get("seed"), "starts": options.pop("starts")})
-    flags, folds = ProblemFlags.of(options), checked(chosen).cross_validation
+    flags, folds = ProblemFlags.of(options), checked_compare_options(chosen).cross_validation
     whole, rivals = _opened(files)
     writer = None if output is None else format_of(output)
     destinations = Destinations(output, plot, is_project=True)

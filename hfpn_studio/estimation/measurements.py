@@ -35,7 +35,7 @@ class Measurements:
         self.time_unit = net.time_unit or next((table.time_unit for table in tables if table.time_unit), "")
         unit = next(filter(known_unit, (self.time_unit, *(table.time_unit for table in tables))), "")
         tables = [table.in_time_unit(unit) for table in tables]
-        self.observe, self.columns = _matches(net, tables, settings.observe)
+        self.observe, self.columns = observations(net, tables, settings.observe)
         self.series = list(self.observe)
         self.formulas = [
             identifier(net[target].name) if isinstance(target, str) and target in net else target
@@ -101,7 +101,7 @@ def names_to_match(net: Net, table: Table) -> tuple[Mapping[str, Sequence[str]],
     return {entity.name: entity.genes for entity in entities}, own
 
 
-def _matches(
+def observations(
     net: Net, tables: Sequence[Table], observe: dict[str, Formula] | None
 ) -> tuple[dict[str, Formula], list[dict[str, str]]]:
     """What each series observes, and for each table its own name for each series that it has."""

@@ -8,7 +8,6 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import (
     QComboBox,
     QHBoxLayout,
-    QProgressBar,
     QPushButton,
     QSizePolicy,
     QToolBar,
@@ -16,7 +15,6 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from hfpn_studio.gui.jobs import Job
 from hfpn_studio.gui.text import plain_label
 from hfpn_studio.gui.theme import set_tone
 
@@ -44,11 +42,7 @@ class Toolbar(QToolBar):
         spacer = QWidget()
         spacer.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.addWidget(spacer)
-        self._stage = plain_label(style="muted", wrap=False)
-        self.progress = QProgressBar(textVisible=False)
-        self.progress.setFixedWidth(160)
-        self._while_fitting = [self.addWidget(self._stage), self.addWidget(self.progress), commands.cancel]
-        for name, action in {"cancel": commands.cancel, "data": commands.load_data, "fit": commands.fit}.items():
+        for name, action in {"data": commands.load_data, "fit": commands.fit}.items():
             self.addAction(action)
             button = self.widgetForAction(action)
             assert isinstance(button, QToolButton)
@@ -63,17 +57,6 @@ class Toolbar(QToolBar):
         self.nets.setCurrentIndex(current)
         for part in self._net_choice:
             part.setVisible(len(names) > 1)
-
-    def show_fit(self, job: Job | None) -> None:
-        for part in self._while_fitting:
-            part.setVisible(job is not None)
-        if job is None:
-            return
-        stage, fraction = job.progress or ("Preparing", 0.0)
-        self._stage.setText("Stopping…" if job.cancel.is_set() else f"{stage[:1].upper()}{stage[1:]}…")
-        # Until there is a fraction to show, the bar sweeps to and fro.
-        self.progress.setMaximum(1000 if fraction else 0)
-        self.progress.setValue(round(1000 * fraction))
 
 
 class FileBar(QWidget):

@@ -17,6 +17,7 @@ from hfpn_studio.gui.canvas.commands import CanvasCommands
 from hfpn_studio.gui.canvas.tools import TOOLS
 from hfpn_studio.gui.safekeeping import settings
 from hfpn_studio.gui.theme import theme
+from hfpn_studio.gui.workbench.tinting import Mode
 from hfpn_studio.version import __version__
 
 if TYPE_CHECKING:
@@ -37,6 +38,12 @@ to move it. The right button has a menu.
 To look around: the wheel zooms. Drag with the right or middle button, or with Space held, to pan.
 
 Shift adds to a selection, and keeps a tool. Alt turns snapping off. Esc cancels."""
+_COLOURS: dict[Mode, str] = {
+    "nothing": "&Nothing",
+    "misfit": "&Misfit",
+    "determination": "How well values are &determined",
+    "differences": "D&ifferences from the base net",
+}
 
 
 class Commands:
@@ -73,6 +80,10 @@ class Commands:
             tip="Compare the net with a table of your own",
             icon="table-arrow-down",
         )
+        self.paste_data = action("&Paste data…", filing.paste_table, "Ctrl+Shift+V", tip="Cells from a spreadsheet")
+        self.report = action(
+            "&Report…", filing.export_report, tip="One HTML page with the nets, data, results and ranking"
+        )
         self.export_net = action("&Net as a picture…", filing.export_net, "Ctrl+Shift+E", tip="As PNG, SVG or PDF")
         self.export_plot = action("&Plot as a picture…", filing.export_plot, "Ctrl+E", tip="As PNG, SVG or PDF")
         self.export_values = action("&Values as CSV…", filing.export_values)
@@ -87,7 +98,8 @@ class Commands:
         self.captions = self._option("Plots with &title and caption", "captions", lambda _: None)
         self.export_menu = self._submenu("&Export", [*exports, None, self.captions])
         opening: Entries = [self.new, self.open, self._window.recent.menu]
-        return [*opening, None, self.save, self.save_as, None, self.load_data, self.export_menu, None, self.quit]
+        exchange: Entries = [self.load_data, self.paste_data, None, self.report, self.export_menu]
+        return [*opening, None, self.save, self.save_as, None, *exchange, None, self.quit]
 
     def _target(self) -> CanvasCommands | Tables:
         tables, focus = self._window.workspace.tables, QApplication.focusWidget()
@@ -95,7 +107,7 @@ class Commands:
 
     def _step(self, forward: bool) -> None:
         document = self._window.document
-        self._window.workspace.commit_pending()
+        self._window.steps.commit_pending()
         document.redo() if forward else document.undo()
         self._window.workspace.canvas.reveal(legible=0.0)
 
@@ -115,6 +127,7 @@ class Commands:
             canvas.addAction(own)
         canvas.menu_wanted.connect(lambda point: self.canvas.show_menu(point, clipboard))
         changes: Entries = [self.canvas.duplicate, self.canvas.rename, self.canvas.merge, self.canvas.arc_menu]
+        self.on_the_net = [*clipboard, self.select_all, self.find]
         latex = window.workspace.equations.copy_action
         return [self.undo, self.redo, None, *clipboard, *changes, None, self.select_all, self.find, None, latex]
 
@@ -165,15 +178,33 @@ class Commands:
             own.setChecked(choice == chosen)
         self.in_view = [self.zoom_in, self.zoom_out, self.whole_net, selection, self.minimap]
         self.in_view += [*self.panels.values(), self.reset_panels]
-        return [*self.in_view[:5], None, *self.in_view[5:], None, self._submenu("&Theme", self.themes.values())]
+        themes = self._submenu("&Theme", self.themes.values())
+        return [*self.in_view[:5], None, *self.in_view[5:], None, self._colours(), themes]
+
+    def _colours(self) -> QMenu:
+        tinting, group = self._window.steps.tinting, QActionGroup(self._window)
+        self.colours = {
+            mode: group.addAction(self._action(text, partial(tinting.choose, mode))) for mode, text in _COLOURS.items()
+        }
+        for own in self.colours.values():
+            own.setCheckable(True)
+        tinting.changed.connect(lambda: self.colours[tinting.mode].setChecked(True))
+        return self._submenu("&Colour the net by", self.colours.values())
 
     def _run(self) -> Entries:
-        window = self._window
-        self.fit = self._action("&Fit", window.start_fit, "Ctrl+R", tip="Estimate the unknowns from the data")
-        self.cancel = self._action(
-            "&Cancel", window.fitting.cancel, "Esc", tip="Stop the fit, and keep the best so far"
-        )
-        return [*window.workspace.live.run_actions, None, self.fit, self.cancel]
+        action, window = self._action, self._window
+        steps, running = window.steps, window.running
+        self.fit = action("&Fit", window.start_fit, "Ctrl+R", tip="Estimate the unknowns from the data")
+        self.pause = action("&Pause", running.pause)
+        self.resume = action("&Resume", running.resume)
+        self.stop = action("&Stop and keep", running.stop, "Ctrl+.", tip="Stop, and keep what has been found so far")
+        self.variant = action("New &variant", steps.hypotheses.duplicate, tip="Duplicate this net, and edit the copy")
+        self.pages = {
+            title: action(title, partial(steps.turn_to, title), f"Alt+{number}")
+            for number, title in enumerate(steps.pages, 1)
+        }
+        methods: Entries = [self.fit, self.pause, self.resume, self.stop, None, self.variant]
+        return [*methods, self._submenu("&Go to", self.pages.values()), None, *window.workspace.live.run_actions]
 
     def _help(self) -> Entries:
         about = f"HFPN Studio {__version__}\n\nDraw, simulate and fit hybrid functional Petri nets."

@@ -1,6 +1,7 @@
 """The open project, its file, its history and what is selected in it."""
 
 from collections.abc import Callable, Hashable, Iterable
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -19,18 +20,20 @@ from hfpn_studio.project import Project
 
 MOST_UNDO_STEPS = 10_000
 _MOST_REMEMBERED = 2 * 10**7  # steps times elements, which is some hundreds of megabytes
-_SETTINGS = ("current", "until", "experiments", "settings", "fit_options", "fits", "posteriors", "comparisons")
+_SETTINGS = ("current", "until", "experiments", "settings")
+_RUNS = ("fits", "posteriors", "comparisons", "snapshots", "fit_options")
 
 
 class Document(QObject):
     """`project` is never changed in place, so jobs can read it. Every change goes through `edit` or `commit`.
 
     A net or a layout that an edit leaves as it was stays the same object, so a view tells what changed by `is`.
-    Every node has a position.
+    Every node has a position. Runs change only through `record`, and no edit or undo takes one away.
     """
 
     opened = Signal()  # another project took the place of the last; `changed` follows
     changed = Signal()
+    recorded = Signal()  # the runs have changed, and nothing else
     saved = Signal()
     selected = Signal()
     revealed = Signal()  # the selection should be brought into view
@@ -43,7 +46,6 @@ class Document(QObject):
         self.path: Path | None = None
         self.is_open = False
         self.selection: tuple[Part, ...] = ()
-        self.busy = ""  # while set, this is why nothing but the drawing may change
         self.history = QUndoStack(self)
 
     @property
@@ -79,8 +81,6 @@ class Document(QObject):
         draft = self.project.copy()
         try:
             result = change(draft)
-            if self.busy and not _same_but_for_layouts(_sharing(draft, self.project), self.project):
-                raise HfpnError(self.busy)
         except HfpnError as error:
             self.refused.emit(str(error))
             return False
@@ -101,6 +101,13 @@ class Document(QObject):
             return
         self.history.push(_Revision(self, description, (before, self.selection), (draft, chosen), merge))
         self._announce(self.selection)
+
+    def record(self, change: Callable[[Project], Any]) -> None:
+        draft = copy(self.project)
+        change(draft)  # the methods that change runs replace their lists, and leave the old ones whole
+        self.project = _with_runs_of(draft, self.project)
+        self.history.resetClean()
+        self.recorded.emit()
 
     def undo(self) -> None:
         self.history.undo()
@@ -151,6 +158,14 @@ def _sharing(draft: Project, before: Project) -> Project:
     return draft
 
 
+def _with_runs_of(source: Project, project: Project) -> Project:
+    if all(getattr(source, field) == getattr(project, field) for field in _RUNS):
+        return project
+    twin = copy(project)
+    vars(twin).update({field: getattr(source, field) for field in _RUNS})
+    return twin
+
+
 def _same_but_for_layouts(draft: Project, before: Project) -> bool:
     return all(getattr(draft, field) == getattr(before, field) for field in ("nets", *_SETTINGS))
 
@@ -173,10 +188,14 @@ class _Revision(QUndoCommand):
         return True
 
     def redo(self) -> None:
-        self._document.project, self._document.selection = self.after
+        self._restore(*self.after)
 
     def undo(self) -> None:
-        self._document.project, self._document.selection = self._before
+        self._restore(*self._before)
+
+    def _restore(self, project: Project, selection: tuple[Part, ...]) -> None:
+        document = self._document
+        document.project, document.selection = _with_runs_of(document.project, project), selection
 
 
 def is_example(path: Path) -> bool:

@@ -6,7 +6,11 @@ from threading import Lock
 _IMPORTING = Lock()
 
 
-def load_engine() -> None:
-    """Call this first in any job that simulates. Two threads that import Numba at once can break it."""
+def load_engine(*more: str) -> None:
+    """Call this first in any job that simulates. Two threads that import Numba at once can break it.
+
+    `more` are other modules of the package that the job needs.
+    """
     with _IMPORTING:
-        import_module("hfpn_studio.estimation.fitting")
+        for module in ("estimation.fitting", *more):
+            import_module(f"hfpn_studio.{module}")

@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from PySide6.QtGui import QGuiApplication
+
 import hfpn_studio as hs
 from hfpn_studio.editing.arrangement import complete_layouts
 from hfpn_studio.errors import HfpnError
@@ -17,12 +19,14 @@ from hfpn_studio.gui import dialogs
 from hfpn_studio.gui.data_dialog import DataDialog
 from hfpn_studio.gui.dialogs import Button
 from hfpn_studio.gui.document import is_example
+from hfpn_studio.gui.engine import load_engine
 from hfpn_studio.gui.safekeeping import Autosave, FileWatch, Recovery, Stamp
 from hfpn_studio.project import Project
 
 if TYPE_CHECKING:
     from hfpn_studio.gui.window import Window
 
+_PROJECTS = f"Projects ({' '.join(f'*{suffix}' for suffix in FORMATS)})"
 _TABLES = "Tables (*.csv *.tsv *.txt *.xlsx *.xls *.ods *.gz);;All files (*)"
 _PICTURES = {suffix: f"{suffix[1:].upper()} picture" for suffix in PLOT_FORMATS}
 
@@ -40,7 +44,7 @@ class Filing:
         self._folder = Path.cwd()  # where file dialogs start
 
     def _replace(self, project: Project, path: Path | None, modified: bool = False) -> None:
-        self._jobs.drop("layout", "table")
+        self._jobs.drop("layout", "table", "rival")
         if path is not None and not is_example(path):
             self._folder = path.parent
         self._document.reset(project, path, modified)
@@ -51,9 +55,11 @@ class Filing:
             self._replace(_placed(Project(hs.Net("Untitled net"))), None)
 
     def choose_project(self) -> None:
-        patterns = " ".join(f"*{suffix}" for suffix in FORMATS)
-        if path := dialogs.path_to_open(self._window, "Open a project", self._folder, f"Projects ({patterns})"):
+        if path := dialogs.path_to_open(self._window, "Open a project", self._folder, _PROJECTS):
             self.open(path)
+
+    def choose_rival(self) -> Path | None:
+        return dialogs.path_to_open(self._window, "Add the nets of a project", self._folder, _PROJECTS)
 
     def open(self, path: Path, then: Callable[[], object] | None = None) -> None:
         """The project in view gives way only once the new one has been read."""
@@ -85,16 +91,16 @@ class Filing:
         self._jobs.start("open", lambda _: _placed(recovery.load()), opened)
 
     def may_discard(self) -> bool:
-        """Whether the user is content to lose a running fit and whatever is not saved."""
+        """Whether the user is content to lose an unfinished run and whatever is not saved."""
         window = self._window
-        window.workspace.commit_pending()
-        if self._jobs.get("fit") is not None:
-            answers = {Button.Cancel: "Keep fitting", Button.Discard: "Abandon the fit"}
-            if dialogs.ask(window, "A fit is still running. Abandon it?", answers) != Button.Discard:
+        window.steps.commit_pending()
+        if (order := window.running.order) is not None:
+            answers = {Button.Cancel: "Go on with it", Button.Discard: "Abandon it"}
+            if dialogs.ask(window, f"The {order.noun} has not ended. Abandon it?", answers) != Button.Discard:
                 return False
         if self._document.modified and not self._saved_or_discarded():
             return False
-        window.fitting.abandon()
+        window.running.abandon()
         return True
 
     def _saved_or_discarded(self) -> bool:
@@ -120,7 +126,7 @@ class Filing:
         return path is not None and self._save_to(path)
 
     def _save_to(self, path: Path) -> bool:
-        self._window.workspace.commit_pending()
+        self._window.steps.commit_pending()
         try:
             self._document.save(path)
         except HfpnError as error:
@@ -137,10 +143,11 @@ class Filing:
 
     def _export(self, title: str, kinds: dict[str, str], write: Callable[[Path], object], ending: str = "") -> None:
         if path := self._destination(title, kinds, ending):
+            self._window.say(f"Writing {path.name}…")
             self._jobs.start(f"export {path}", lambda _: write(path), lambda _: self._window.say(f"Saved {path}."))
 
     def _settled(self) -> Project:
-        self._window.workspace.commit_pending()
+        self._window.steps.commit_pending()
         return self._document.project
 
     def export_net(self) -> None:
@@ -148,8 +155,9 @@ class Filing:
         self._export("Export the net", _PICTURES, lambda path: hs.plot(project, path), "-net")
 
     def export_plot(self) -> None:
-        plot = self._window.workspace.live.results.plot
-        if plot is not None and not self._window.commands.captions.isChecked():
+        if (plot := self._window.plot) is None:
+            return
+        if not self._window.commands.captions.isChecked():
             plot = replace(plot, title="", caption="")
         self._export("Export the plot", _PICTURES, lambda path: hs.plot(plot, path), "-plot")
 
@@ -161,11 +169,31 @@ class Filing:
         project = self._settled()
         self._export(title, kinds, lambda path: hs.save(project, path))
 
+    def export_report(self) -> None:
+        project = self._settled()
+
+        def write(path: Path) -> None:
+            load_engine("formats.report")
+            hs.report(project, path)
+
+        self._export("Save a report", {".html": "Web page"}, write, "-report")
+
+    def paste_table(self) -> None:
+        content = QGuiApplication.clipboard().mimeData()
+        if files := [url.toLocalFile() for url in content.urls() if url.isLocalFile()]:
+            self.load_table(Path(files[0]))
+        elif content.text().strip():
+            self.load_table(content.text())
+        else:
+            self._window.report(HfpnError("The clipboard holds no table. Copy its cells, with their headings."))
+
     def choose_table(self) -> None:
         if path := dialogs.path_to_open(self._window, "Load data", self._folder, _TABLES):
             self.load_table(path)
 
-    def load_table(self, path: Path) -> None:
-        self._folder = path.resolve().parent
+    def load_table(self, source: Path | str) -> None:
+        """A file, or cells as text."""
+        if isinstance(source, Path):
+            self._folder = source.resolve().parent
         self._settled()
-        DataDialog(self._window, self._document, self._jobs, path).open()
+        DataDialog(self._window, self._document, self._jobs, source).open()

@@ -19,14 +19,22 @@ _STYLE = """
 QMenuBar, QStatusBar {{ background: {chrome}; }}
 QStatusBar {{ border-top: 1px solid {rule}; color: {muted}; }}
 QStatusBar::item {{ border: none; }}
-QToolBar {{ background: {chrome}; border: none; border-bottom: 1px solid {rule}; padding: 3px 8px; spacing: 2px; }}
+QToolBar {{ background: {chrome}; border: none; padding: 3px 8px 0; spacing: 2px; }}
 QToolBar::separator {{ background: {rule}; width: 1px; margin: 5px 5px; }}
 QToolButton {{ border: 1px solid transparent; border-radius: 4px; padding: 3px 5px; }}
 QToolButton:hover {{ background: {hover}; }}
 QToolButton:checked {{ background: {selected}; }}
-QToolButton#cancel {{ background: {paper}; border-color: {faint}; padding: 4px 12px; }}
 QToolButton#fit {{ background: {accent}; color: {paper}; font-weight: bold; padding: 4px 26px; }}
 QToolButton#fit:disabled {{ background: {rule}; color: {faint}; }}
+QPushButton#main {{ background: {accent}; color: {paper}; font-weight: bold; border-radius: 4px; padding: 5px 18px; }}
+QPushButton#main:disabled {{ background: {rule}; color: {faint}; }}
+#steps-bar {{ background: {chrome}; border-bottom: 1px solid {rule}; }}
+#steps-bar QPushButton {{ padding: 2px 10px; }}
+QTabBar#steps::tab {{ padding: 6px 14px; font-weight: bold; }}
+QListWidget#side {{ background: {chrome}; outline: none; }}
+QListWidget#side::item {{ padding: 3px 10px; }}
+QListWidget#side::item:selected {{ background: {selected}; color: {ink}; }}
+QListWidget#side::item:disabled {{ color: {faint}; padding-top: 12px; }}
 QProgressBar {{ background: {rule}; border: none; border-radius: 4px; max-height: 8px; margin: 0 6px; }}
 QProgressBar::chunk {{ background: {accent}; border-radius: 4px; }}
 QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
@@ -48,7 +56,8 @@ QLabel#group {{ color: {muted}; font-size: 11px; font-weight: bold; padding: 7px
 QToolButton#tool {{ padding: 1px 8px 1px 2px; }}
 QStatusBar QToolButton, #bar QToolButton {{ padding: 1px 6px; }}
 QPlainTextEdit#inline {{ background: {paper}; border: 2px solid {accent}; border-radius: 4px; }}
-QCheckBox::indicator:unchecked, QListView::indicator:unchecked {{ border: 1px solid {faint}; border-radius: 2px; }}
+QCheckBox::indicator:unchecked {{ border: 1px solid {faint}; border-radius: 2px; }}
+QAbstractItemView::indicator:unchecked {{ border: 1px solid {faint}; border-radius: 2px; }}
 QLabel#fault {{ color: {poor}; }}
 *[tone] {{ background: {chrome}; border-left: 4px solid {faint}; padding: 6px 8px; }}
 *[tone="good"] {{ background: {good_tint}; border-left-color: {good}; }}

@@ -6,6 +6,8 @@ from PySide6.QtCore import QByteArray, QMimeData, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QToolButton, QVBoxLayout, QWidget
 
+from hfpn_studio.errors import HfpnError
+from hfpn_studio.figures import Plot
 from hfpn_studio.formats import FORMATS
 from hfpn_studio.gui import dialogs
 from hfpn_studio.gui.bars import FileBar, Toolbar
@@ -16,12 +18,15 @@ from hfpn_studio.gui.commands import Commands
 from hfpn_studio.gui.document import Document
 from hfpn_studio.gui.filing import Filing
 from hfpn_studio.gui.finder import Finder
-from hfpn_studio.gui.fitting import Fitting
 from hfpn_studio.gui.jobs import Jobs
 from hfpn_studio.gui.safekeeping import RecentFiles, RecoveryBar, settings
 from hfpn_studio.gui.text import plain_label
 from hfpn_studio.gui.theme import theme
 from hfpn_studio.gui.welcome import WelcomePage, read_examples
+from hfpn_studio.gui.workbench.orders import Order
+from hfpn_studio.gui.workbench.run_page import lack_of
+from hfpn_studio.gui.workbench.running import Running
+from hfpn_studio.gui.workbench.steps import Steps
 from hfpn_studio.gui.workspace import DRAWERS, Workspace
 
 _FRAME = 60  # room for the title bar that the system adds
@@ -32,11 +37,12 @@ class Window(QMainWindow):
         super().__init__()
         self.document, self.jobs = Document(self), Jobs(self, self.report)
         self.checks, self.recent = Checks(self.document, self.jobs), RecentFiles(self.document)
-        self.filing, self.fitting = Filing(self), Fitting(self.document, self.jobs, self.say, self.report)
+        self.filing, self.running = Filing(self), Running(self.document, self.jobs, self.say, self.report)
         examples = read_examples()
         self.welcome = WelcomePage(examples, self.recent)
         self._thumbnails = Thumbnails(self.welcome, examples, self.jobs)
         self.workspace = Workspace(self.document, self.jobs, self.checks, self.report)
+        self.steps = Steps(self)
         self.finder, self.file_bar, self.recovery_bar = Finder(self.document), FileBar(), RecoveryBar()
         self.commands = Commands(self, examples)
         self.toolbar = Toolbar(self.commands, self.finder)
@@ -57,7 +63,7 @@ class Window(QMainWindow):
         column.setSpacing(0)
         column.addWidget(self.recovery_bar)
         column.addWidget(self.file_bar)
-        column.addWidget(self.workspace, 1)
+        column.addWidget(self.steps, 1)
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self._desk)
         self.setCentralWidget(self._pages)
@@ -88,7 +94,9 @@ class Window(QMainWindow):
         self.welcome.open_button.clicked.connect(filing.choose_project)
         self.toolbar.nets.textActivated.connect(self._choose_net)
         self.finder.done.connect(canvas.setFocus)
-        canvas.tool_changed.connect(lambda key: self._hint.setText(TOOLS[key].hint))
+        self.finder.textEdited.connect(lambda: self.steps.turn_to("Net"))
+        for signal in (canvas.tool_changed, self.steps.turned):
+            signal.connect(self._show_hint)
         filing.autosave.failed.connect(self.file_bar.tell)
         filing.watch.changed_on_disk.connect(self._tell_of_change)
         self.file_bar.reload_button.clicked.connect(lambda: self.open(document.path) if document.path else None)
@@ -99,7 +107,18 @@ class Window(QMainWindow):
             signal.connect(self._count_problems)
         for signal in (document.selected, document.saved, self.jobs.changed, self.workspace.live.changed):
             signal.connect(self._update_controls)
-        self.jobs.advanced.connect(lambda: self.toolbar.show_fit(self.jobs.get("fit")))
+        for signal in (document.recorded, self.running.changed, self.steps.turned):
+            signal.connect(self._update_controls)
+
+    def _show_hint(self) -> None:
+        page = self.steps.page
+        self._hint.setText(TOOLS[self.workspace.canvas.tool].hint if page is None else page.hint)
+
+    @property
+    def plot(self) -> Plot | None:
+        """The one in view."""
+        page = self.steps.page
+        return self.workspace.live.results.plot if page is None else page.plot
 
     def _show_desk(self) -> None:
         self.file_bar.hide()
@@ -109,7 +128,7 @@ class Window(QMainWindow):
         self.workspace.canvas.setFocus()
 
     def _choose_net(self, name: str) -> None:
-        self.workspace.commit_pending()
+        self.steps.commit_pending()
         self.document.choose(name)
 
     def _tell_of_change(self, message: str) -> None:
@@ -130,30 +149,35 @@ class Window(QMainWindow):
 
     def _update_controls(self) -> None:
         document, commands, live = self.document, self.commands, self.workspace.live
-        is_open, fit, history = document.is_open, self.jobs.get("fit"), document.history
-        free = is_open and fit is None and self.jobs.get("open") is None
-        needing_project = [commands.menus[title].menuAction() for title in ("Edit", "Insert", "Arrange", "Run", "Plot")]
-        for action in (*needing_project, *commands.in_view, commands.save, commands.save_as):
-            action.setEnabled(is_open)
-        enabled = {
-            commands.export_menu.menuAction(): is_open,
+        is_open, state, history = document.is_open, self.running.state, document.history
+        free, drawing = is_open and self.jobs.get("open") is None, is_open and self.steps.page is None
+        menus = {title: menu.menuAction() for title, menu in commands.menus.items()}
+        enabled = dict.fromkeys((menus["Edit"], menus["Run"], commands.save, commands.save_as), is_open)
+        enabled |= dict.fromkeys((commands.export_menu.menuAction(), commands.report), is_open)
+        on_the_net = menus["Insert"], menus["Arrange"], menus["Plot"], *commands.in_view, *commands.on_the_net
+        enabled |= dict.fromkeys(on_the_net, drawing)
+        enabled |= dict.fromkeys((commands.cut, commands.copy, commands.delete), drawing and bool(document.selection))
+        enabled |= {
             commands.export_net: bool(document.project.layout.positions),
-            commands.export_plot: live.results.plot is not None,
+            commands.export_plot: self.plot is not None,
             commands.export_values: live.run is not None,
             commands.load_data: free,
-            commands.fit: free and bool(document.project.experiments),
-            commands.cancel: fit is not None and not fit.cancel.is_set(),
+            commands.paste_data: free,
+            commands.fit: free and state == "idle" and bool(document.project.experiments),
+            commands.pause: state == "running",
+            commands.resume: state == "paused",
+            commands.stop: state not in ("idle", "stopping"),
             commands.undo: free and history.canUndo(),
             commands.redo: free and history.canRedo(),
         }
-        enabled |= dict.fromkeys((commands.cut, commands.copy, commands.delete), bool(document.selection))
-        for action, state in enabled.items():
-            action.setEnabled(state)
+        for button in self.drawer_buttons.values():
+            button.setVisible(drawing)
+        for action, on in enabled.items():
+            action.setEnabled(on)
         commands.undo.setText(f"&Undo {history.undoText().replace('&', '&&')}")
         commands.redo.setText(f"&Redo {history.redoText().replace('&', '&&')}")
         self.toolbar.show_nets([net.name for net in document.project.nets], document.project.current)
         self.toolbar.nets.setEnabled(free)
-        self.toolbar.show_fit(fit)
         self.toolbar.setVisible(is_open)
         self.statusBar().setVisible(is_open)
         self.setWindowTitle(f"{document.name}[*] – HFPN Studio" if is_open else "HFPN Studio[*]")
@@ -169,8 +193,17 @@ class Window(QMainWindow):
         self.filing.open(path, self.start_fit if fit else None)
 
     def start_fit(self) -> None:
-        self.workspace.commit_pending()
-        self.fitting.start()
+        """From the Net page, the fit is followed there."""
+        if not self.steps.commit_pending():
+            return
+        project = self.document.project
+        if lack := lack_of(project, needs_unknowns=True):
+            self.steps.turn_to("Unknowns" if project.experiments else "Data")
+            self.report(HfpnError(lack))
+            return
+        self.running.start(Order.fit(project, self.steps.run.fit_options))
+        if self.steps.page is not None:
+            self.steps.turn_to("Run")
 
     def _dropped_file(self, content: QMimeData) -> Path | None:
         """The one file in a drag, if it is a project or could be loaded as data just now."""
@@ -178,13 +211,19 @@ class Window(QMainWindow):
         usable = len(paths) == 1 and (paths[0].suffix.lower() in FORMATS or self.commands.load_data.isEnabled())
         return paths[0] if usable else None
 
+    def _dropped_cells(self, content: QMimeData) -> str:
+        usable = self.commands.load_data.isEnabled() and not content.hasUrls() and "\n" in content.text().strip()
+        return content.text() if usable else ""
+
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if self._dropped_file(event.mimeData()):
+        if self._dropped_file(event.mimeData()) or self._dropped_cells(event.mimeData()):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
         if path := self._dropped_file(event.mimeData()):
             (self.open if path.suffix.lower() in FORMATS else self.filing.load_table)(path)
+        elif cells := self._dropped_cells(event.mimeData()):
+            self.filing.load_table(cells)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         event.setAccepted(self.filing.may_discard())

@@ -14,7 +14,7 @@ from hfpn_studio.estimation.fingerprint import fingerprint
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.result import Fit
 from hfpn_studio.model import Net
-from hfpn_studio.project.records import Rival, SavedComparison, SavedExperiment
+from hfpn_studio.project.records import Rival, SavedComparison, SavedExperiment, Snapshot
 from hfpn_studio.selection.ranking import Ranking
 from hfpn_studio.selection.same_data import distinct_names
 from hfpn_studio.version import __version__
@@ -59,6 +59,16 @@ def keep_ranking(project: Project, ranking: Ranking) -> None:
         own = None if settings == project.settings else settings, () if experiments == kept[chief][2] else experiments
         rivals.append(Rival(net.name, mark, fit.search, *own))
     project.add_run(SavedComparison(__version__, tuple(rivals), ranking.comparison), {})
+
+
+def recorded(project: Project, ranking: Ranking) -> tuple[SavedComparison, dict[str, Snapshot]]:
+    """The arguments of `add_run` for a ranking of the project's own nets, on its own data."""
+    rivals, snapshots = [], dict[str, Snapshot]()
+    for fit in ranking.fits:
+        saved, own = project.recorded(fit, fit.problem.net.name)
+        rivals.append(Rival(saved.net, saved.fingerprint, fit.search))
+        snapshots |= own
+    return SavedComparison(__version__, tuple(rivals), ranking.comparison), snapshots
 
 
 def restored(project: Project, saved: SavedComparison) -> Ranking | None:

@@ -156,7 +156,7 @@ class Project:
         self.use(fit.problem)
         self.add_run(*self.recorded(fit, self.net.name))
 
-    def recorded(self, result: Fit | Posterior, net: str) -> tuple[SavedRun, dict[str, Snapshot]]:
+    def recorded(self, result: Fit | Posterior, net: str) -> tuple[SavedFit | SavedPosterior, dict[str, Snapshot]]:
         """The arguments of `add_run` for a result of the named net."""
         from hfpn_studio.estimation.result import Fit
 

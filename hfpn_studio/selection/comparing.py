@@ -3,7 +3,6 @@
 import math
 import os
 import time
-import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
@@ -13,10 +12,9 @@ from typing import Any, TypeVar
 
 from msgspec.structs import asdict, replace
 
-from hfpn_studio.errors import HfpnError, HfpnWarning
+from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.fingerprint import fingerprint, in_order
 from hfpn_studio.estimation.fitting import fit as fit_problem
-from hfpn_studio.estimation.options import checked_options
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.result import Fit
 from hfpn_studio.estimation.running import running
@@ -28,14 +26,12 @@ from hfpn_studio.selection.cross_validation import held_out, require_folds
 from hfpn_studio.selection.monte_carlo import Estimator, settle
 from hfpn_studio.selection.perturbation import Perturbed
 from hfpn_studio.selection.ranking import Ranking
-from hfpn_studio.selection.records import CompareOptions, Comparison, Evidence, Scores
+from hfpn_studio.selection.records import CompareOptions, Comparison, Evidence, Scores, checked_compare_options
 from hfpn_studio.selection.same_data import require_same_data
 
 R = TypeVar("R")
 
 MOST_FITS = 1_000
-_RUNS = (32, 10**7)
-_FOLDS = 5  # for cross_validation=True
 
 
 def compare(
@@ -54,7 +50,7 @@ def compare(
     `options` are the fields of `CompareOptions`. A posterior, among the `fits` or in `posteriors`, lends its
     evidence to the fit of the same problem. A comparison that is stopped returns the scores so far.
     """
-    chosen, begin = checked(options), time.perf_counter()
+    chosen, begin = checked_compare_options(options), time.perf_counter()
     own, evidences = _entrants(fits, posteriors)
     require_same_data([fit.problem for fit in own])
     require_folds(own[0].problem, chosen.cross_validation)
@@ -70,18 +66,6 @@ def compare(
         raise HfpnError("The comparison was stopped before every net had a score. Give it more time.")
     seconds = round(time.perf_counter() - begin, 2)
     return Ranking(own, Comparison(chosen, tuple(scoring.scores), seconds, bool(runner.flag[0])))
-
-
-def checked(options: dict[str, Any]) -> CompareOptions:
-    if isinstance(folds := options.get("cross_validation"), bool):
-        options = options | {"cross_validation": _FOLDS * folds}
-    chosen, default = checked_options(CompareOptions, "compare", options), CompareOptions()
-    if chosen.runs is not None and not _RUNS[0] <= chosen.runs <= _RUNS[1]:
-        raise HfpnError(f"compare: runs={chosen.runs} is not allowed. Give a number from {_RUNS[0]} to {_RUNS[1]:,}.")
-    idle = "perturbation" if chosen.as_published else "observation_variance"
-    if getattr(chosen, idle) != getattr(default, idle):
-        raise HfpnError(f"compare: {idle} has no meaning with as_published={chosen.as_published}. Leave it out.")
-    return chosen
 
 
 def _entrants(results: object, posteriors: object) -> tuple[list[Fit], list[Evidence | None]]:
@@ -179,8 +163,7 @@ class _Scoring:
 
         cancel = SimpleNamespace(is_set=lambda: runner.stopped)
         try:
-            with warnings.catch_warnings(action="ignore", category=HfpnWarning):  # the summary has them
-                return verb(problem, **options, workers=runner.workers, progress=progress, cancel=cancel)
+            return verb(problem, **options, workers=runner.workers, progress=progress, cancel=cancel)
         finally:
             if runner.flag[0]:
                 raise Stopped
@@ -193,7 +176,9 @@ class _Scoring:
         else:
             problem, seed = self._fits[at].problem, self._options.seed
             if not (
-                found := _evidence_of(self._inner(sample, problem, "sampling for the evidence", range(1), seed=seed))
+                found := _evidence_of(
+                    self._inner(sample, problem, "sampling for the evidence", range(1), seed=seed, warn=False)
+                )
             ):
                 return
             evidence, error = found, math.nan if found.error is None else found.error

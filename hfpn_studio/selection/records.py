@@ -1,12 +1,15 @@
 """The options of `compare`, and what a project saves of its result."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from hfpn_studio.estimation.options import Seed, about
+from hfpn_studio.errors import HfpnError
+from hfpn_studio.estimation.options import Seed, about, checked_options
 from hfpn_studio.estimation.variances import PUBLISHED
 from hfpn_studio.records import Record
 
 PUBLISHED_VARIANCE, PUBLISHED_RUNS = 1e-5 * PUBLISHED.observation, 100
+_RUNS = (32, 10**7)
+_FOLDS = 5  # for cross_validation=True
 
 
 class CompareOptions(Record, frozen=True, omit_defaults=False):
@@ -19,6 +22,18 @@ class CompareOptions(Record, frozen=True, omit_defaults=False):
     observation_variance: Annotated[float, about("As published, σ′².", ge=1e-100, le=1e100)] = PUBLISHED_VARIANCE
     evidence: Annotated[bool, about("Sample each net's posterior, for its evidence.")] = False
     cross_validation: Annotated[int, about("Cross-validate in this many folds.", ge=0, le=1000)] = 0
+
+
+def checked_compare_options(options: dict[str, Any]) -> CompareOptions:
+    if isinstance(folds := options.get("cross_validation"), bool):
+        options = options | {"cross_validation": _FOLDS * folds}
+    chosen, default = checked_options(CompareOptions, "compare", options), CompareOptions()
+    if chosen.runs is not None and not _RUNS[0] <= chosen.runs <= _RUNS[1]:
+        raise HfpnError(f"compare: runs={chosen.runs} is not allowed. Give a number from {_RUNS[0]} to {_RUNS[1]:,}.")
+    idle = "perturbation" if chosen.as_published else "observation_variance"
+    if getattr(chosen, idle) != getattr(default, idle):
+        raise HfpnError(f"compare: {idle} has no meaning with as_published={chosen.as_published}. Leave it out.")
+    return chosen
 
 
 class Integral(Record, frozen=True):

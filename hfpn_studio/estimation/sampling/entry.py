@@ -14,12 +14,12 @@ from msgspec.structs import replace
 from hfpn_studio.errors import HfpnError, HfpnWarning
 from hfpn_studio.estimation.coordinates import Coordinates
 from hfpn_studio.estimation.fingerprint import in_order
-from hfpn_studio.estimation.options import checked_options
 from hfpn_studio.estimation.particles.weights import systematic
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.result import Fit
 from hfpn_studio.estimation.running import running, snapshot_of
-from hfpn_studio.estimation.sampling.options import FILTERS, FROM_A_FIT, LIMITS, SampleOptions
+from hfpn_studio.estimation.sampling.diagnostics import traces_of
+from hfpn_studio.estimation.sampling.options import FILTERS, FROM_A_FIT, SampleOptions, checked_sample_options
 from hfpn_studio.estimation.sampling.posterior import Posterior
 from hfpn_studio.estimation.sampling.records import Draws, Marginal, Request, Sample
 from hfpn_studio.runner import Progress, Stopped, Watch
@@ -52,12 +52,13 @@ def sample(
     cancel: Event | None = None,
     time_limit: float | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
+    warn: bool = True,
     **options: Any,
 ) -> Posterior:
     """The posterior of a problem's unknowns. `options` are the fields of `SampleOptions`.
 
     Chains and the bootstrap can `start` at a fit, and a filter at its own result for the earlier measurements.
-    A posterior that is not to be trusted says so in its verdict, and warns.
+    A posterior that is not to be trusted says so in its verdict and, unless `warn` is false, warns.
     """
     distance = options["distance"] if callable(options.get("distance")) else None
     chosen = _checked(options | {"distance": "custom"} if distance else options, start, distance)
@@ -81,18 +82,13 @@ def sample(
     if isinstance(start, Fit):
         record = replace(record, start=start.search)
     posterior = Posterior(problem, record, draws.memory)
-    if not posterior.reliable:
+    if warn and not posterior.reliable:
         warnings.warn(posterior.verdict, HfpnWarning, stacklevel=2)
     return posterior
 
 
 def _checked(options: dict[str, Any], start: object, distance: object) -> SampleOptions:
-    if isinstance(count := options.get("particles"), float) and count.is_integer():
-        options = options | {"particles": int(count)}  # as in 1e8
-    chosen = checked_options(SampleOptions, "sample", options)
-    for name, (least, most) in LIMITS.items():
-        if (value := getattr(chosen, name)) is not None and not least <= value <= most:
-            raise HfpnError(f"sample: {name}={value!r} is not allowed. Give a number from {least:,} to {most:.0e}.")
+    chosen = checked_sample_options(options)
     if chosen.distance == "custom" and distance is None:
         raise HfpnError("sample: for a distance of your own, give the function itself as distance=.")
     if start is not None and not (isinstance(start, Fit | Posterior) and chosen.method in _STARTED):
@@ -101,7 +97,8 @@ def _checked(options: dict[str, Any], start: object, distance: object) -> Sample
 
 
 def _record(problem: Problem, options: SampleOptions, draws: Draws, seconds: float, stopped: bool) -> Sample:
-    theta, count = Coordinates(problem.free_run.unknowns).values(draws.u).columns, len(draws.u)
+    coordinates = Coordinates(problem.free_run.unknowns)
+    theta, count = coordinates.values(draws.u).columns, len(draws.u)
     weights = np.full(count, 1 / count) if draws.weights is None else draws.weights
     means = theta @ weights
     stds = means * np.sqrt(np.square(theta / means[:, None] - 1) @ weights)
@@ -125,4 +122,7 @@ def _record(problem: Problem, options: SampleOptions, draws: Draws, seconds: flo
         stopped,
         draws.troubles,
         draws.notes,
+        traces=draws.walks and traces_of(draws.walks, coordinates),
+        health=draws.health,
+        innovations=draws.innovations,
     )

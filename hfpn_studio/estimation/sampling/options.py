@@ -1,8 +1,9 @@
 """The options of `sample`. Where one is None, the method chooses."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from hfpn_studio.estimation.options import Seed, about
+from hfpn_studio.errors import HfpnError
+from hfpn_studio.estimation.options import Seed, about, checked_options
 from hfpn_studio.records import Record
 
 Method = Literal[
@@ -53,3 +54,13 @@ LIMITS = {
     "tolerance": (0, 1e300),
     "generations": (1, 1000),
 }
+
+
+def checked_sample_options(options: dict[str, Any]) -> SampleOptions:
+    if isinstance(count := options.get("particles"), float) and count.is_integer():
+        options = options | {"particles": int(count)}  # as in 1e8
+    chosen = checked_options(SampleOptions, "sample", options)
+    for name, (least, most) in LIMITS.items():
+        if (value := getattr(chosen, name)) is not None and not least <= value <= most:
+            raise HfpnError(f"sample: {name}={value!r} is not allowed. Give a number from {least:,} to {most:.0e}.")
+    return chosen

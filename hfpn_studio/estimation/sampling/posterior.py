@@ -30,9 +30,11 @@ class Posterior:
         if saved.keys() != set(self.names):
             raise HfpnError("A saved posterior is not of the net's unknowns. Sample again.")
         draws = np.frombuffer(sample.draws, "<f8").reshape(sample.count, len(saved))
-        self.draws: Floats = draws[:, [saved[name] for name in self.names]]
+        self._columns = [saved[name] for name in self.names]
+        self.draws: Floats = draws[:, self._columns]
 
-    def _known(self, name: str) -> str:
+    def known(self, name: str) -> str:
+        """The unknown's own name."""
         element = self.problem.net.find(name)
         own = name if element is None else element.name
         if isinstance(own, str) and own in self.sample.marginals:
@@ -48,22 +50,22 @@ class Posterior:
             warnings.warn(self.verdict, HfpnWarning, stacklevel=3)
 
     def __getitem__(self, name: str) -> Floats:
-        return self.draws[:, self.names.index(self._known(name))]
+        return self.draws[:, self.names.index(self.known(name))]
 
     def mean(self, name: str) -> float:
-        return self.sample.marginals[self._known(name)].mean
+        return self.sample.marginals[self.known(name)].mean
 
     def median(self, name: str) -> float:
         return float(np.median(self[name]))
 
     def std(self, name: str) -> float:
         self._caution()
-        return self.sample.marginals[self._known(name)].std
+        return self.sample.marginals[self.known(name)].std
 
     def error(self, name: str) -> float:
         """The Monte Carlo error of the mean."""
         self._caution()
-        own = self.sample.marginals[self._known(name)]
+        own = self.sample.marginals[self.known(name)]
         return own.std / math.sqrt(own.effective_size) if own.effective_size else 0.0
 
     def interval(self, name: str, level: float = 0.9) -> tuple[float, float]:
@@ -73,7 +75,14 @@ class Posterior:
         return low, high
 
     def correlation(self, first: str, second: str) -> float:
-        return float(self.correlations[tuple(self.names.index(self._known(name)) for name in (first, second))])
+        return float(self.correlations[tuple(self.names.index(self.known(name)) for name in (first, second))])
+
+    @property
+    def central(self) -> dict[str, float]:
+        """The draw nearest to the medians, which themselves may lie off a curved ridge."""
+        ranks = self.draws.argsort(axis=0).argsort(axis=0)
+        draw = self.draws[np.square(ranks - len(ranks) / 2).sum(axis=1).argmin()]
+        return dict(zip(self.names, draw.tolist(), strict=True))
 
     @cached_property
     def correlations(self) -> Floats:
@@ -93,6 +102,14 @@ class Posterior:
     def r_hat(self) -> float | None:
         """The largest of any unknown. It is near 1 if independent chains or runs agree."""
         return max((m.r_hat for m in self.sample.marginals.values() if m.r_hat is not None), default=None)
+
+    @cached_property
+    def traces(self) -> Floats | None:
+        """(draw, chain, unknown) of the chains that `sample.traces` names, or None if it has none."""
+        if (saved := self.sample.traces) is None:
+            return None
+        logarithms = np.frombuffer(saved.logarithms, "<f4").reshape(saved.length, len(saved.chains), -1)
+        return np.exp(logarithms[:, :, self._columns], dtype=float)
 
     @cached_property
     def reliable(self) -> bool:

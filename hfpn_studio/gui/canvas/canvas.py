@@ -14,8 +14,10 @@ from hfpn_studio.editing.elements import room_near
 from hfpn_studio.editing.parts import element_at
 from hfpn_studio.editing.titles import retitle, title_of
 from hfpn_studio.figures.moments import Moment
+from hfpn_studio.figures.net.colouring import Colouring
 from hfpn_studio.figures.net.marks import Symbol, union
 from hfpn_studio.figures.net.playback import overlay
+from hfpn_studio.gui.canvas.colours import Colours
 from hfpn_studio.gui.canvas.controls import Controls
 from hfpn_studio.gui.canvas.gestures import Snapper, point_of
 from hfpn_studio.gui.canvas.overlays import InlineEditor, Minimap, Notice
@@ -27,6 +29,7 @@ from hfpn_studio.gui.canvas.viewport import Viewport
 from hfpn_studio.gui.checks import Checks
 from hfpn_studio.gui.document import Document
 from hfpn_studio.gui.jobs import Jobs
+from hfpn_studio.gui.text import tooltip
 from hfpn_studio.gui.theme import theme
 from hfpn_studio.layout import Box
 from hfpn_studio.model import Entity, Note
@@ -49,7 +52,7 @@ class Canvas(Viewport):
         super().__init__()
         self.document, self._checks = document, checks
         self.scene = Scene(document, jobs, checks)
-        self.drawing, self.highlights = Layer(), Layer()
+        self.drawing, self.colours, self.highlights = Layer(), Colours(), Layer()
         self.notice, self.editor, self.minimap = Notice(self), InlineEditor(self), Minimap(self)
         self.tool = "select"
         self.snaps = True
@@ -111,6 +114,10 @@ class Canvas(Viewport):
         self._moment = moment
         self.update()
 
+    def show_colouring(self, colouring: Colouring | None) -> None:
+        self.colours.colouring = colouring
+        self.update()
+
     def paintEvent(self, event: QPaintEvent) -> None:
         view, gesture, picture = self.view(), self.controls.gesture, self.scene.picture
         with QPainter(self) as painter:
@@ -119,6 +126,8 @@ class Canvas(Viewport):
                 painter.setPen(QColor(theme.colours.muted))
                 painter.drawText(QRectF(self.rect()), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, _EMPTY)
             self.drawing.paint(painter, view)
+            if gesture is None or self.drawing.symbols.all == picture.symbols:
+                self.colours.paint(painter, picture, view)
             if self._moment is not None:
                 shown = set(self.drawing.symbols.touching(view.page_box()))
                 self._paint_on_page(painter, overlay(picture, self._moment, shown, view.detailed), view.detailed)
@@ -133,6 +142,7 @@ class Canvas(Viewport):
                 self._paint_on_page(painter, [Symbol(own.marks, own.box, own.at + at) for own in symbols])
             else:
                 self._paint_on_page(painter, self.controls.handles())
+            self.colours.paint_key(painter, view)
 
     def _paint_on_page(self, painter: QPainter, symbols: list[Symbol], detailed: bool = True) -> None:
         painter.save()
@@ -210,6 +220,8 @@ class Canvas(Viewport):
         if event.type() == QEvent.Type.ToolTip and isinstance(event, QHelpEvent):
             hit = self.scene.hit(self.to_page(QPointF(event.pos())), self.magnification)
             tip = tip_of(self.document.project, self.scene.picture, hit.part, self._checks) if hit else ""
+            if hit and (note := self.colours.note(self.scene.picture, hit.part)):
+                tip += tooltip(self.colours.colouring.title if self.colours.colouring else "", *note.splitlines())
             QToolTip.showText(event.globalPos(), tip, self)
             return True
         return (self.isVisible() and self.controls.handle(event)) or super().event(event)

@@ -59,6 +59,7 @@ class Live(QObject):
 
         document.opened.connect(self._forget)
         document.changed.connect(self._follow)
+        document.recorded.connect(self._follow)
         document.selected.connect(self._highlight)
         self._slow.timeout.connect(self._show_waiting)
         self.sliders.tried.connect(self._try)

@@ -26,6 +26,7 @@ class Autosave(QObject):
         document.opened.connect(self.discard)
         document.saved.connect(self.discard)
         document.changed.connect(self._follow)
+        document.recorded.connect(self._follow)
         document.history.cleanChanged.connect(self._follow_mark)
 
     def discard(self) -> None:

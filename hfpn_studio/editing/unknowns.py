@@ -1,0 +1,85 @@
+"""Marking values as unknown, with priors that suit them, and putting estimates into a net."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from hfpn_studio.errors import HfpnError
+from hfpn_studio.expressions import identifier, parse
+from hfpn_studio.expressions.tree import names_in, postorder
+from hfpn_studio.model import Entity, Net, Quantity
+from hfpn_studio.model.net import formulas_of
+from hfpn_studio.priors import LogNormal, PositiveNormal, Prior, Uniform
+from hfpn_studio.project import Project
+
+
+def why_fixed(quantity: Quantity) -> str:
+    """Why it cannot be estimated, if it cannot."""
+    if isinstance(quantity, Entity) and quantity.kind == "discrete":
+        return "It holds whole tokens, so it cannot be estimated."
+    if isinstance(quantity.value, str):
+        return "Its value follows from a formula. Estimate the values in that."
+    if quantity.value < 0:
+        return "Only positive values can be estimated. Move the minus sign into the formulas that use it."
+    return ""
+
+
+def set_unknown(project: Project, names: Iterable[str], unknown: bool) -> None:
+    """What has a prior already keeps it, and what cannot be estimated is passed over."""
+    net = project.net
+    priors = _Priors(net)
+    for quantity in map(net.quantity, names):
+        if not unknown:
+            net.put(replace(quantity, prior=None))
+        elif quantity.prior is None and not why_fixed(quantity):
+            net.put(replace(quantity, prior=priors.default(quantity)))
+
+
+class _Priors:
+    def __init__(self, net: Net) -> None:
+        self._exponents = _exponents(net)
+        self._typical = {
+            is_entity: _middle(own.value for own in net.quantities.values() if isinstance(own, Entity) == is_entity)
+            for is_entity in (False, True)
+        }
+
+    def default(self, quantity: Quantity) -> Prior:
+        """Within a factor of five of the value, nine times in ten. A value of 0 borrows the size of its kin."""
+        value, is_entity = _rounded(float(quantity.value)), isinstance(quantity, Entity)
+        if isinstance(quantity, Entity) and quantity.maximum is not None and quantity.maximum > 0:
+            return Uniform(max(quantity.minimum or 0.0, 0.0), quantity.maximum)
+        if not value:
+            return PositiveNormal(0.0, self._typical[is_entity])
+        return LogNormal(value, 0.5 if identifier(quantity.name) in self._exponents else 1.0)
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.3g}")
+
+
+def _middle(values: Iterable[object]) -> float:
+    positive = sorted(value for value in values if isinstance(value, float) and value > 0)
+    return _rounded(positive[len(positive) // 2]) if positive else 1.0
+
+
+def _exponents(net: Net) -> set[str]:
+    """A power or a Hill coefficient acts far more steeply than a rate."""
+    found: set[str] = set()
+    for _, formula in (pair for element in net for pair in formulas_of(element)):
+        with suppress(HfpnError):
+            for term in postorder(parse(formula)) if isinstance(formula, str) else ():
+                if term.op == "^" or (term.op == "call" and term.value in ("hill", "hill_repression", "pow")):
+                    found.update(names_in(*term.args[-1:]))
+    return found
+
+
+def apply_estimates(project: Project, estimates: Mapping[str, Mapping[str, float]]) -> None:
+    """By net. A value is set only where it is still unknown, so that none which was fixed since is overwritten."""
+    count = 0
+    for net in project.nets:
+        own = {n: v for n, v in estimates.get(net.name, {}).items() if getattr(net.find(n), "prior", None) is not None}
+        net.set_values(own)
+        count += len(own)
+    if not count:
+        raise HfpnError("The project no longer has the net or any of the unknowns of this run, so nothing was set.")

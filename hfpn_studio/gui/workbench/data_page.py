@@ -1,0 +1,116 @@
+"""The experiments with their conditions, beside their measurements. A click excludes one."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QListWidget
+
+from hfpn_studio.editing import experiments as edits
+from hfpn_studio.errors import HfpnError
+from hfpn_studio.figures import Panel, Plot, Points
+from hfpn_studio.figures.tables import describe_experiments
+from hfpn_studio.gui.document import Document
+from hfpn_studio.gui.engine import load_engine
+from hfpn_studio.gui.jobs import Jobs
+from hfpn_studio.gui.text import plain_label
+from hfpn_studio.gui.workbench.conditions import ExperimentRows, series_rows, setting_rows
+from hfpn_studio.gui.workbench.form import Form
+from hfpn_studio.gui.workbench.page import Page, column, holding, push, row, same_problem, scrolling
+from hfpn_studio.gui.workbench.plot_view import PlotView
+from hfpn_studio.project import Project
+
+_NO_DATA = "Drop a table of time courses here, paste its cells from a spreadsheet, or choose Load."
+
+
+class DataPage(Page):
+    hint = "Click a point to exclude it, and again to bring it back. Drop or paste a table to load it"
+
+    def __init__(self, document: Document, jobs: Jobs, load: Callable[[], object], paste: Callable[[], object]) -> None:
+        super().__init__(document, jobs)
+        self.load_button = push("Load…", load, "A CSV, TSV or Excel file")
+        self.paste_button = push("Paste", paste, "Cells copied from a spreadsheet")
+        self.remove_button = push("Remove", self._remove, "Remove this experiment")
+        self.experiments, self.conditions, self.series, self.settings = QListWidget(), Form(), Form(), Form()
+        self.experiments.setAccessibleName("Experiments")
+        self.view = PlotView(jobs, "data plot")
+        self.view.chart.picks_points = True
+        self._details = holding(
+            column(
+                self.experiments, self.conditions,
+                plain_label("WHAT EACH SERIES MEASURES", "group"), self.series,
+                plain_label("UNITS, TIME AND NOISE", "group"), self.settings,
+            )
+        )  # fmt: skip
+        buttons = row(plain_label("Experiments", "heading", wrap=False), None, self.load_button, self.paste_button)
+        buttons.addWidget(self.remove_button)
+        self.split(scrolling(column(buttons, self._details, None, margin=12)), self.view, 410)
+        context = Qt.ShortcutContext.WidgetWithChildrenShortcut
+        QShortcut(QKeySequence.StandardKey.Paste, self, context=context).activated.connect(paste)
+        self.experiments.currentRowChanged.connect(self._show_conditions)
+        self.view.chart.point_clicked.connect(self._toggle)
+
+    def refresh(self, before: Project | None) -> None:
+        project = self.document.project
+        if same_problem(project, before):
+            return
+        count = len(project.experiments)
+        self._details.setVisible(count > 0)
+        self.remove_button.setEnabled(count > 0)
+        added = before is not None and count > len(before.experiments)
+        self._list(project, count - 1 if added else min(max(self.experiments.currentRow(), 0), count - 1))
+        if not count:
+            self.jobs.drop("data check")
+            self.view.clear(_NO_DATA)
+            return
+        self.series.show_rows(series_rows(project, self.change))
+        self.settings.show_rows(setting_rows(project, self.change))
+        self.view.show_plot(_plot(project))
+        self.view.say("Checking the data against the net…")
+        self.jobs.start("data check", lambda _: _checked(project), lambda found: self.view.say(*found))
+
+    def _list(self, project: Project, current: int) -> None:
+        self.experiments.blockSignals(True)
+        self.experiments.clear()
+        for index, experiment in enumerate(project.experiments):
+            table, name = experiment.data, experiment.conditions.name or f"Experiment {index + 1}"
+            source = "synthetic data" if table.synthetic else table.source
+            self.experiments.addItem(f"{name}: {source}" if source and source != name else name)
+        self.experiments.setCurrentRow(current)
+        self.experiments.blockSignals(False)
+        self.experiments.setFixedHeight(self.experiments.sizeHintForRow(0) * min(self.experiments.count(), 6) + 6)
+        self._show_conditions()
+
+    def _show_conditions(self) -> None:
+        index = self.experiments.currentRow()
+        self.conditions.show_rows(ExperimentRows(self.document.project, index, self.change) if index >= 0 else ())
+
+    def _remove(self) -> None:
+        index = self.experiments.currentRow()
+        self.attempt("removal of an experiment", lambda project: edits.remove_experiment(project, index))
+
+    def _toggle(self, _: Panel, points: Points, index: int) -> None:
+        description = "return of a point" if points.crossed else "exclusion of a point"
+        self.attempt(description, lambda project: edits.toggle_point(project, *points.ids[index]))
+
+
+def _plot(project: Project) -> Plot:
+    """With each series titled by what it measures, even where that was matched by name."""
+    shown = project.copy()
+    observe = {series: target for series, target in edits.observed(project).items() if target is not None}
+    shown.settings = replace(project.settings, observe=observe)
+    return describe_experiments(shown)
+
+
+def _checked(project: Project) -> tuple[str, str]:
+    load_engine()
+    try:
+        data = project.copy().problem().free_run.data
+    except HfpnError as error:
+        return f"These data cannot be fitted yet. {error}", "poor"
+    count, excluded = len(project.experiments), sum(len(own.data.excluded) for own in project.experiments)
+    text = f"{data.count:,} measurements of {len(data.series):,} series" + f" in {count} experiments" * (count > 1)
+    return f"{text} will be fitted." + f" {excluded:,} {'is' if excluded == 1 else 'are'} excluded." * (
+        excluded > 0
+    ), "plain"

@@ -1,0 +1,116 @@
+"""One result: a tab for each of its plots, its coloured net, its tables and its summary."""
+
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QFont, QFontDatabase
+from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QPlainTextEdit, QStackedWidget, QTabBar, QWidget
+
+from hfpn_studio.figures.net.colouring import by_determination, by_misfit
+from hfpn_studio.gui.document import Document
+from hfpn_studio.gui.jobs import Jobs
+from hfpn_studio.gui.text import plain_label
+from hfpn_studio.gui.workbench.listing_view import Listings
+from hfpn_studio.gui.workbench.net_view import NetView
+from hfpn_studio.gui.workbench.page import column, holding, row
+from hfpn_studio.gui.workbench.plot_view import PlotView
+from hfpn_studio.gui.workbench.readings import Reading, tables_of
+
+_NETS = {"misfit": ("Misfit", by_misfit), "determination": ("Determined", by_determination)}
+_ABOUT = {
+    "misfit": "Each measured entity is coloured by how well its series is fitted. Point at one for the figures.",
+    "determination": "Each part is coloured by how well the data determine the values that it uses. Point at one.",
+    "tables": "Click a heading to sort. Ctrl+C copies for a spreadsheet.",
+    "summary": "",
+}
+
+
+class ResultView(QWidget):
+    turned = Signal()
+
+    def __init__(self, document: Document, jobs: Jobs) -> None:
+        super().__init__()
+        self._document, self._jobs = document, jobs
+        self._reading: Reading | None = None
+        self._net_name = ""
+        self.keys: list[str] = []
+        self.tabs, self.about = QTabBar(expanding=False), plain_label(style="muted")
+        self.view, self.net = PlotView(jobs, "result plot", headline=False), NetView(jobs, "result net")
+        self.listings, self.summary, self.unknowns = Listings(), QPlainTextEdit(readOnly=True), QListWidget()
+        fixed = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+        fixed.setStyleHint(QFont.StyleHint.Monospace)
+        self.summary.setFont(fixed)
+        self.summary.setFrameShape(QFrame.Shape.NoFrame)
+        self.summary.document().setDocumentMargin(12)
+        self.about.setContentsMargins(12, 6, 12, 2)
+        self.tabs.setStyleSheet("QTabBar::tab { padding: 5px 8px; }")
+        self.unknowns.setFixedWidth(130)
+        self.unknowns.setFrameShape(QFrame.Shape.NoFrame)
+        self.unknowns.setAccessibleName("Unknowns to plot")
+        self.unknowns.setToolTip("With none ticked, the plot shows the most telling.")
+        self._pages, self._plots = QStackedWidget(), holding(row(self.view, self.unknowns, gap=0))
+        for page in (self._plots, self.net, self.listings, self.summary):
+            self._pages.addWidget(page)
+        layout = column(self.tabs, self.about, self._pages, gap=0)
+        layout.setStretch(2, 1)
+        self.setLayout(layout)
+        self.tabs.currentChanged.connect(self._turn)
+        self.unknowns.itemChanged.connect(self._turn)
+
+    @property
+    def key(self) -> str:
+        return self.keys[self.tabs.currentIndex()] if self.keys else ""
+
+    def show_reading(self, reading: Reading, net: str, same_kind: bool) -> None:
+        """A run of the same kind as the last opens on the same tab."""
+        self._reading, self._net_name, wanted = reading, net, self.key * same_kind
+        titles = {key: view.title for key, view in reading.views.items()}
+        if hasattr(reading.result, "problem"):
+            titles |= {key: title for key, (title, _) in _NETS.items()} | {"tables": "Estimates"}
+        else:
+            titles = {"tables": "Ranking"} | titles
+        titles["summary"] = "Summary"
+        self.keys = list(titles)
+        for widget in (self.tabs, self.unknowns):
+            widget.blockSignals(True)
+        while self.tabs.count():
+            self.tabs.removeTab(0)
+        for title in titles.values():
+            self.tabs.addTab(title)
+        self.tabs.setCurrentIndex(self.keys.index(wanted) if wanted in self.keys else 0)
+        self.unknowns.clear()
+        for name in reading.unknowns:
+            QListWidgetItem(name, self.unknowns).setCheckState(Qt.CheckState.Unchecked)
+        for widget in (self.tabs, self.unknowns):
+            widget.blockSignals(False)
+        self.net.shows_all = True
+        self._turn()
+
+    def _turn(self) -> None:
+        reading, key = self._reading, self.key
+        assert reading is not None
+        result: Any = reading.result
+        view = reading.views.get(key)
+        self.about.setText(view.about if view else _ABOUT[key])
+        self.about.setVisible(bool(self.about.text()))
+        self._jobs.drop("result text", "result net")
+        self.view.clear("")
+        if view is not None:
+            self.unknowns.setVisible(view.choosable and len(reading.unknowns) > 2)
+            items = map(self.unknowns.item, range(self.unknowns.count()))
+            chosen = [item.text() for item in items if item.checkState() == Qt.CheckState.Checked]
+            self.view.describe(partial(view.describe, chosen))
+        elif key in _NETS:
+            project = self._document.project
+            own = next((net for net in project.nets if net.name == self._net_name), project.net)
+            self.net.show_net(result.problem.net, project.layouts[own], partial(_NETS[key][1], result))
+        elif key == "tables":
+            self.listings.show_listings({})
+            self._jobs.start("result text", lambda _: tables_of(result), self.listings.show_listings)
+        else:
+            self.summary.clear()
+            self._jobs.start("result text", lambda _: result.summary(), self.summary.setPlainText)
+        pages = {"tables": self.listings, "summary": self.summary} | dict.fromkeys(_NETS, self.net)
+        self._pages.setCurrentWidget(pages.get(key, self._plots))
+        self.turned.emit()

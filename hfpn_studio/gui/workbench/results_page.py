@@ -1,0 +1,204 @@
+"""Every run that the project has kept, and the chosen one with its verdict first."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt
+from PySide6.QtGui import QColor, QGuiApplication, QPainter
+from PySide6.QtWidgets import (
+    QFrame,
+    QListWidget,
+    QListWidgetItem,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+)
+
+from hfpn_studio.editing.unknowns import apply_estimates
+from hfpn_studio.errors import HfpnError
+from hfpn_studio.formats.script import script_of
+from hfpn_studio.gui import dialogs
+from hfpn_studio.gui.document import Document
+from hfpn_studio.gui.jobs import Jobs
+from hfpn_studio.gui.text import plain_label, tooltip
+from hfpn_studio.gui.theme import set_tone, theme
+from hfpn_studio.gui.workbench.page import Page, column, holding, push, row
+from hfpn_studio.gui.workbench.readings import Line, Reading, lines_of, read
+from hfpn_studio.gui.workbench.result_view import ResultView
+from hfpn_studio.project import Project
+
+_NO_RUNS = "Fits, posteriors and comparisons appear here, and are saved with the project. Start one under Run."
+
+
+class ResultsPage(Page):
+    hint = "Scroll to zoom a plot, and double-click to reset it. A stale run shows the net and data as they were"
+
+    def __init__(
+        self,
+        document: Document,
+        jobs: Jobs,
+        say: Callable[[str], object],
+        export_plot: Callable[[], object],
+        export_report: Callable[[], object],
+    ) -> None:
+        super().__init__(document, jobs)
+        self._say = say
+        self.lines: list[Line] = []
+        self.reading: Reading | None = None
+        self._wanted, self._kind = 0, ""
+        self.runs, self.result = QListWidget(), ResultView(document, jobs)
+        self.verdict, self.staleness = plain_label(), plain_label()
+        self.verdict.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        set_tone(self.staleness, "fair")
+        self.runs.setAccessibleName("Runs")
+        self.runs.setObjectName("side")
+        self.runs.setFrameShape(QFrame.Shape.NoFrame)
+        self.runs.setItemDelegate(_TwoLines(self))
+        self.runs.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.apply_button = push("Apply to the net", self.apply, "Set the unknowns to this run's values", "main")
+        self.copy_button = push("Copy as Python", self.copy_script, "A script that repeats this run")
+        self.plot_button = push("Export plot…", export_plot)
+        self.remove_button = push("Remove", self._remove, "Remove this run from the project")
+        self.report_button = push("Report…", export_report, "One HTML page with the nets, data and results")
+        buttons = row(self.apply_button, self.copy_button, self.plot_button, None, margin=8)
+        self._details = holding(column(self.result, buttons, gap=0))
+        right = column(self.verdict, self.staleness, self._details, None, gap=0)
+        right.setStretch(2, 1000)
+        left = holding(column(self.runs, row(self.report_button, None, self.remove_button, margin=8), gap=0))
+        left.setObjectName("bar")
+        self.split(left, holding(right), 260)
+        self.runs.currentRowChanged.connect(self._open)
+        self.result.turned.connect(self._enable)
+        document.opened.connect(lambda: self._list([]))
+        self._list([])
+
+    @property
+    def line(self) -> Line | None:
+        return self.lines[self.runs.currentRow()] if self.runs.currentRow() >= 0 else None
+
+    def choose(self, number: int) -> None:
+        """When the list is next made."""
+        self._wanted = number
+
+    def refresh(self, before: Project | None) -> None:
+        project = self.document.project
+        if not project.saved_runs():
+            self.jobs.drop("runs")
+            self._list([])
+            return
+        if self._wanted or not self.lines:
+            self._wait()
+        self.jobs.start("runs", lambda _: lines_of(project), self._list)
+
+    def _wait(self) -> None:
+        self._tell("Reading the run…")
+        self.jobs.drop("result")
+        self.reading = None
+        self._enable()
+
+    def _list(self, lines: list[Line]) -> None:
+        before = self.line
+        number, self._wanted = self._wanted or (before.run.number if before else 0), 0
+        self.runs.blockSignals(True)
+        self.runs.clear()
+        self.lines = lines
+        for line in lines:
+            QListWidgetItem(line.heading, self.runs).setToolTip(tooltip(line.heading, line.detail, line.stale))
+        self.runs.setCurrentRow(next((at for at, line in enumerate(lines) if line.run.number == number), 0))
+        self.runs.blockSignals(False)
+        now = self.line
+        if self.reading and before and now and (before.run.saved, before.detail) == (now.run.saved, now.detail):
+            self._show_staleness(now.stale)
+        else:
+            self._open()
+
+    def _open(self) -> None:
+        self._wait()
+        self._show_staleness(self.line.stale if self.line else "")
+        if (line := self.line) is None:
+            self._tell(_NO_RUNS)
+        else:
+            self.jobs.start("result", lambda _: read(line.run), self._show, self._failed)
+
+    def _show(self, reading: Reading) -> None:
+        assert self.line is not None
+        run, self.reading = self.line.run, reading
+        self._tell(reading.verdict, reading.tone)
+        self.result.show_reading(reading, run.net, same_kind=run.kind == self._kind)
+        self._kind = run.kind
+
+    def _failed(self, error: Exception) -> None:
+        self._tell(str(error), "poor")
+        if not isinstance(error, HfpnError):
+            dialogs.show_error(self.window(), error)
+
+    def _tell(self, text: str, tone: str = "plain") -> None:
+        self.verdict.setText(text)
+        set_tone(self.verdict, tone)
+
+    def _show_staleness(self, change: str) -> None:
+        self.staleness.setText(f"This run is stale. {change} It is shown as it was.")
+        self.staleness.setVisible(bool(change))
+
+    def _enable(self) -> None:
+        reading = self.reading
+        self._details.setVisible(reading is not None)
+        self.remove_button.setEnabled(self.line is not None)
+        if reading is not None:
+            self.apply_button.setEnabled(bool(reading.estimates))
+            self.apply_button.setText("Apply to the net" + "s" * (len(reading.estimates) > 1))
+            self.plot_button.setEnabled(self.result.key in reading.views)
+
+    def apply(self) -> None:
+        if self.reading is None or not (estimates := self.reading.estimates):
+            return
+        before = self.document.project
+        try:
+            self.change("estimate", lambda project: apply_estimates(project, estimates))
+        except HfpnError as error:
+            dialogs.show_error(self.window(), error)
+            return
+        same = self.document.project is before
+        self._say("The net has these values already." if same else "The values are applied. Undo brings back the old.")
+
+    def copy_script(self) -> None:
+        if self.line is None or self.reading is None:
+            return
+        run, result = self.line.run, self.reading.result
+
+        def copied(script: str) -> None:
+            QGuiApplication.clipboard().setText(script)
+            self._say(f"Copied a script that repeats run {run.number}.")
+
+        self.jobs.start("script", lambda _: script_of(result, run.start), copied)
+
+    def _remove(self) -> None:
+        if (line := self.line) is None:
+            return
+        answers = {dialogs.Button.Cancel: "Keep it", dialogs.Button.Discard: "Remove it"}
+        if (
+            dialogs.ask(self, f"Remove run {line.run.number}? This cannot be undone.", answers)
+            == dialogs.Button.Discard
+        ):
+            self.document.record(lambda project: project.remove_run(line.run.number))
+
+
+class _TwoLines(QStyledItemDelegate):
+    def __init__(self, page: ResultsPage) -> None:
+        super().__init__(page)
+        self._page = page
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
+        return QSize(100, 2 * option.fontMetrics.height() + 14)
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> None:
+        line, colours, box = self._page.lines[index.row()], theme.colours, option.rect.adjusted(12, 7, -8, -7)
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.fillRect(option.rect, QColor(colours.selected))
+        inks = (colours.muted, colours.fair) if line.stale else (colours.ink, colours.muted)
+        for text, ink, side in zip(
+            line[1:3], inks, (Qt.AlignmentFlag.AlignTop, Qt.AlignmentFlag.AlignBottom), strict=True
+        ):
+            painter.setPen(QColor(ink))
+            painter.drawText(box, side, option.fontMetrics.elidedText(text, Qt.TextElideMode.ElideRight, box.width()))

@@ -27,6 +27,7 @@ _HOMES = {
     "selection.ranking": ("Ranking",),
     "project": ("Project",),
     "formats": ("load", "save"),
+    "formats.report": ("report",),
     "figures": ("plot",),
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names}

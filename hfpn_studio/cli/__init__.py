@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import click
 
-from hfpn_studio.cli import check, compare, convert, examples, fit, sample, simulate, table
+from hfpn_studio.cli import check, compare, convert, examples, fit, report, sample, simulate, table
 from hfpn_studio.errors import HfpnError, HfpnWarning
 from hfpn_studio.version import __version__
 
@@ -30,7 +30,7 @@ def hfpn() -> None:
     """Simulate and fit hybrid functional Petri nets. `hfpn-studio` opens the window."""
 
 
-for module in (simulate, fit, sample, compare, table, check, convert, examples):
+for module in (simulate, fit, sample, compare, report, table, check, convert, examples):
     hfpn.add_command(module.command)
 
 

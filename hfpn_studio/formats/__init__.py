@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.files import read_bytes, write_atomically
-from hfpn_studio.formats import hfpn, latex, script
+from hfpn_studio.formats import hfpn, latex, report, script
 from hfpn_studio.model import Net
 from hfpn_studio.project import Project
 
@@ -20,15 +20,15 @@ if TYPE_CHECKING:
     from hfpn_studio.selection.ranking import Ranking
 
 FORMATS = {".hfpn": hfpn}  # each has read(bytes) -> Project and write(Project) -> bytes
-EXPORTS = {".tex": latex, ".py": script}  # each has only write, and writes only the current net
+EXPORTS = {".tex": latex, ".py": script, ".html": report}  # each has only write
 
 
 def format_of(path: Path) -> ModuleType:
     """The format of a file that holds a whole project, and can be opened again."""
     if path.suffix.lower() in EXPORTS:
         raise HfpnError(
-            f"{path}: a {path.suffix} file is only an export of a net. It holds no data or fits, and cannot be "
-            f"opened as a project. Use {', '.join(FORMATS)}."
+            f"{path}: a {path.suffix} file is only an export, and cannot be opened as a project. "
+            f"Use {', '.join(FORMATS)}."
         )
     if path.suffix.lower() not in FORMATS:
         raise HfpnError(f"{path}: the suffix {path.suffix!r} is not that of a project. Use {', '.join(FORMATS)}.")
@@ -53,12 +53,12 @@ def decode(content: bytes, path: Path) -> Project:
 def save(thing: Project | Net | Problem | Fit | Posterior | Ranking, path: str | os.PathLike[str]) -> None:
     """Write a project, or one made of a net, a problem or a result. The old file stays whole if this fails.
 
-    `.tex` writes the current net's equations, and `.py` a script that rebuilds it.
+    `.tex` writes the current net's equations, `.py` a script that rebuilds it, and `.html` the report.
     """
     path, writers = Path(path), FORMATS | EXPORTS
     if path.suffix.lower() not in writers:
         raise HfpnError(
             f"{path}: the suffix {path.suffix!r} is not that of a project. Use {', '.join(FORMATS)}, "
-            f"or {' or '.join(EXPORTS)} to export the net."
+            f"or {' or '.join(EXPORTS)} for an export."
         )
     write_atomically(path, writers[path.suffix.lower()].write(Project.of(thing)))

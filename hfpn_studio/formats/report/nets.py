@@ -1,0 +1,115 @@
+"""The report's account of one net: its drawings, its differences from another, its equations and its values."""
+
+from collections.abc import Iterator
+
+from hfpn_studio.analysis.equations import NetEquations, equations_of
+from hfpn_studio.figures.net.colouring import by_determination, by_difference, by_misfit
+from hfpn_studio.figures.net.drawing import picture_of
+from hfpn_studio.formats.listings import Listing
+from hfpn_studio.formats.report.blocks import (
+    Block,
+    Equations,
+    Figure,
+    Heading,
+    Omission,
+    Paragraph,
+    only_first,
+    points_of,
+    rows_of,
+)
+from hfpn_studio.formats.report.mathml import SetEquation, set_equations
+from hfpn_studio.formats.report.selection import Subject
+from hfpn_studio.formats.report.svg import net_svg
+from hfpn_studio.layout import Node
+from hfpn_studio.model import Net, Note, arcs_of
+from hfpn_studio.model.differences import differences, in_words
+from hfpn_studio.project import Project
+
+MOST_NODES, _MOST_ARCS = 400, 1_600
+_MOST_MARKUP = 300_000  # characters, for the equations of one net
+_NOTATION = (
+    "Circles are entities, squares are processes and hexagons are signals. A solid arrow moves material, a dashed one "
+    "activates, a bar inhibits, and a dotted one is read by a rate."
+)
+
+
+def drawings_of(project: Project, subject: Subject) -> Iterator[Block]:
+    """Each net after the project's first is a variant of that one."""
+    net, base = subject.net, project.nets[0]
+    nodes, arcs = sum(isinstance(e, Node | Note) for e in net), sum(map(len, arcs_of(net).values()))
+    picture = None
+    if nodes > MOST_NODES or arcs > _MOST_ARCS:
+        yield Omission(
+            f"The drawing of {nodes:,} nodes and {arcs:,} arcs is left out, since it could not be read on a page. "
+            "Export it as SVG or PDF."
+        )
+    elif nodes:
+        alone = Project(net)
+        alone.layouts = project.layouts
+        picture = picture_of(alone)
+    changes = None if net is base else by_difference(base, net)
+    if picture:
+        shown = changes if changes and changes.colours else None
+        title = shown.title if shown else "The net"
+        yield Figure(title, _NOTATION, net_svg(picture, shown, title))
+    if net is not base:
+        texts = [difference.text for difference in differences(base, net)]
+        yield Paragraph(f"Compared with {base.name}:" if texts else f"It has the elements and arcs of {base.name}.")
+        yield from points_of(texts, "differences")
+    if picture and (result := subject.fit or subject.posterior):
+        posterior = subject.posterior
+        judge = posterior if posterior and posterior.reliable else result
+        for colouring, about in (
+            (by_misfit(result), "Each measured entity has the colour of its worst series."),
+            (
+                by_determination(judge),
+                f"By the unknowns that each part uses, in the {'posterior' if judge is posterior else 'fit'}. "
+                "Those of an entity are its initial values.",
+            ),
+        ):
+            if colouring.colours:
+                yield Figure(colouring.title, about, net_svg(picture, colouring, colouring.title))
+            else:
+                yield Omission(f"{colouring.title} is not drawn. {colouring.remark}")
+
+
+def definition_of(net: Net) -> Iterator[Block]:
+    described = equations_of(net)
+    if described.sections:
+        yield Heading("Equations")
+        if described.faults:
+            yield Omission("The net has faults, so these equations are not complete.")
+        yield from _equations(described)
+    if described.values:
+        yield Heading("Values and priors")
+        yield Paragraph("A value that has a prior is an unknown. These are the values that the net holds now.")
+        yield from rows_of(_values(net, described), "values")
+
+
+def _equations(described: NetEquations) -> Iterator[Block]:
+    sections: dict[int, list[SetEquation]] = {}
+    room = _MOST_MARKUP
+    for number, equation in set_equations(described):
+        if (room := room - sum(map(len, equation))) < 0:
+            break
+        sections.setdefault(number, []).append(equation)
+    for number, rows in sections.items():
+        yield Equations(described.sections[number].title, described.sections[number].remark, rows)
+    shown, count = sum(map(len, sections.values())), sum(len(section.equations) for section in described.sections)
+    yield from only_first(shown, count, "equations", "The export as LaTeX has them all.")
+
+
+def _values(net: Net, described: NetEquations) -> Listing:
+    """The unknowns come first."""
+    rows = sorted(described.values, key=lambda row: net.quantity(row.name).prior is None)
+    quantities = [net.quantity(row.name) for row in rows]
+    return Listing.of(
+        {
+            "Name": [own.name for own in quantities],
+            "Is": ["an initial value" if row.left.op == "initial" else "a constant" for row in rows],
+            "Value": [own.value if isinstance(own.value, str) else f"{own.value:.6g}" for own in quantities],
+            "Unit": [row.unit for row in rows],
+            "Prior": [in_words(own.prior) if own.prior else "" for own in quantities],
+            "Remarks": [row.remark.removesuffix("estimated in fits").removesuffix(", ") for row in rows],
+        }
+    )

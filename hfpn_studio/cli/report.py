@@ -1,5 +1,6 @@
 """`hfpn report`."""
 
+import warnings
 from pathlib import Path
 
 import click
@@ -25,7 +26,8 @@ def command(file: Path, net: str | None, output: Path | None, title: str | None,
         if output.exists() and output.samefile(file):
             raise HfpnError(f"{output} is the project itself. Name a .html file to write.")
         require_page_path(output)
-    with progress_line() as progress:
+    with progress_line() as progress, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # the reader's browser has other fonts
         page = page_of(project, title=title, progress=progress)
     for omission in page.omissions:
         say(f"Note: {omission}")

@@ -6,13 +6,17 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from hfpn_studio.model import ArcKey, Net
 from hfpn_studio.model.differences import in_words
+from hfpn_studio.model.usage import Usage
 
 if TYPE_CHECKING:
     from hfpn_studio.estimation.problem import Problem
     from hfpn_studio.estimation.result import Fit
     from hfpn_studio.estimation.sampling.posterior import Posterior
     from hfpn_studio.selection.ranking import Ranking, Row
+
+_MOST_USES = 3
 
 
 class Listing(NamedTuple):
@@ -70,8 +74,26 @@ def _about(problem: Problem, names: list[str]) -> dict[str, list[str]]:
     priors = dict(zip(unknowns.names, unknowns.priors, strict=True))
     return {
         "Unit": [getattr(problem.net.find(name), "unit", "") for name in names],
+        "Used in": uses_of(problem.net, names),
         "Prior": [in_words(priors[name]) for name in names],
     }
+
+
+def uses_of(net: Net, names: Sequence[str]) -> list[str]:
+    """For each value, where in the drawing it acts."""
+    usage = Usage(net)
+
+    def place(part: str | ArcKey) -> str:
+        return f"{part.process} ({part.kind} {part.entity})" if isinstance(part, ArcKey) else part
+
+    def uses(name: str) -> str:
+        if name not in net or usage.is_drawn(name):
+            return "its initial value"
+        parts = list(filter(usage.is_drawn, usage.users(name)))
+        more = f" and {len(parts) - _MOST_USES:,} more" * (len(parts) > _MOST_USES)
+        return ", ".join(map(place, parts[:_MOST_USES])) + more
+
+    return list(map(uses, names))
 
 
 def series_of(fit: Fit) -> Listing:

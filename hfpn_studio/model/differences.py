@@ -23,7 +23,7 @@ _FIELDS = {
     "true_before_start": "setting 'true before the start'",
 }
 _VALUES: dict[type, str] = {Entity: "initial value", Compartment: "size"}
-_MOST_LISTED = 12
+_MOST_LISTED = 8
 
 
 class Difference(NamedTuple):
@@ -63,18 +63,21 @@ def arc_title(key: ArcKey) -> str:
     return f"the {key.kind} arc from {source} to {target}"
 
 
-def in_words(value: Any) -> str:
+def in_words(value: Any, digits: int = 6) -> str:
     """The value of a field as a reader would write it, such as "log-normal (median 1, sigma 0.5)"."""
     match value:
         case bool():
             return "on" if value else "off"
         case float():
-            return f"{value:.12g}"
+            return f"{value:.{digits}g}"
         case msgspec.Struct():
             fields = ((name, own) for name, own in msgspec.structs.asdict(value).items() if own is not None)
-            return f"{value.__struct_config__.tag} ({', '.join(f'{name} {in_words(own)}' for name, own in fields)})"
+            listed = ", ".join(f"{name} {in_words(own, digits)}" for name, own in fields)
+            return f"{value.__struct_config__.tag} ({listed})"
         case (_, *_):
-            return ", ".join([*map(in_words, value[:_MOST_LISTED]), *["…"] * (len(value) > _MOST_LISTED)])
+            return ", ".join(in_words(own, digits) for own in value[:_MOST_LISTED]) + ", …" * (
+                len(value) > _MOST_LISTED
+            )
     return "none" if value in (None, ()) else str(value)
 
 
@@ -105,7 +108,10 @@ def _changes(old: Element, new: Element) -> Iterator[str]:
 
 
 def _instead(subject: str, before: object, after: object) -> str:
-    return f"{subject} is {in_words(after)}, not {in_words(before)}"
+    for digits in (6, 12, 17):
+        if (new := in_words(after, digits)) != (old := in_words(before, digits)):
+            return f"{subject} is {new}, not {old}"
+    return f"{subject} has changed"
 
 
 def _arcs(net: Net) -> dict[ArcKey, Formula]:

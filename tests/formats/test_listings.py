@@ -15,7 +15,7 @@ def cells(listing, name):
 def test_a_fit_at_the_truth_of_exact_data():
     fit = fit_at(hs.Problem(gene(), measured(gene(), noise=0), noise=0.1))
     assert series_of(fit) == (["Series", "Observes", "R²", "Fit", "Noise"], [["x", "x", "1.000", "good", "0.1"]])
-    assert estimates_of(fit).rows[0] == ["k", "3", "0", "no", "log-normal (median 1, sigma 1.5)"]
+    assert estimates_of(fit).rows[0] == ["k", "3", "0", "no", "make", "log-normal (median 1, sigma 1.5)"]
 
 
 def test_a_posterior_that_is_not_to_be_trusted_has_no_spread():

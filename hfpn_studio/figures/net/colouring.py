@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
-from msgspec.structs import replace
 
 from hfpn_studio.estimation.unknowns import own_start
-from hfpn_studio.expressions.spelling import mentions
 from hfpn_studio.figures.net.highlights import legend_symbols, overlay
-from hfpn_studio.layout import Node, Part
-from hfpn_studio.model import ArcKey, Element, Formula, Net, Process, arcs_of
+from hfpn_studio.layout import Part
+from hfpn_studio.model import ArcKey, Net, arcs_of
 from hfpn_studio.model.differences import differences
-from hfpn_studio.model.references import named_in, references
+from hfpn_studio.model.usage import Usage, drawn_in
 
 if TYPE_CHECKING:
     from hfpn_studio.estimation.result import Fit
@@ -57,7 +55,7 @@ def by_misfit(result: Fit | Posterior) -> Colouring:
     for series, r_squared in fit.r_squared_by_series.items():
         quality = qualities[series]
         score = "does not vary, so it has no R²" if math.isnan(r_squared) else f"has R² = {r_squared:.3f}"
-        for name in _observed(net, observe[series]):
+        for name in drawn_in(net, observe[series]):
             notes.setdefault(name, []).append(f"Series {series} {score}" + f": {quality}" * bool(quality))
             if quality:
                 grades.setdefault(name, []).append(quality)
@@ -71,12 +69,12 @@ def by_determination(result: Fit | Posterior) -> Colouring:
     title, legend = "How well the data determine the values", _graded("determined", "partly", "not determined")
     if remark := _unjudged(result):
         return Colouring(title, {}, legend, remark=remark)
-    net, readers = result.problem.net, _readers(result.problem.net)
+    net, usage = result.problem.net, Usage(result.problem.net)
     owners = {own_start(entity, c.name): entity for c in result.problem.free_run.experiments for entity in net.entities}
     found: dict[Part, set[bool]] = {}
     notes: dict[Part, list[str]] = {}
     for name, determined, figure in _unknowns(result):
-        for part in _reach(net, readers, name if name in net else owners[name]):
+        for part in [name, *usage.users(name)] if name in net else [owners[name]]:
             found.setdefault(part, set()).add(determined)
             notes.setdefault(part, []).append(f"{name} = {figure}: {'not ' * (not determined)}determined")
     colours = {part: "fair" if len(own) > 1 else "good" if True in own else "poor" for part, own in found.items()}
@@ -85,7 +83,7 @@ def by_determination(result: Fit | Posterior) -> Colouring:
 
 def by_difference(base: Net, variant: Net) -> Colouring:
     """For the variant's picture. A changed value marks what uses it, and a removal what it was attached to."""
-    readers, former_readers = _readers(variant), _readers(base)
+    usage, former_usage = Usage(variant), Usage(base)
     old, new = (
         dict.fromkeys(ArcKey(name, arc.kind, arc.entity) for name, arcs in arcs_of(net).items() for arc in arcs)
         for net in (base, variant)
@@ -93,12 +91,12 @@ def by_difference(base: Net, variant: Net) -> Colouring:
     marked: list[tuple[Part, str, str]] = []
     for kind, part, text in differences(base, variant):
         if kind == "removed":
-            ends = [part.process, part.entity] if isinstance(part, ArcKey) else _reach(base, former_readers, part)
+            ends = [part.process, part.entity] if isinstance(part, ArcKey) else former_usage.users(part)
             marked += [(end, "poor", text) for end in ends]
             continue
         marked.append((part, "good" if kind == "added" else "fair", text))
         if isinstance(part, str):
-            marked += [(user, "fair", text) for user in _reach(variant, readers, part)[1:]]
+            marked += [(user, "fair", text) for user in usage.users(part)]
     # These arcs follow from the formulas, whose changes are marked already.
     for key in (key for key in old | new if key.kind == "modifier" and (key in old) != (key in new)):
         if key in new:
@@ -132,9 +130,6 @@ def _joined(notes: dict[Part, list[str]]) -> dict[Part, str]:
     return {part: "\n".join(brief(list(dict.fromkeys(lines)))) for part, lines in notes.items()}
 
 
-# Results
-
-
 def _unjudged(result: Fit | Posterior) -> str:
     if result.stopped:
         return "The run was stopped early, so it says little about the net."
@@ -165,52 +160,3 @@ def _unknowns(result: Fit | Posterior) -> Iterator[tuple[str, bool, str]]:
     elif result.names:
         known = set(narrowed(result))
         yield from ((name, name in known, f"{result.mean(name):.4g} ± {result.std(name):.2g}") for name in result.names)
-
-
-# What uses what
-
-
-def _named(net: Net, formula: Formula) -> list[Element]:
-    return named_in(net, mentions(formula)) if isinstance(formula, str) else []
-
-
-def _readers(net: Net) -> dict[str, list[Part]]:
-    """For each element, the parts that name it. A weight or a threshold is its arc's, and not its process's."""
-    found: dict[str, list[Part]] = {}
-    for element in net:
-        own: list[tuple[Part, Iterable[Element]]] = []
-        if isinstance(element, Process):
-            own = [
-                (ArcKey(element.name, arc.kind, net[arc.entity].name), _named(net, arc.value))
-                for arc in element.arcs
-                if arc.entity in net
-            ]
-            element = replace(element, arcs=())
-        for part, named in [*own, (element.name, references(net, element))]:
-            for other in named:
-                found.setdefault(other.name, []).append(part)
-    return found
-
-
-def _reach(net: Net, readers: dict[str, list[Part]], name: str) -> list[Part]:
-    """The element, and all that uses it, up to the first parts that are drawn."""
-    queue: list[Part] = [name]
-    seen = set(queue)
-    for part in queue:
-        if isinstance(part, str) and not isinstance(net[part], Node):
-            further = [user for user in dict.fromkeys(readers.get(part, ())) if user not in seen]
-            seen.update(further)
-            queue += further
-    return queue
-
-
-def _observed(net: Net, target: Formula) -> list[str]:
-    """What a series observes, through any derived quantities."""
-    queue = [net[target]] if isinstance(target, str) and target in net else _named(net, target)
-    seen = {element.name for element in queue}
-    for element in queue:
-        if not isinstance(element, Node):
-            further = [other for other in references(net, element) if other.name not in seen]
-            seen.update(other.name for other in further)
-            queue += further
-    return [element.name for element in queue if isinstance(element, Node)]

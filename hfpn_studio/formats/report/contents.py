@@ -1,6 +1,7 @@
 """What a report says, in its order."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import count
 
@@ -35,9 +36,13 @@ from hfpn_studio.runner import Runner
 from hfpn_studio.selection import verdicts as ranking_verdicts
 from hfpn_studio.selection.ranking import Ranking
 
-_MOST_PANELS = 200  # after which only the plot of the data is still drawn
+_MOST_PANELS = 200  # after which a result gets only its first figure, and after twice as many none
 _MOST_PLOTTED = 4_000_000  # characters, in one plot
 _MOST_FAULTS = 3
+_PERIODS = (
+    " A period is that of the net when it runs on after the data end. It was imposed by the settings, sought to match "
+    "the data's, or learnt from the data alone."
+)
 
 
 class Contents:
@@ -108,6 +113,8 @@ class Contents:
         yield Paragraph(
             "The Monte Carlo BIC scores fit, simplicity and robustness to small perturbations together. Lower is "
             "better, and ± gives its Monte Carlo error. The weights share out the support among these nets."
+            + _PERIODS
+            * any(row.period_test for row in ranking)
         )
         yield from rows_of(scores_of(ranking), "nets")
         yield from points_of(ranking_verdicts.remarks(ranking), "remarks")
@@ -135,7 +142,7 @@ class Contents:
             yield from self._posterior(posterior)
         if not fit and not posterior and self._problem and net is self._project.net:
             yield from self._views(self._problem, every=False, quiet=True)
-        yield from nets.definition_of(net)
+        yield from nets.definition_of(net, fit.estimates if fit else posterior.names if posterior else ())
 
     def _fit(self, fit: Fit) -> Iterator[Block]:
         yield Heading("Fit")
@@ -174,20 +181,21 @@ class Contents:
         """All of them, or only the first."""
         skipped = []
         for place, view in enumerate(views_of(result).values()):
-            if (every or not place) and self._panels < _MOST_PANELS:
-                yield self._figure(view.title, view.about, view.describe)
+            if self._panels < (_MOST_PANELS * every if place else 2 * _MOST_PANELS):
+                yield self._figure(view.title, view.about, view.describe, said=getattr(result, "verdict", ""))
             else:
                 skipped.append(view.title)
         if skipped and not quiet:
             yield Omission(f"To keep the page short, these figures are left out: {', '.join(skipped)}.")
 
-    def _figure(self, title: str, about: str, describe: Callable[[], Plot]) -> Block:
+    def _figure(self, title: str, about: str, describe: Callable[[], Plot], said: str = "") -> Block:
+        """The plot does not repeat what was `said` above it."""
         try:
             plot = describe()
         except HfpnError as error:
             return Omission(f"The figure {title!r} is left out. {error}")
         self._panels += len(plot.panels)
-        svg = plot_svg(plot, f"figure{next(self._figures)}-")
+        svg = plot_svg(replace(plot, title="") if plot.title == said else plot, title, f"figure{next(self._figures)}-")
         if len(svg) > _MOST_PLOTTED:
             return Omission(f"The figure {title!r} is left out, since it has too many points for a page.")
         return Figure(title, about, svg)

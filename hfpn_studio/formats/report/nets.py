@@ -1,11 +1,11 @@
 """The report's account of one net: its drawings, its differences from another, its equations and its values."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from hfpn_studio.analysis.equations import NetEquations, equations_of
+from hfpn_studio.analysis.equations import NetEquations, Value, equations_of
 from hfpn_studio.figures.net.colouring import by_determination, by_difference, by_misfit
 from hfpn_studio.figures.net.drawing import picture_of
-from hfpn_studio.formats.listings import Listing
+from hfpn_studio.formats.listings import Listing, uses_of
 from hfpn_studio.formats.report.blocks import (
     Block,
     Equations,
@@ -73,17 +73,17 @@ def drawings_of(project: Project, subject: Subject) -> Iterator[Block]:
                 yield Omission(f"{colouring.title} is not drawn. {colouring.remark}")
 
 
-def definition_of(net: Net) -> Iterator[Block]:
+def definition_of(net: Net, estimated: Collection[str]) -> Iterator[Block]:
+    """The values that are `estimated` are listed with their results instead."""
     described = equations_of(net)
     if described.sections:
         yield Heading("Equations")
         if described.faults:
             yield Omission("The net has faults, so these equations are not complete.")
         yield from _equations(described)
-    if described.values:
-        yield Heading("Values and priors")
-        yield Paragraph("A value that has a prior is an unknown. These are the values that the net holds now.")
-        yield from rows_of(_values(net, described), "values")
+    if values := [row for row in described.values if row.name not in estimated]:
+        yield Heading("Fixed values" if estimated else "Values and priors")
+        yield from rows_of(_values(net, values), "values")
 
 
 def _equations(described: NetEquations) -> Iterator[Block]:
@@ -99,16 +99,16 @@ def _equations(described: NetEquations) -> Iterator[Block]:
     yield from only_first(shown, count, "equations", "The export as LaTeX has them all.")
 
 
-def _values(net: Net, described: NetEquations) -> Listing:
+def _values(net: Net, values: list[Value]) -> Listing:
     """The unknowns come first."""
-    rows = sorted(described.values, key=lambda row: net.quantity(row.name).prior is None)
+    rows = sorted(values, key=lambda row: net.quantity(row.name).prior is None)
     quantities = [net.quantity(row.name) for row in rows]
     return Listing.of(
         {
             "Name": [own.name for own in quantities],
-            "Is": ["an initial value" if row.left.op == "initial" else "a constant" for row in rows],
-            "Value": [own.value if isinstance(own.value, str) else f"{own.value:.6g}" for own in quantities],
+            "Value": [in_words(own.value) for own in quantities],
             "Unit": [row.unit for row in rows],
+            "Used in": uses_of(net, [row.name for row in rows]),
             "Prior": [in_words(own.prior) if own.prior else "" for own in quantities],
             "Remarks": [row.remark.removesuffix("estimated in fits").removesuffix(", ") for row in rows],
         }

@@ -33,10 +33,11 @@ _LIBRARIES |= {"ArviZ statistics": "arviz-stats", "Matplotlib": "matplotlib"}
 def origin_of(run: Run, options: Record) -> Paragraph:
     """With the options that its method has."""
     method = getattr(options, "method", None)
+    idle = "perturbation" if getattr(options, "as_published", False) else "observation_variance"
     stated = (
         f"{name}={value}"
         for name, value in asdict(options).items()
-        if value is not None and method in (methods_of(type(options), name) or [method])
+        if value is not None and name != idle and method in (methods_of(type(options), name) or [method])
     )
     start = " It started from a fit." * (run.start is not None)
     return Paragraph(f"Run {run.number}, made by HFPN Studio {run.version} with {', '.join(stated)}.{start}")

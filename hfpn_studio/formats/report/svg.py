@@ -21,7 +21,7 @@ _EXCESS_DIGITS = re.compile(r"(?<=\.\d\d)\d+")
 _FONT_FAMILY = re.compile(r"font-family:[^;]*;?")
 
 
-def plot_svg(plot: Plot, prefix: str) -> Markup:
+def plot_svg(plot: Plot, title: str, prefix: str) -> Markup:
     """Its ids start with `prefix`. The page's own style sheet takes the place of Matplotlib's."""
     root = ElementTree.fromstring(legible(render(plot, ".svg").decode()))
     for element in root.iter():
@@ -33,7 +33,7 @@ def plot_svg(plot: Plot, prefix: str) -> Markup:
             element.attrib.pop("id", None)
         if element.tag not in ("text", "tspan"):
             element.text = None
-    return _inline(root, _PIXELS_PER_POINT * float(root.attrib["viewBox"].split()[2]), plot.title)
+    return _inline(root, _PIXELS_PER_POINT * float(root.attrib["viewBox"].split()[2]), title)
 
 
 def _attribute(name: str, value: str, prefix: str) -> tuple[str, str]:

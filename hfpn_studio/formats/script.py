@@ -143,7 +143,8 @@ class _Script:
         net, (tables, settings), data = self.net(problem.net), _what_is_fitted(problem), []
         for table, experiment in zip(tables, problem.experiments, strict=True):
             name, conditions = self._define("data", partial(_table, table)), fields_of(experiment.conditions)[1]
-            data.append(call("hs.Experiment", [name], conditions) if conditions else name)
+            start = {"start": experiment.conditions.start}  # whose default depends on the other conditions
+            data.append(call("hs.Experiment", [name], conditions | start) if conditions else name)
         return self._assign("problem", "hs.Problem", [net, data if len(data) > 1 else data[0]], fields_of(settings)[1])
 
     def fit(self, fit: Fit, subject: str) -> Code:

@@ -92,7 +92,7 @@ def test_the_verdict_comes_first_and_the_numbers_are_the_results(study):
         assert all(f"{name} {own.value:.4g} {own.error:.2g}" in page.text for name, own in row.fit.estimates.items())
     assert f"d {posterior.mean('d'):.4g} {posterior.std('d'):.2g}" in page.text
     assert f"{TAG} 3 2 {table.values[0, 7]:.6g}" in page.text
-    expected = ["r is new", "log-normal (median 1, sigma 1.5)", "seed=4321", "seed=77", "The data are synthetic."]
+    expected = ["New: 'r', 'P'", "log-normal (median 1, sigma 1.5)", "seed=4321", "seed=77", "The data are synthetic."]
     expected += ["Stale. The data have changed since.", f"NumPy {np.__version__}", f"HFPN Studio {hs.__version__}"]
     assert [text for text in expected if text not in page.text] == []
     assert steps and [step.fraction for step in steps] == sorted(step.fraction for step in steps)

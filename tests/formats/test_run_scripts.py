@@ -26,7 +26,7 @@ def awkward_problem():
     experiments = [
         table.excluding(NAMES[2], 240, 2),
         hs.Experiment(table, **conditions, inputs={"light": hs.Pulse(1, 2)}),
-        hs.Experiment(table, inputs={"light": 0.5}),
+        hs.Experiment(table, inputs={"light": 0.5}, start="initial"),
     ]
     net.time_unit = "h"
     return hs.Problem(net, experiments, {NAMES[2]: NAMES[1]}, noise={NAMES[2]: 2.0}, relative=True, origin=2)

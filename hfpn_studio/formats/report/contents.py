@@ -170,7 +170,7 @@ class Contents:
 
     def _data(self) -> Iterator[Block]:
         project = self._project
-        yield from data.experiments_of(project)
+        yield from data.experiments_of(project, self._problem)
         yield self._figure("The measurements", "", partial(describe_experiments, project))
         yield Heading("Settings")
         yield data.settings_of(project.settings, self._problem)

@@ -14,16 +14,17 @@ from hfpn_studio.model.differences import in_words
 from hfpn_studio.project import Project
 
 _MOST_TABLES, _MOST_SERIES, _MOST_SAMPLES, _MOST_NAMED = 12, 24, 300, 48
-_STARTS = {"initial": "the net's initial values", "estimated": "estimated", "settled": "settled"}
+_STARTS = {"initial": "the net's initial values", "auto": "automatic"}
 
 
 def experiment_names(project: Project) -> list[str]:
     return [own.conditions.name or str(number) for number, own in enumerate(project.experiments, 1)]
 
 
-def experiments_of(project: Project) -> list[Block]:
+def experiments_of(project: Project, problem: Problem | None) -> list[Block]:
+    """With the conditions as the problem applies them, if there is one."""
     tables = [experiment.data for experiment in project.experiments]
-    conditions = [experiment.conditions for experiment in project.experiments]
+    conditions = problem.free_run.experiments if problem else [own.conditions for own in project.experiments]
     listing = Listing.of(
         {
             "Experiment": experiment_names(project),
@@ -32,14 +33,14 @@ def experiments_of(project: Project) -> list[Block]:
             "Measurements": [f"{np.count_nonzero(~np.isnan(table.values)):,}" for table in tables],
             "Times": [f"{own.times.min():g} to {own.times.max():g} {own.time_unit}".rstrip() for own in tables],
             "Conditions": [_departures(own) for own in conditions],
-            "Start": [_STARTS[own.start] for own in conditions],
+            "Start": [_STARTS.get(own.start, own.start) for own in conditions],
         }
     )
     return rows_of(listing, "experiments")
 
 
 def _source(table: Table) -> str:
-    if table.synthetic:
+    if table.synthetic and "synthetic" not in table.source.casefold():
         return f"Synthetic: {table.source}" if table.source else "Synthetic"
     return table.source or "not recorded"
 

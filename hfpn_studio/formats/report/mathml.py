@@ -15,7 +15,7 @@ from hfpn_studio.expressions.typesetting import Typesetter
 from hfpn_studio.formats.report.markup import legible
 
 # In points at a type size of 10. Browsers never break a formula, so it is cut into runs that fit on a phone.
-_RUN = 140.0
+_RUN, _WIDEST_STACK = 140.0, 200.0
 _OPERATORS = {"<=": "≤", ">=": "≥", "==": "=", "!=": "≠", "-": "−", "*": "⋅", "→": "⟶"}
 _SIGNS = {
     **{word: f'<mo form="infix" lspace="0.3em" rspace="0.3em">{word}</mo>' for word in ("or", "and", "mod")},
@@ -33,7 +33,7 @@ _TOKENS = {"mi", "mn", "mo", "mtext"}
 class MathML(Notation):
     """Numerals come bare, and an exponent comes without its base. `_grouped` puts both right."""
 
-    room = _RUN
+    room = _WIDEST_STACK
     nests_scripts = True
 
     def sign(self, name: str) -> str:

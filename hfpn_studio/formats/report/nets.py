@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from hfpn_studio.analysis.equations import NetEquations, Value, equations_of
+from hfpn_studio.data.messages import listing
 from hfpn_studio.figures.net.colouring import by_determination, by_difference, by_misfit
 from hfpn_studio.figures.net.drawing import picture_of
 from hfpn_studio.formats.listings import Listing, uses_of
@@ -22,10 +23,11 @@ from hfpn_studio.formats.report.selection import Subject
 from hfpn_studio.formats.report.svg import net_svg
 from hfpn_studio.layout import Node
 from hfpn_studio.model import Net, Note, arcs_of
-from hfpn_studio.model.differences import differences, in_words
+from hfpn_studio.model.differences import Difference, differences, in_words
 from hfpn_studio.project import Project
 
 MOST_NODES, _MOST_ARCS = 400, 1_600
+_MOST_NAMED = 60
 _MOST_MARKUP = 300_000  # characters, for the equations of one net
 _NOTATION = (
     "Circles are entities, squares are processes and hexagons are signals. A solid arrow moves material, a dashed one "
@@ -34,7 +36,7 @@ _NOTATION = (
 
 
 def drawings_of(project: Project, subject: Subject) -> Iterator[Block]:
-    """Each net after the project's first is a variant of that one."""
+    """A net that shares an entity with the project's first is taken for a variant of that one."""
     net, base = subject.net, project.nets[0]
     nodes, arcs = sum(isinstance(e, Node | Note) for e in net), sum(map(len, arcs_of(net).values()))
     picture = None
@@ -47,13 +49,14 @@ def drawings_of(project: Project, subject: Subject) -> Iterator[Block]:
         alone = Project(net)
         alone.layouts = project.layouts
         picture = picture_of(alone)
-    changes = None if net is base else by_difference(base, net)
+    is_variant = net is not base and bool(net.entities.keys() & base.entities.keys())
+    changes = by_difference(base, net) if is_variant else None
     if picture:
         shown = changes if changes and changes.colours else None
         title = shown.title if shown else "The net"
         yield Figure(title, _NOTATION, net_svg(picture, shown, title))
-    if net is not base:
-        texts = [difference.text for difference in differences(base, net)]
+    if is_variant:
+        texts = _in_brief(differences(base, net))
         yield Paragraph(f"Compared with {base.name}:" if texts else f"It has the elements and arcs of {base.name}.")
         yield from points_of(texts, "differences")
     if picture and (result := subject.fit or subject.posterior):
@@ -71,6 +74,15 @@ def drawings_of(project: Project, subject: Subject) -> Iterator[Block]:
                 yield Figure(colouring.title, about, net_svg(picture, colouring, colouring.title))
             else:
                 yield Omission(f"{colouring.title} is not drawn. {colouring.remark}")
+
+
+def _in_brief(found: list[Difference]) -> list[str]:
+    """The elements that came or went share a line."""
+    lines = []
+    for kind, word in (("added", "New"), ("removed", "Removed")):
+        if names := [own.part for own in found if own.kind == kind and isinstance(own.part, str)]:
+            lines.append(f"{word}: {listing(names, _MOST_NAMED)}")
+    return lines + [own.text for own in found if own.kind == "changed" or not isinstance(own.part, str)]
 
 
 def definition_of(net: Net, estimated: Collection[str]) -> Iterator[Block]:

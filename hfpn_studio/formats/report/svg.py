@@ -15,7 +15,6 @@ from hfpn_studio.figures.palettes import LIGHT
 from hfpn_studio.formats.report.markup import legible
 from hfpn_studio.layout import Part
 
-_SMALLEST = 0.7  # of its own size. Where it would have to be smaller, it scrolls
 _PIXELS_PER_POINT = 4 / 3
 _EXCESS_DIGITS = re.compile(r"(?<=\.\d\d)\d+")
 _FONT_FAMILY = re.compile(r"font-family:[^;]*;?")
@@ -94,7 +93,6 @@ def _element(mark: Mark, at: complex) -> Element:
 
 
 def _inline(root: Element, width: float, title: str) -> Markup:
-    size = f"--most: {width:.0f}px; --least: {_SMALLEST * width:.0f}px"
     kept = {name: value for name, value in root.items() if name in ("viewBox", "class")}
-    root.attrib = kept | {"role": "img", "aria-label": title, "style": size}
+    root.attrib = kept | {"role": "img", "aria-label": title, "style": f"max-width: {width:.0f}px"}
     return Markup(ElementTree.tostring(root, "unicode"))

@@ -14,6 +14,8 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 NEUTRAL = "#555555"
 BAND_OPACITY = 0.2
 PIN_OPACITY = 0.7
+CLOUD_OPACITY = 0.25
+INK = "#000000"
 # Lengths of strokes and gaps, in widths of a line. They tell apart curves of one colour.
 DASHES: tuple[tuple[float, ...], ...] = ((), (4, 2), (1, 1.6), (6, 2, 1, 2), (9, 4))
 _DEEPEST_FALL = 1e-9  # on a log axis, of a curve's first value, so that a decay does not flatten all else
@@ -27,6 +29,7 @@ class Line:
     """With `steps`, each value holds until the next time. `band` is a lower and an upper edge.
 
     `name` is the element that it follows. In a phase plane `times` holds the values across, and `clock` the times.
+    A `fine` line is one of many.
     """
 
     times: Floats
@@ -39,6 +42,7 @@ class Line:
     dash: int = 0
     pinned: bool = False
     clock: Floats | None = None
+    fine: bool = False
 
     @property
     def turns(self) -> int:
@@ -46,16 +50,40 @@ class Line:
         moves = np.diff(self.values)
         return int(np.count_nonzero(np.diff(moves[moves != 0] > 0)))
 
+    @property
+    def areas(self) -> tuple["Area", ...]:
+        """Its band, if it has one."""
+        return () if self.band is None else (Area(self.times, *self.band, self.colour, steps=self.steps),)
+
     def outline(self, values: Floats) -> tuple[Floats, Floats]:
-        """The corners of the path through `values`, which are the line's own or an edge of its band."""
-        if not self.steps:
-            return self.times, values
-        return np.repeat(self.times, 2)[1:], np.repeat(values, 2)[:-1]
+        """The corners of the path through `values`."""
+        return _corners(self.times, values, self.steps)
+
+
+@dataclass(frozen=True, eq=False)
+class Area:
+    """What lies between two edges: a band, or a density above 0. One with a `label` is read out."""
+
+    times: Floats
+    low: Floats
+    high: Floats
+    colour: str
+    label: str = ""
+    opacity: float = BAND_OPACITY
+    steps: bool = False
+
+    def outline(self) -> tuple[Floats, Floats, Floats]:
+        times, low = _corners(self.times, self.low, self.steps)
+        return times, low, _corners(self.times, self.high, self.steps)[1]
+
+
+def _corners(times: Floats, values: Floats, steps: bool) -> tuple[Floats, Floats]:
+    return (np.repeat(times, 2)[1:], np.repeat(values, 2)[:-1]) if steps else (times, values)
 
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """Measurements that were excluded are `crossed`.
+    """Measurements that were excluded are `crossed`. A `cloud` is of many faint specks.
 
     Where points can be picked, `ids` has each one's experiment, series and sample, as its table has them.
     """
@@ -66,11 +94,39 @@ class Points:
     hollow: bool = False
     crossed: bool = False
     ids: tuple[tuple[int, str, int], ...] = ()
+    label: str = "measured"
+    cloud: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Bars:
+    """Ranges along the horizontal axis, in some rows of a panel's categories: error bars, or `broad` pale ones.
+
+    Any `texts` are written to their right.
+    """
+
+    rows: Floats
+    low: Floats
+    high: Floats
+    colour: str
+    label: str = ""
+    broad: bool = False
+    texts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A straight line to compare with, at one value or, if it is `upright`, at one place across."""
+
+    at: float
+    upright: bool = False
+    colour: str = NEUTRAL
+    dash: int = 1
 
 
 @dataclass(frozen=True)
 class Key:
-    """One entry of a legend."""
+    """One entry of a legend. `opacity` is that of a band."""
 
     label: str
     colour: str
@@ -78,13 +134,28 @@ class Key:
     name: str = ""
     dash: int = 0
     pinned: bool = False
+    fine: bool = False
+    opacity: float = BAND_OPACITY
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A horizontal axis that is not the plot's own. Panels whose scales have one `name` have one axis."""
+
+    name: str
+    limits: Range
+    log: bool = False
+    label: str = ""
+    counts: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Panel:
     """One pair of axes. `counts` says that all its values are whole numbers.
 
-    `name` tells it from the other panels, in later plots too. `limits` are those of a zoomed axis of values.
+    `name` tells it from the other panels, in later plots too. `limits` are those of its axis of values, if they
+    are not to follow from what it shows. That axis may be `bare` of numbers, or have `categories`, which lie at
+    0, 1, 2 and so on from the top. It is one with that of any panel that `shares` the same name.
     """
 
     title: str
@@ -95,19 +166,45 @@ class Panel:
     counts: bool = False
     name: str = ""
     limits: Range | None = None
+    areas: tuple[Area, ...] = ()
+    bars: tuple[Bars, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    across: Scale | None = None
+    log: bool = False
+    bare: bool = False
+    categories: tuple[str, ...] = ()
+    shares: str = ""
+    blank: bool = False  # it only fills a place in a grid
+
+    def is_log(self, wanted: bool = False) -> bool:
+        """Whether its values are on a log axis, if that is `wanted` of all panels."""
+        return self.log or (wanted and not (self.bare or self.categories))
 
     def value_range(self, log: bool = False) -> Range:
-        """Over time it starts from zero, so that a small wobble does not pass for a rhythm."""
+        """Over time it starts from zero, so that a small wobble does not pass for a rhythm. Categories run down."""
+        if self.categories:
+            return len(self.categories) - 0.4, -0.6
+        log = self.is_log(log)
+        if self.limits and (self.limits[0] > 0 or not log):
+            return self.limits
         edges = [edge for line in self.lines for edge in line.band or (line.values,)]
+        edges += [edge for area in self.areas for edge in (area.low, area.high)]
+        edges += [np.array([rule.at]) for rule in self.rules if not rule.upright]
         zero = [np.zeros(1)] * all(line.clock is None for line in self.lines)
-        return self.limits or _range([*zero, *edges, *(points.values for points in self.points)], log, 0.05)
+        edges += [*zero, *(points.values for points in self.points if not (points.crossed and self.lines))]
+        low, high = range_of(edges, log)
+        # Beside curves, an excluded value that is far out is not allowed to flatten them.
+        crosses = [points.values for points in self.points if points.crossed and self.lines]
+        near = [own[(own > 2 * low - high) & (own < 2 * high - low)] for own in crosses]
+        return range_of([*edges, *near], log) if near else (low, high)
 
 
 @dataclass(frozen=True, eq=False)
 class Plot:
-    """Panels on one time axis. `caption` says where the curves and the data come from.
+    """Panels on one time axis, but for those with a scale of their own. `caption` says where all comes from.
 
-    `origin` is the time shown for a run's time 0. `span` is the range of a zoomed time axis.
+    `origin` is the time shown for a run's time 0. `span` is the range of a zoomed time axis. `time_label` stands
+    under the panels whose scales have no label.
     """
 
     title: str
@@ -125,10 +222,11 @@ class Plot:
         return any(line.clock is not None for panel in self.panels for line in panel.lines)
 
     def time_range(self) -> Range:
-        times = [line.times for panel in self.panels for line in panel.lines]
-        times += [points.times for panel in self.panels for points in panel.points]
+        panels = [panel for panel in self.panels if panel.across is None]
+        times = [line.times for panel in panels for line in panel.lines]
+        times += [points.times for panel in panels for points in panel.points]
         margin = 0.05 if self.is_phase_plane else 0.02
-        return self.span or _range(times, self.log_times, margin)
+        return self.span or range_of(times, self.log_times, margin)
 
     def grid(self, most_columns: int) -> tuple[int, int]:
         """(rows, columns), as near to a square as `most_columns` allows."""
@@ -136,8 +234,28 @@ class Plot:
         columns = 1 if count <= 3 else min(most_columns, max(2, math.isqrt(count)))
         return math.ceil(count / columns), columns
 
+    def repeats_across(self, index: int, columns: int) -> bool:
+        """Whether the panel below has the same scale, and so labels it for both."""
+        own, below = self.panels[index].across, self.panels[index + columns : index + columns + 1]
+        return own is not None and any(other.across and other.across.name == own.name for other in below)
 
-def _range(series: Iterable[Floats], log: bool, margin: float) -> Range:
+    def repeats_values(self, index: int, columns: int) -> bool:
+        """Whether the panel to the left shares the axis of values, and so labels it for both."""
+        own = self.panels[index].shares
+        return bool(own) and index % columns > 0 and self.panels[index - 1].shares == own
+
+
+@dataclass(frozen=True, eq=False)
+class SideBySide(Plot):
+    """A plot whose rows and columns mean something, and so stay as they are on any page."""
+
+    columns: int = 1
+
+    def grid(self, most_columns: int) -> tuple[int, int]:
+        return math.ceil(len(self.panels) / self.columns), self.columns
+
+
+def range_of(series: Iterable[Floats], log: bool = False, margin: float = 0.05) -> Range:
     """All that an axis can show of the series, with a share of that as a margin at each end."""
     low, high = math.inf, -math.inf
     for values in series:

@@ -2,76 +2,163 @@
 
 import math
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator, NullLocator
 
-from hfpn_studio.figures.description import BAND_OPACITY, DASHES, NEUTRAL, PIN_OPACITY, Key, Line, Panel, Plot
+from hfpn_studio.figures.description import (
+    BAND_OPACITY,
+    CLOUD_OPACITY,
+    DASHES,
+    NEUTRAL,
+    PIN_OPACITY,
+    Bars,
+    Key,
+    Line,
+    Panel,
+    Plot,
+    Points,
+    SideBySide,
+)
+from hfpn_studio.figures.ticks import number, round_values
 
 _LETTERS_PER_INCH = 11  # of the title; the caption is smaller
+_GRID = {"color": "#EBEBEB", "linewidth": 0.6}
 
 
 def draw(plot: Plot) -> Figure:
-    rows, columns = plot.grid(most_columns=4)
-    crowded = columns > 1 and any(panel.legend for panel in plot.panels)
-    width = max(8.0, (3.9 if crowded else 3.0) * columns)
-    title = textwrap.fill(plot.title, int(width * _LETTERS_PER_INCH * 0.95), max_lines=4)
-    caption = textwrap.fill(plot.caption, int(width * _LETTERS_PER_INCH * 1.25), max_lines=3)
-    title_height, caption_height = 0.21 * (title.count("\n") + 1), 0.17 * (caption.count("\n") + 1)
+    rows, columns = plot.grid(most_columns=6 if all(panel.bare for panel in plot.panels) else 4)
+    width, body = _size(plot, rows, columns)
+    title = textwrap.fill(plot.title, int(width * _LETTERS_PER_INCH * 0.95), max_lines=6)
+    caption = textwrap.fill(plot.caption, int(width * _LETTERS_PER_INCH * 1.25), max_lines=5)
+    title_height, caption_height = 0.19 * title.count("\n") + 0.21, 0.155 * caption.count("\n") + 0.17
     head = 0.22 + title_height + caption_height if title or caption else 0.0
-    foot = 0.6 + 0.2 * max(0, math.ceil(len(plot.legend) / 4) - 2)
-    height = head + foot + max(3.8, rows * (2.3 if rows <= 3 else 1.7))
+    across = _keys_in_a_row(plot.legend, width)
+    height = head + 0.6 + 0.2 * max(0, math.ceil(len(plot.legend) / across) - 2) + body
 
     figure = Figure(figsize=(width, height), dpi=150, facecolor="white")
-    figure.set_layout_engine("constrained", rect=(0, 0, 1, 1 - head / height), h_pad=0.08, w_pad=0.1)
+    gap = 0.04 if any(panel.blank for panel in plot.panels) else 0.1
+    figure.set_layout_engine("constrained", rect=(0, 0, 1, 1 - head / height), h_pad=0.8 * gap, w_pad=gap)
     left, top = 0.12 / width, 1 - 0.12 / height
     figure.text(left, top, title, va="top", size=11, weight="bold", parse_math=False)
     below = top - (title_height + 0.03) / height
     figure.text(left, below, caption, va="top", size=9, color=NEUTRAL, parse_math=False)
 
     grid, span = figure.add_gridspec(rows, columns), plot.time_range()
+    first: dict[str | None, Axes] = {}  # with each horizontal axis
     for index, panel in enumerate(plot.panels):
-        axes = figure.add_subplot(grid[index], sharex=figure.axes[0] if index else None)
-        axes.set_xlim(span)
-        axes.set_xscale("log" if plot.log_times else "linear")
+        if panel.blank:
+            continue
+        scale = panel.across
+        name = scale.name if scale else None
+        axes = figure.add_subplot(grid[index], sharex=first.get(name))
+        first.setdefault(name, axes)
+        axes.set_xlim(scale.limits if scale else span)
+        if scale.log if scale else plot.log_times:
+            axes.set_xscale("log")
+            _tick(axes.xaxis, _LogTicks(max(3, int(1.4 * width / columns))))
+        elif scale:
+            most = max(3, int(1.2 * width / columns))
+            axes.xaxis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10], integer=scale.counts))
+            axes.ticklabel_format(axis="x", useOffset=False)
         _draw_panel(axes, panel, plot.log_values)
+        axes.tick_params(labelbottom=not plot.repeats_across(index, columns))
+        if plot.repeats_values(index, columns):
+            axes.tick_params(labelleft=False)
+            axes.set_ylabel("")
         if index + columns >= len(plot.panels):
-            axes.set_xlabel(plot.time_label, size=9, parse_math=False)
+            axes.set_xlabel((scale and scale.label) or plot.time_label, size=9, parse_math=False)
     if plot.legend:
-        across = math.ceil(len(plot.legend) / math.ceil(len(plot.legend) / 4))
         handles = [_handle(key) for key in plot.legend]
         _label(figure.legend(handles=handles, loc="outside lower center", ncols=across, fontsize=9), plot.legend)
     return figure
 
 
+def _size(plot: Plot, rows: int, columns: int) -> tuple[float, float]:
+    """In inches, the width and the height of the panels."""
+    panels = plot.panels
+    if listed := max((len(panel.categories) for panel in panels), default=0):
+        return max(8.0, 5.0 * columns), rows * (0.55 + max(0.21 * listed, min(0.4 * listed, 1.6)))
+    if isinstance(plot, SideBySide) and any(panel.blank for panel in panels):
+        return (width := max(7.0, 1.6 * columns)), 0.93 * width
+    if all(panel.bare for panel in panels):
+        return max(8.0, 2.0 * columns), max(3.0, 1.4 * rows)
+    crowded = columns > 1 and any(panel.legend for panel in panels)
+    return max(8.0, (3.9 if crowded else 3.0) * columns), max(3.8, rows * (2.3 if rows <= 3 else 1.7))
+
+
+def _keys_in_a_row(keys: tuple[Key, ...], width: float) -> int:
+    """As many as fit, and about as many in each row."""
+
+    def inches(count: int) -> float:
+        columns = np.array_split([len(key.label) for key in keys], count)
+        return sum(0.62 + 0.068 * own.max() for own in columns)
+
+    most = next((count for count in range(min(len(keys), 7), 1, -1) if inches(count) < width), 1)
+    return math.ceil(len(keys) / math.ceil(len(keys) / most)) if keys else 1
+
+
+class _LogTicks(Locator):
+    """Matplotlib's own crowd a small panel, and write 0.48 as a product with a power of ten."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+
+    def __call__(self) -> Sequence[float]:
+        assert self.axis is not None
+        low, high = sorted(map(math.log10, self.axis.get_view_interval()))
+        return [value for value, _ in round_values(low, high, True, self._most)]
+
+    def nonsingular(self, v0: float, v1: float) -> tuple[float, float]:
+        return (v0, v1) if 0 < v0 < v1 else (0.1, 10.0)
+
+
+def _tick(axis: Axis, locator: Locator) -> None:
+    axis.set_major_locator(locator)
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: number(value, 5 if value >= 1e5 else 12)))
+
+
 def _draw_panel(axes: Axes, panel: Panel, log: bool) -> None:
+    axes.set_ylim(panel.value_range(log))
+    for area in (*panel.areas, *(area for line in panel.lines for area in line.areas)):
+        axes.fill_between(*area.outline(), color=area.colour, alpha=area.opacity, linewidth=0)
+    for rule in panel.rules:
+        stroke = _stroke(Key("", rule.colour, dash=rule.dash, fine=True))
+        (axes.axvline if rule.upright else axes.axhline)(rule.at, **stroke, zorder=1.5)
+    for bars in panel.bars:
+        _draw_bars(axes, bars)
     for line in panel.lines:
-        if line.band is not None:
-            (times, low), (_, high) = map(line.outline, line.band)
-            axes.fill_between(times, low, high, color=line.colour, alpha=BAND_OPACITY, linewidth=0)
         axes.plot(*line.outline(line.values), **_stroke(line))
     for points in panel.points:
-        face, marker = "white" if points.hollow else points.colour, "x" if points.crossed else "o"
-        axes.plot(points.times, points.values, marker, color=points.colour, markerfacecolor=face, markersize=4)
+        axes.plot(points.times, points.values, **_marker(points))
     axes.set_title(panel.title, loc="left", size=10, parse_math=False)
     axes.set_ylabel(panel.value_label, size=9, parse_math=False)
-    axes.set_ylim(panel.value_range(log))
-    if log:
+    if panel.categories:
+        axes.set_yticks(range(len(panel.categories)), panel.categories, parse_math=False)
+    elif panel.bare:
+        axes.set_yticks([])
+    elif panel.is_log(log):
         axes.set_yscale("log")
+        _tick(axes.yaxis, _LogTicks(5))
     else:
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=panel.counts))
     axes.tick_params(which="both", labelsize=8, color=NEUTRAL)
     axes.yaxis.get_offset_text().set_horizontalalignment("right")
-    axes.yaxis.get_offset_text().set_fontsize(8)
-    axes.spines[["top", "right"]].set_visible(False)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.get_offset_text().set_fontsize(8)
+    axes.spines[["top", "right", *["left"] * panel.bare]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color(NEUTRAL)
-    axes.grid(color="#EBEBEB", linewidth=0.6)
+    axes.grid(**_GRID)
     axes.set_axisbelow(True)
     if panel.legend:
         handles = [_handle(key) for key in panel.legend]
@@ -79,27 +166,36 @@ def _draw_panel(axes: Axes, panel: Panel, log: bool) -> None:
         _label(legend, panel.legend)
 
 
+def _draw_bars(axes: Axes, bars: Bars) -> None:
+    width, opacity = (9, BAND_OPACITY) if bars.broad else (1.6, 1.0)
+    axes.hlines(bars.rows, bars.low, bars.high, bars.colour, linewidth=width, alpha=opacity)
+    for text, end, row in zip(bars.texts, bars.high, bars.rows, strict=False):
+        look: dict[str, Any] = {"va": "center", "size": 8, "color": NEUTRAL, "parse_math": False}
+        axes.annotate(text, (end, row), (7, 0), textcoords="offset points", **look)
+
+
 def _stroke(line: Line | Key) -> dict[str, Any]:
-    look = {"linewidth": 1.0, "alpha": PIN_OPACITY} if line.pinned else {"linewidth": 1.6}
+    look = {"linewidth": 0.7 if line.fine else 1.0 if line.pinned else 1.6, "alpha": PIN_OPACITY if line.pinned else 1}
     return look | {"color": line.colour, "linestyle": (0, DASHES[line.dash]) if line.dash else "-"}
+
+
+def _marker(points: Points) -> dict[str, Any]:
+    look = {"linestyle": "", "marker": "x" if points.crossed else "o", "color": points.colour}
+    if points.cloud and len(points.times) > 200:  # as pixels, or a page of pairs would weigh megabytes
+        return look | {"markersize": 1.7, "markeredgewidth": 0, "alpha": CLOUD_OPACITY, "rasterized": True}
+    if points.cloud:
+        return look | {"markersize": 2.6, "markeredgewidth": 0, "alpha": 2 * CLOUD_OPACITY}
+    face = "white" if points.hollow else points.colour
+    return look | {"markerfacecolor": face, "markersize": 5 if points.crossed else 4}
 
 
 def _handle(key: Key) -> Artist:
     if key.mark == "band":
-        return Patch(color=key.colour, alpha=BAND_OPACITY, linewidth=0, label="key")
+        return Patch(color=key.colour, alpha=key.opacity, linewidth=0, label="key")
     if key.mark == "line":
         return Line2D([], [], **_stroke(key), label="key")
-    face = "white" if key.mark == "hollow" else key.colour
-    return Line2D(
-        [],
-        [],
-        linestyle="",
-        marker="x" if key.mark == "cross" else "o",
-        color=key.colour,
-        mfc=face,
-        markersize=4,
-        label="key",
-    )
+    one = Points(np.zeros(0), np.zeros(0), key.colour, key.mark == "hollow", key.mark == "cross")
+    return Line2D([], [], **_marker(one), label="key")
 
 
 def _label(legend: Legend, keys: tuple[Key, ...]) -> None:

@@ -14,8 +14,6 @@ from hfpn_studio.errors import HfpnError
 from hfpn_studio.figures.description import Plot
 from hfpn_studio.figures.fits import describe_fit, describe_problem
 from hfpn_studio.figures.gallery import views_of
-from hfpn_studio.figures.posteriors import describe_posterior
-from hfpn_studio.figures.rankings import describe_ranking
 from hfpn_studio.figures.runs import describe_run
 from hfpn_studio.figures.tables import describe_table
 from hfpn_studio.files import write_atomically
@@ -53,16 +51,14 @@ def describe(thing: Plottable, view: str | None = None, unknowns: Sequence[str] 
     from hfpn_studio.estimation.result import Fit
 
     if isinstance(thing, Fit):
-        return describe_fit(thing)
+        return describe_fit(thing, band=True)
     if isinstance(thing, Problem):
         return describe_problem(thing)
     from hfpn_studio.estimation.sampling.posterior import Posterior
     from hfpn_studio.selection.ranking import Ranking
 
-    if isinstance(thing, Posterior):
-        return describe_posterior(thing)
-    if isinstance(thing, Ranking):
-        return describe_ranking(thing)
+    if isinstance(thing, Posterior | Ranking):
+        return views_of(thing)["paths" if isinstance(thing, Ranking) else "data"].describe()
     raise HfpnError(
         f"A {type(thing).__name__} cannot be plotted. Give the result of simulate, fit, sample or compare, a Problem, "
         "a Table or a Net."

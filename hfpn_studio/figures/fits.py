@@ -5,88 +5,63 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from hfpn_studio.figures.description import NEUTRAL, Key, Line, Panel, Plot, Points, colour, shortened, time_label
+import numpy as np
+
+from hfpn_studio.figures.description import Area, Key, Line, Plot, colour
+from hfpn_studio.figures.observed import TAILS, against_data, ink_of, series_panel, with_noise, worst_series
+from hfpn_studio.figures.tables import experiment_label
 
 if TYPE_CHECKING:
     from hfpn_studio.estimation.assessment import Assessment, Curve
     from hfpn_studio.estimation.problem import Problem
     from hfpn_studio.estimation.result import Fit
 
-MOST_SERIES = 48
+_NOISE = "90% of measurements, by the noise alone"
 
 
-def describe_fit(fit: Fit) -> Plot:
-    return _against_data(fit.problem, fit.assessment, fit.verdict)
+def describe_fit(fit: Fit, band: bool = False) -> Plot:
+    """The `band` is that of the noise about the free run. A fit has no posterior to give one of the run itself."""
+    return _free_run(fit.problem, fit.assessment, fit.verdict, band)
 
 
 def describe_problem(problem: Problem, assessment: Assessment | None = None) -> Plot:
     """At the net's current values. Pass the `assessment` at those if it is at hand."""
     assessment = assessment or problem.assess()
     score = "" if math.isnan(assessment.r_squared) else f" (R² = {assessment.r_squared:.3f})"
-    return _against_data(problem, assessment, f"The net at its current values{score}.")
+    return _free_run(problem, assessment, f"The net at its current values{score}.", band=False)
 
 
-def _against_data(problem: Problem, assessment: Assessment, title: str) -> Plot:
-    scores = assessment.r_squared_by_series
-    worst = set(sorted(scores, key=lambda name: (math.isnan(scores[name]), scores[name]))[:MOST_SERIES])
-    by_series: dict[str, list[Curve]] = {name: [] for name in scores if name in worst}
+def _free_run(problem: Problem, assessment: Assessment, title: str, band: bool) -> Plot:
+    scores, free_run = assessment.r_squared_by_series, problem.free_run
+    numbers = {conditions.name: index for index, conditions in enumerate(free_run.experiments)}
+    by_series: dict[str, list[Curve]] = {name: [] for name in worst_series(scores)}
     for curve in assessment.curves:
         by_series.get(curve.series, []).append(curve)
-    experiments = dict.fromkeys(curve.experiment for curve in assessment.curves)
-    colours = {name: colour(index) for index, name in enumerate(experiments)}
-    panels = tuple(_panel(problem, curves, scores[name], colours) for name, curves in by_series.items())
 
-    synthetic = [experiment.data.synthetic for experiment in problem.experiments]
-    kind = "synthetic data" if all(synthetic) else "partly synthetic data" if any(synthetic) else "data"
-    sources = dict.fromkeys(e.data.source for e in problem.experiments if e.data.source)
-    caption = f"{problem.net.name}, against {kind}"
-    caption += f" from {', '.join(sources)}." if sources and not all(synthetic) else "."
-    if problem.settings.relative:
-        caption += " Each curve is scaled to the units of its series."
-    if len(worst) < len(scores):
-        caption += f" Showing the {len(worst)} worst of {len(scores):,} series."
-    legend = _legend(colours, kind, repeated=problem.settings.period is not None)
-    return Plot(title, caption, time_label(problem.free_run.data.time_unit), panels, legend, problem.settings.origin)
+    def line(curve: Curve) -> Line:
+        observed = problem.net.find(curve.observes)
+        steps = getattr(observed, "kind", "") == "discrete" and not free_run.averaged
+        label = experiment_label(curve.experiment) if len(numbers) > 1 else "simulation"
+        ink, name = colour(numbers[curve.experiment]), getattr(observed, "name", "")
+        return Line(curve.times, curve.simulated, ink, steps, name=name, label=label)
 
-
-def _panel(problem: Problem, curves: list[Curve], r_squared: float, colours: dict[str, str]) -> Panel:
-    series, observed = curves[0].series, problem.net.find(curves[0].observes)
-    target = getattr(observed, "label", "") or curves[0].observes
-    title = shortened(series, 22) + (f" ({shortened(target, 18)})" if target != series else "")
-    steps = getattr(observed, "kind", "") == "discrete" and not problem.free_run.averaged
-    name = getattr(observed, "name", "")
-
-    def label(experiment: str) -> str:
-        return _experiment_label(experiment) if len(colours) > 1 else "simulation"
-
-    return Panel(
-        name=series,
-        title=title if math.isnan(r_squared) else f"{title}, R² = {r_squared:.3f}",
-        lines=tuple(
-            Line(c.times, c.simulated, colours[c.experiment], steps, name=name, label=label(c.experiment))
-            for c in curves
-        ),
-        points=tuple(
-            Points(c.data_times[chosen], c.data[chosen], colours[c.experiment], hollow)
-            for c in curves
-            for hollow, chosen in ((False, ~c.repeated), (True, c.repeated))
-            if chosen.any()
-        ),
-        value_label="" if problem.settings.relative else shortened(getattr(observed, "unit", "")),
-    )
+    panels = []
+    for series, curves in by_series.items():
+        lines, remark = tuple(map(line, curves)), "" if math.isnan(scores[series]) else f", R² = {scores[series]:.3f}"
+        pairs = zip(curves, lines, strict=True) if band else ()
+        areas = tuple(_noise(problem, assessment, series, numbers[curve.experiment], own) for curve, own in pairs)
+        panels.append(series_panel(problem, series, remark, lines=lines, areas=areas))
+    remarks = ["Each curve is scaled to the units of its series."] * problem.settings.relative
+    remarks += ["The band leaves out the uncertainty of the estimates."] * band
+    keys = [Key("simulation", ink_of(problem)), *[Key(_NOISE, ink_of(problem), "band")] * band]
+    return against_data(problem, title, " ".join(remarks), panels, keys)
 
 
-def _legend(colours: dict[str, str], kind: str, repeated: bool) -> tuple[Key, ...]:
-    several = len(colours) > 1
-    ink = NEUTRAL if several else colour(0)
-    keys = [Key("simulation", ink), Key(kind, ink, "point")]
-    if repeated:
-        keys.append(Key("the same data, one period later", ink, "hollow"))
-    if several:
-        keys += [Key(_experiment_label(name), own) for name, own in colours.items()]
-    return tuple(keys)
-
-
-def _experiment_label(name: str) -> str:
-    """An experiment that was given no name is known by its number."""
-    return f"experiment {name}" if name.isdecimal() else shortened(name)
+def _noise(problem: Problem, assessment: Assessment, series: str, experiment: int, line: Line) -> Area:
+    given, model = problem.settings.noise, problem.settings.noise_model
+    formula, noise = given.get(series) if isinstance(given, dict) else given, np.array(assessment.noise[series])
+    if isinstance(formula, str):
+        scale = 1.0 if model == "lognormal" else assessment.scales[series]
+        noise = assessment.trajectories[experiment].evaluate(formula) * scale
+    low, high = with_noise(model, line.values, noise, np.array(TAILS)[:, None])
+    return Area(line.times, low, high, line.colour, "90% of measurements", steps=line.steps)

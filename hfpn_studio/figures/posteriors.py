@@ -1,38 +1,62 @@
 """The plot of a posterior's predictive bands against the data."""
 
-from __future__ import annotations
+import numpy as np
 
-from typing import TYPE_CHECKING
+from hfpn_studio.arrays import Floats
+from hfpn_studio.estimation.particles.dynamics import Move
+from hfpn_studio.estimation.sampling.posterior import Posterior
+from hfpn_studio.figures.description import Area, Key, Line, Plot, colour
+from hfpn_studio.figures.observed import (
+    TAILS,
+    against_data,
+    ink_of,
+    label_in,
+    measured_in,
+    quantiles,
+    series_panel,
+    with_noise,
+)
+from hfpn_studio.figures.residuals import of_posterior, worst_by
 
-from hfpn_studio.figures.description import NEUTRAL, Key, Line, Panel, Plot, Points, colour, shortened, time_label
-from hfpn_studio.figures.fits import MOST_SERIES
+_TIMES = 301
+_OUTER, _INNER = 0.13, 0.27  # opacities
 
-if TYPE_CHECKING:
-    from hfpn_studio.estimation.sampling.posterior import Posterior
+
+def runs_of(posterior: Posterior, experiment: int) -> tuple[Floats, Move]:
+    """New runs at the posterior's draws, and their times as the table has them."""
+    data = posterior.problem.free_run.data
+    times = np.linspace(0, data.times[experiment][-1] or data.span, _TIMES)
+    return times + posterior.problem.settings.origin, posterior.predictive.run(experiment, times)
 
 
 def describe_posterior(posterior: Posterior) -> Plot:
-    problem = posterior.problem
-    data, experiments, panels = problem.free_run.data, problem.free_run.experiments, []
-    for number, series in enumerate(data.series[:MOST_SERIES]):
-        lines, points = [], []
-        for index in range(len(experiments)):
-            own = ((data.experiment == index) & (data.series_of == number))[data.cell]
-            if own.any():
-                band = posterior.predictive.band(series, 0.9, None, True, index)
-                lines.append(Line(band.times, band.median, colour(index), band=(band.lower, band.upper)))
-                for hollow, chosen in ((False, own & ~data.repeated), (True, own & data.repeated)):
-                    times = data.time[data.cell[chosen]] + problem.settings.origin
-                    points += [Points(times, data.values[chosen], colour(index), hollow)] * bool(chosen.any())
-        panels.append(Panel(shortened(series), tuple(lines), tuple(points), name=series))
-    several, kind = (
-        len(experiments) > 1,
-        "synthetic data" if all(e.data.synthetic for e in problem.experiments) else "data",
-    )
-    ink = NEUTRAL if several else colour(0)
-    legend = [Key("median", ink), Key("90% of new measurements", ink, "band"), Key(kind, ink, "point")]
-    legend += [Key(shortened(own.name), colour(index)) for index, own in enumerate(experiments) if several]
-    caption = f"{problem.net.name}, by {posterior.options.method}."
-    if len(panels) < len(data.series):
-        caption += f" Showing the first {len(panels)} of {len(data.series):,} series."
-    return Plot(posterior.verdict, caption, time_label(data.time_unit), tuple(panels), tuple(legend))
+    problem, predictive = posterior.problem, posterior.predictive
+    data, shown = problem.free_run.data, worst_by(problem, of_posterior(posterior))
+    lines: dict[str, list[Line]] = {series: [] for series in shown}
+    areas: dict[str, list[Area]] = {series: [] for series in shown}
+    experiments = {series: dict(measured_in(problem, series)) for series in shown}
+    for index in range(len(problem.experiments)):
+        times, move = runs_of(posterior, index)
+        # Each run keeps one share of the noise at all times, so that the band's edges are not ragged.
+        count, ink = len(move.markings), colour(index)
+        shares = (np.random.default_rng(0).permutation(count)[:, None] + 0.5) / count
+        for series in (series for series in shown if index in experiments[series]):
+            number = data.series.index(series)
+            with np.errstate(all="ignore"):
+                values = predictive.series(number, move)
+                measured = with_noise(problem.settings.noise_model, values, predictive.noise(number, move), shares)
+            (low, high, median), (lowest, highest) = quantiles(values, [*TAILS, 0.5]), quantiles(measured, TAILS)
+            name = getattr(problem.net.find(str(data.observe[series])), "name", "")
+            lines[series].append(Line(times, median, ink, name=name, label=label_in(problem, index, "median")))
+            areas[series].append(Area(times, lowest, highest, ink, "90% of new measurements", _OUTER))
+            areas[series].append(Area(times, low, high, ink, "90% of free runs", _INNER))
+    panels = [series_panel(problem, own, lines=tuple(lines[own]), areas=tuple(areas[own])) for own in shown]
+    ink = ink_of(problem)
+    keys = [
+        Key("median", ink),
+        Key("90% of free runs", ink, "band", opacity=1 - (1 - _INNER) * (1 - _OUTER)),
+        Key("90% of new measurements", ink, "band", opacity=_OUTER),
+    ]
+    remark = f"Sampled by {posterior.options.method}."
+    remark += " Each run is scaled to the units of its series." * problem.settings.relative
+    return against_data(problem, posterior.verdict, remark, panels, keys)

@@ -136,4 +136,5 @@ def _panel(group: list[Course]) -> Panel:
         value_label=shortened(group[0].unit),
         legend=() if alone else keys,
         counts=all(course.counts for course in group),
+        name=lines[0].name,
     )

@@ -39,9 +39,7 @@ def describe_experiments(project: Project) -> Plot:
     tables = [experiment.data for experiment in project.experiments]
     if not tables:
         raise HfpnError("The project has no data to plot. Add a table.")
-    units = [net.time_unit, *(table.time_unit for table in tables)]
-    unit = next(filter(known_unit, units), "")
-    columns = _columns(tables, observe)
+    unit, columns = common_unit(net, tables), _columns(tables, observe)
     panels = tuple(
         Panel(
             series_title(net, series, str(observe.get(series, series))),
@@ -56,7 +54,13 @@ def describe_experiments(project: Project) -> Plot:
     if len(panels) < len(columns):
         caption += f" Showing the first {len(panels)} of {len(columns):,} series."
     title = ", ".join(dict.fromkeys(table.source for table in tables if table.source)) or "Data"
-    return Plot(title, caption, time_label(next(filter(None, units), "")), panels, (*keys, *excluded_key(panels)))
+    label = time_label(net.time_unit or next((table.time_unit for table in tables if table.time_unit), ""))
+    return Plot(title, caption, label, panels, (*keys, *excluded_key(panels)))
+
+
+def common_unit(net: Net, tables: Sequence[Table]) -> str:
+    """That to which a problem converts the tables' times."""
+    return next(filter(known_unit, (net.time_unit, *(table.time_unit for table in tables))), "")
 
 
 def _columns(tables: Sequence[Table], observe: Mapping[str, object]) -> dict[str, dict[int, str]]:

@@ -20,7 +20,7 @@ from hfpn_studio.estimation.chains.kernel import Chains, Kernel, log_prior, seco
 from hfpn_studio.estimation.chains.starts import first_draws, remarks_on_start
 from hfpn_studio.estimation.particles.marginal import MarginalTarget
 from hfpn_studio.estimation.sampling.preparation import remarks_on
-from hfpn_studio.estimation.sampling.records import Draws, Request
+from hfpn_studio.estimation.sampling.records import Draws, Request, Walks
 from hfpn_studio.runner import Stopped
 
 BUDGET_SECONDS = 60.0  # of one core, by `seconds_of`
@@ -183,10 +183,14 @@ class Rounds:
         """Those of the last round or, if a longer one was under way, of that."""
         state, target, index = self.state, self._kernel.target, int(self.state["phase"])
         u, steps, counts = state["last"], int(state["last_steps"]), state["last_counts"]
+        stride = self._thinning(steps)
+        under_way = self._thinning(self._phases[min(index, len(self._phases) - 1)].steps)
         if index < len(self._phases) and not self._phases[index].adapts and state["done"] > steps:
-            u, steps, counts = state["kept"], int(state["done"]), state["counts"]
+            u, steps, counts, stride = state["kept"], int(state["done"]), state["counts"], under_way
         if len(u) < 8:
-            return Draws(state["u"], None, np.ones(len(target)), troubles=("The chains were still warming up.",))
+            walks = Walks(state["kept"], under_way, warming_up=True) if len(state["kept"]) > 1 else None
+            trouble = "The chains were still warming up."
+            return Draws(state["u"], None, np.ones(len(target)), troubles=(trouble,), walks=walks)
         (size, r_hat), flat = diagnose(u), u.reshape(-1, len(target))
         accepted = counts[Kernel.ACCEPTED] / max(counts[Kernel.TRIED], 1)
         remarks = [self._kernel.remarks(counts)]
@@ -200,7 +204,7 @@ class Rounds:
         notes += (f"{self._count} chains of {steps:,} steps after warm-up, with {accepted:.0%} of moves accepted.",)
         if self._request.options.draws is None and steps == self._phases[-1].steps:
             notes += ("The default budget is spent. Set draws= for longer chains.",)
-        return Draws(flat, None, size, r_hat, troubles=troubles, notes=notes)
+        return Draws(flat, None, size, r_hat, troubles=troubles, notes=notes, walks=Walks(u, stride))
 
 
 def run(request: Request, kernel: Kernel) -> Draws:

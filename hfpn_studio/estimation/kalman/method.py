@@ -20,9 +20,10 @@ from hfpn_studio.estimation.particles.dynamics import Move
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.result import Fit
 from hfpn_studio.estimation.sampling.bands import Band, band_of, read, tree_of
+from hfpn_studio.estimation.sampling.diagnostics import rounded, thinned
 from hfpn_studio.estimation.sampling.options import SampleOptions
 from hfpn_studio.estimation.sampling.preparation import pilot, spread_over
-from hfpn_studio.estimation.sampling.records import Draws, Request
+from hfpn_studio.estimation.sampling.records import Draws, Innovations, Request
 from hfpn_studio.estimation.target import Target
 from hfpn_studio.runner import Runner, Stopped
 
@@ -53,7 +54,21 @@ def sample(request: Request) -> Draws:
     mean, root = _of_unknowns(smoother, estimate)
     u = mean + standard_draws(DRAWS, len(mean), options.seed) @ root.T
     notes = ("Stochastic processes were taken in the linear-noise approximation.",) * problem.free_run.averaged
-    return Draws(u, None, None, log_evidence=estimate.log_evidence, troubles=troubles, notes=notes, memory=estimate)
+    draws = Draws(u, None, None, log_evidence=estimate.log_evidence, troubles=troubles, notes=notes, memory=estimate)
+    return draws._replace(innovations=tuple(_innovations(smoother, estimate)))
+
+
+def _innovations(smoother: Smoother, estimate: Estimate) -> Iterator[Innovations]:
+    """Each is standardised by its own variance, given the earlier times."""
+    data = smoother.course.free_run.data
+    values = np.zeros(len(data.time))
+    for _, rows, (mean, root), _ in estimate.sweep.visits:
+        spreads = np.sqrt(1 + np.square(rows.slopes @ root).sum(axis=1))
+        values[rows.cells[rows.real]] = ((rows.targets - rows.slopes @ mean) / spreads)[rows.real]
+    for experiment, series in np.unique([data.experiment, data.series_of], axis=1).T.tolist():
+        cells = np.flatnonzero((data.experiment == experiment) & (data.series_of == series))
+        cells = cells[thinned(len(cells))]
+        yield Innovations(data.series[series], experiment, tuple(data.time[cells].tolist()), rounded(values[cells]))
 
 
 def _smoother(problem: Problem, options: SampleOptions, runner: Runner) -> Smoother:

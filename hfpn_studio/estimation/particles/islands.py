@@ -12,7 +12,9 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.estimation.particles.filtering import Cloud, Filter, fresh_cloud, taken
-from hfpn_studio.estimation.particles.weights import effective_size, systematic
+from hfpn_studio.estimation.particles.weights import distinct, effective_size, normalised, systematic
+from hfpn_studio.estimation.sampling.diagnostics import rounded, thinned
+from hfpn_studio.estimation.sampling.records import Health
 from hfpn_studio.estimation.target import seed_of
 from hfpn_studio.runner import Runner
 from hfpn_studio.simulation.normals import normals_of
@@ -20,6 +22,7 @@ from hfpn_studio.simulation.normals import normals_of
 _LARGEST = 2**16  # particles in one island
 _MOST_ISLANDS = 2**14  # after which they grow instead
 _MOST_KEPT = 2**18  # particles of all the islands together, and fewer of a large net
+_WATCHED = 64  # the first islands, which keep a history
 
 
 class Island(NamedTuple):
@@ -29,10 +32,11 @@ class Island(NamedTuple):
     carried: Floats
     sums: Floats  # with no rows, if the likelihood needs none
     founders: Ints  # (particle,): the first particle from which each descends, in whichever filter that was
-    log_evidence: Floats  # this and the rest have no axes
+    log_evidence: Floats  # this and the next three have no axes
     lineages: Floats  # the effective number of first particles that have descendants
     ancestors: Floats
     fewest: Floats  # the lowest effective size at any stage
+    history: Floats  # (stage, 4): its number, and then the log-evidence, the effective size and the ancestors
 
 
 class Progeny(NamedTuple):
@@ -79,25 +83,49 @@ class Archipelago:
             self.islands[index] = Island(**saved)
             return
         cloud, stages = self.cloud(index), len(self._filter.dynamics.stages)
+        history = [] if self._earlier is None else self._earlier.islands[index].history.tolist()
+        watched = set(thinned(stages).tolist() if index < _WATCHED else ())
         for filtered in self._filter.stages(cloud, (self._seed, index)):
             cloud = filtered.cloud
+            if (stage := cloud.stages - 1) in watched:
+                founders = cloud.origin if self._earlier is None else np.sort(self._founders(cloud, index))
+                history.append([stage, cloud.log_evidence[0], effective_size(cloud.weights[0]), distinct(founders)])
             yield cloud.stages / stages
         if not runner.flag[0]:
-            self.islands[index] = island = self._summary(cloud, index)
+            self.islands[index] = island = self._summary(cloud, index, np.reshape(history, (-1, 4)))
             runner.checkpoint.put(f"island {index}", island._asdict())
 
-    def _summary(self, cloud: Cloud, index: int) -> Island:
+    def _founders(self, cloud: Cloud, index: int) -> Ints:
+        if self._earlier is None or self._filter.merging:
+            return cloud.origin
+        return self._earlier.islands[index].founders[cloud.origin]
+
+    def _summary(self, cloud: Cloud, index: int, history: Floats) -> Island:
         generator, weights = np.random.default_rng([self._seed, index, 2**32]), cloud.weights[0]
-        founders = cloud.origin
-        if self._earlier is not None and not self._filter.merging:
-            founders = self._earlier.islands[index].founders[founders]
+        founders = self._founders(cloud, index)
         lineages = effective_size(np.asarray(np.bincount(founders, weights), float))
         ancestors = np.count_nonzero(np.bincount(founders[systematic(weights, generator)]))
         left = taken(cloud, kept := systematic(weights, generator, min(self._kept, len(weights))))
         assert left.carried is not None
         sums = np.zeros(0) if left.sums is None else left.sums
         figures = [np.array(figure, float) for figure in (cloud.log_evidence[0], lineages, ancestors, cloud.fewest[0])]
-        return Island(left.u.take(left.origin, axis=1), left.carried, sums, founders[kept], *figures)
+        return Island(left.u.take(left.origin, axis=1), left.carried, sums, founders[kept], *figures, history)
+
+    def health(self) -> Health | None:
+        """Of the finished islands that were watched, each weighted by its evidence so far."""
+        watched = [index for index in sorted(self.islands) if len(self.islands[index].history)]
+        if not watched:
+            return None
+        history = np.stack([self.islands[index].history for index in watched])
+        numbers, log_evidences, sizes, ancestors = history[:, thinned(history.shape[1])].T  # each (stage, island)
+        stages = [self._filter.dynamics.stages[int(number)] for number in numbers[:, 0]]
+        return Health(
+            sum(self.sizes[index] for index in watched),
+            rounded(1 / (np.square(normalised(log_evidences)[0]) / sizes).sum(axis=1)),
+            () if self._filter.merging else tuple(map(int, ancestors.sum(axis=1))),
+            experiments=tuple(stage.experiment for stage in stages),
+            times=tuple(float(stage.times[-1]) for stage in stages),
+        )
 
 
 def _rows(island: Island) -> tuple[Floats, Floats]:

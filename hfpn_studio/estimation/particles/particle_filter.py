@@ -146,7 +146,7 @@ def _in_islands(request: Request, dynamics: Dynamics, merging: bool, memory: obj
         raise Stopped
     done = sorted(archipelago.islands)
     islands, particles = [archipelago.islands[index] for index in done], sum(archipelago.sizes[index] for index in done)
-    log_evidences, lineages, ancestors, fewest = (np.array(own) for own in list(zip(*islands, strict=True))[4:])
+    log_evidences, lineages, ancestors, fewest = (np.array(own) for own in list(zip(*islands, strict=True))[4:8])
     if not np.isfinite(log_evidences).any():
         raise zero_likelihood(Target(request.problem, request.runner), particles)
     shares, log_evidence, error = mean_evidence(log_evidences)
@@ -179,4 +179,5 @@ def _in_islands(request: Request, dynamics: Dynamics, merging: bool, memory: obj
         troubles,
         tuple(notes),
         None if request.runner.stopped else Progeny(particles, len(dynamics.stages), islands),
+        health=archipelago.health(),
     )

@@ -9,9 +9,9 @@ from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.particles.anchors import Anchors
 from hfpn_studio.estimation.particles.tempering import Population, Tempering
 from hfpn_studio.estimation.particles.weights import mean_evidence
-from hfpn_studio.estimation.sampling.diagnostics import LARGEST_R_HAT, between_runs
+from hfpn_studio.estimation.sampling.diagnostics import LARGEST_R_HAT, between_runs, rounded, thinned
 from hfpn_studio.estimation.sampling.preparation import anchors_for, calibrate, remarks_on, target_of
-from hfpn_studio.estimation.sampling.records import Draws, Request
+from hfpn_studio.estimation.sampling.records import Draws, Health, Request
 from hfpn_studio.estimation.target import Target
 from hfpn_studio.runner import Stopped
 
@@ -112,7 +112,16 @@ def _draws(target: Target, population: Population, name: str) -> Draws:
         log_evidence_error=error if finished else None,
         troubles=troubles,
         notes=notes,
+        health=_health(population),
     )
+
+
+def _health(population: Population) -> Health | None:
+    if not len(population.history):
+        return None
+    temperatures, sizes, ancestors, accepted = population.history[thinned(len(population.history))].T
+    counts = tuple(map(int, ancestors))
+    return Health(len(population.founders), rounded(sizes), counts, rounded(accepted), rounded(temperatures))
 
 
 def _share_done(population: Population) -> float:

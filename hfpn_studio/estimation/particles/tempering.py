@@ -16,10 +16,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hfpn_studio.arrays import Floats, Mask
+from hfpn_studio.arrays import Floats, Ints, Mask
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.particles.anchors import Anchors
-from hfpn_studio.estimation.particles.weights import effective_size, normalised, systematic
+from hfpn_studio.estimation.particles.weights import distinct, effective_size, normalised, systematic
 from hfpn_studio.estimation.target import Key, Target, seed_of
 from hfpn_studio.simulation.normals import normals_of
 
@@ -37,6 +37,8 @@ class Population(NamedTuple):
     reach: Floats  # (3, run): of each kind of move
     rung: Floats
     correlation: Floats  # (unknown + 1,): with the points before the last rung's moves
+    founders: Ints  # (member,): the first particle from which each descends, in rising order
+    history: Floats  # (rung, 4): the temperature, the effective size, the ancestors and the share of moves accepted
 
 
 class Tempering:
@@ -65,10 +67,9 @@ class Tempering:
         log_likelihood = self._evaluate(u, 0)
         if not np.isfinite(log_likelihood).any():
             raise zero_likelihood(self._target, log_likelihood.size)
-        zero = np.array(0.0)
-        return Population(
-            u, log_likelihood, zero, np.zeros(runs), np.ones((3, runs)), zero, np.zeros(len(self._target) + 1)
-        )
+        zero, reach, correlation = np.array(0.0), np.ones((3, runs)), np.zeros(len(self._target) + 1)
+        founders, history = np.arange(log_likelihood.size), np.zeros((0, 4))
+        return Population(u, log_likelihood, zero, np.zeros(runs), reach, zero, correlation, founders, history)
 
     def rungs(self, population: Population) -> Iterator[Population]:
         while population.temperature < 1 and population.rung < _MOST_RUNGS:
@@ -92,12 +93,20 @@ class Tempering:
             log_evidence=log_evidence,
             reach=population.reach.copy(),
             rung=np.array(rung),
+            founders=population.founders[parents],
         )
-        return resampled._replace(correlation=self._move(resampled, generator))
+        correlation, accepted = self._move(resampled, generator)
+        size = effective_size(weights)[np.isfinite(total)].sum()
+        history = np.vstack([population.history, [temperature, size, distinct(resampled.founders), accepted]])
+        return resampled._replace(correlation=correlation, history=history)
 
-    def _move(self, population: Population, generator: np.random.Generator) -> Floats:
-        """Change the particles, their likelihoods and the reaches in place, and return the last correlation."""
-        u, log_likelihood, temperature, _, reach, rung, correlation = population
+    def _move(self, population: Population, generator: np.random.Generator) -> tuple[Floats, float]:
+        """Change the particles, their likelihoods and the reaches in place.
+
+        Returns the last correlation, and the share of the moves that were accepted.
+        """
+        u, log_likelihood, temperature, _, reach, rung, correlation, *_ = population
+        accepted = []
         start, here, last = _features(u, log_likelihood), self._log_start(u), temperature == 1
         for move in range(self._most_moves * (1 + 2 * last)):
             kind, noise = _KINDS[move % len(_KINDS)], self._normals(int(rung), move)
@@ -115,12 +124,13 @@ class Tempering:
             taken: Mask = -generator.standard_exponential(here.shape) < odds
             u[taken], log_likelihood[taken], here[taken] = proposal[taken], proposed[taken], there[taken]
             wanted = _ACCEPTANCE * (0.6 if self._target.random else 1)
-            reach[kind] = np.clip(reach[kind] * np.exp(1.5 * (taken.mean(axis=1) - wanted)), 1e-3, 1.0)
+            accepted.append(taken.mean(axis=1))
+            reach[kind] = np.clip(reach[kind] * np.exp(1.5 * (accepted[-1] - wanted)), 1e-3, 1.0)
             if (move + 1) % len(_KINDS) == 0:
                 correlation = _correlation(start, _features(u, log_likelihood))
                 if correlation.max() < (_MIXED_AT_LAST if last else _MIXED):
                     break
-        return correlation
+        return correlation, float(np.mean(accepted))
 
 
 def zero_likelihood(target: Target, tried: int) -> HfpnError:

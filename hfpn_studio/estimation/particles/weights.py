@@ -23,6 +23,11 @@ def effective_size(weights: Floats) -> Floats:
     return 1 / np.einsum("...i,...i->...", weights, weights)
 
 
+def distinct(founders: Ints) -> int:
+    """How many different ones there are. Resampling keeps them in order, so equal ones are neighbours."""
+    return 1 + int(np.count_nonzero(founders[1:] != founders[:-1]))
+
+
 def systematic(weights: Floats, generator: np.random.Generator, count: int = 0, only: Mask | None = None) -> Ints:
     """Resample `count` from each group (group, particle), or as many as it has. Returns flat positions, in order.
 

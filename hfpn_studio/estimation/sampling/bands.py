@@ -92,7 +92,7 @@ class Predictive:
         return self.dynamics.run(experiment, self._values, times, seed_of(self._seed, experiment))
 
     @cached_property
-    def _score(self) -> Score:
+    def score(self) -> Score:
         """Of each run against the data, which gives its scales and its noise."""
         free_run = self.dynamics.free_run
         moves = [self.run(index, times) for index, times in enumerate(free_run.data.times)]
@@ -113,22 +113,33 @@ class Predictive:
             if noise:
                 raise HfpnError(f"Only a series has noise, and {what!r} is not one. Use {', '.join(data.series)}.")
             return band_of(own + origin, read(free_run, tree_of(free_run, what), move), level)
-        series, likelihood = data.series.index(what), self._problem.free_run.likelihood
-        scales = self._score.scales[:, series, None] if likelihood.relative else 1.0
-        values = read(free_run, free_run.observed[series], move) * scales
+        series = data.series.index(what)
+        values = self.series(series, move)
         if noise:
-            spread = self._score.noise[:, np.argmax(data.series_of == series), None]
-            if free_run.noise and likelihood.by_formula[series]:
-                spread = read(free_run, free_run.noise[series], move) * (
-                    1.0 if likelihood.model == "lognormal" else scales
-                )
-            values = likelihood.measured(values, spread, np.random.default_rng([self._seed, series]))
+            generator = np.random.default_rng([self._seed, series])
+            values = self._problem.free_run.likelihood.measured(values, self.noise(series, move), generator)
         return band_of(own + origin, values, level)
+
+    def _scales(self, series: int) -> Floats | float:
+        return self.score.scales[:, series, None] if self._problem.settings.relative else 1.0
+
+    def series(self, series: int, move: Move) -> Floats:
+        """(run, time), in the table's units."""
+        free_run = self.dynamics.free_run
+        return read(free_run, free_run.observed[series], move) * self._scales(series)
+
+    def noise(self, series: int, move: Move) -> Floats:
+        """The standard deviation of a measurement: (run, time), or (run, 1) if it is the same at all times."""
+        free_run, likelihood = self.dynamics.free_run, self._problem.free_run.likelihood
+        if free_run.noise and likelihood.by_formula[series]:
+            scales = 1.0 if likelihood.model == "lognormal" else self._scales(series)
+            return read(free_run, free_run.noise[series], move) * scales
+        return self.score.noise[:, np.argmax(free_run.data.series_of == series), None]
 
     @cached_property
     def coverage(self) -> float:
         """The share of the measurements that lie within the 90% bands of a new measurement."""
-        score, likelihood = self._score, self._problem.free_run.likelihood
+        score, likelihood = self.score, self._problem.free_run.likelihood
         data, usable = likelihood.data, np.isfinite(score.log_likelihood)
         if not usable.any():
             return 0.0

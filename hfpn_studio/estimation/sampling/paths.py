@@ -1,4 +1,4 @@
-"""Filtered and smoothed paths of any formula. They are worked out when they are asked for."""
+"""Filtered and smoothed paths of any formula, and the health of a streamed filter. They are worked out on request."""
 
 from __future__ import annotations
 
@@ -14,8 +14,9 @@ from hfpn_studio.estimation.particles.dynamics import Dynamics
 from hfpn_studio.estimation.particles.filtering import Cloud, Filter, fresh_cloud
 from hfpn_studio.estimation.particles.weights import effective_size, systematic
 from hfpn_studio.estimation.sampling.bands import Band, band_of, experiment_number, read, tree_of
-from hfpn_studio.estimation.sampling.diagnostics import FEWEST_DRAWS
+from hfpn_studio.estimation.sampling.diagnostics import FEWEST_DRAWS, rounded, thinned
 from hfpn_studio.estimation.sampling.options import FILTERS
+from hfpn_studio.estimation.sampling.records import Health
 from hfpn_studio.estimation.target import seed_of
 from hfpn_studio.expressions import Expr
 from hfpn_studio.simulation.normals import normals_of
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from hfpn_studio.estimation.sampling.posterior import Posterior
 
 _MOST_NUMBERS = 2**24  # particles times times, or times unknowns
-_FILTERED = 2**17
+_FILTERED, _WATCHED = 2**17, 20_000
 _GROUPS, _IN_A_GROUP, _TRACED = 256, 512, 16
 
 
@@ -64,6 +65,28 @@ def _filtered(posterior: Posterior, dynamics: Dynamics, tree: Expr, experiment: 
             stacklevel=4,
         )
     return np.hstack(values), np.hstack(weights)
+
+
+def health_of(posterior: Posterior) -> Health:
+    """The streamed filter weighs whole runs, so the first of its particles are run again, a measurement at a time.
+
+    Their ancestors are those that resampling would be expected to keep.
+    """
+    options, dynamics, unknowns = posterior.options, posterior.predictive.dynamics, len(posterior.names)
+    count = min(options.particles or _WATCHED, _WATCHED, _MOST_NUMBERS // max(1, 8 * unknowns))
+    cloud = fresh_cloud(normals_of(seed_of(options.seed), np.arange(count), unknowns), 1, count)
+    rows = [
+        (
+            stage.experiment,
+            stage.times[-1],
+            effective_size(after.weights[0]),
+            np.minimum(count * after.weights, 1).sum(),
+        )
+        for stage, _, _, after in Filter(dynamics).stages(cloud, (options.seed,))
+    ]
+    experiments, times, sizes, ancestors = np.array(rows)[thinned(len(rows))].T
+    places = tuple(map(int, experiments)), tuple(times.tolist())
+    return Health(count, rounded(sizes), tuple(map(round, ancestors.tolist())), (), (), *places)
 
 
 def _smoothed(posterior: Posterior, dynamics: Dynamics, tree: Expr, experiment: int) -> Floats:

@@ -27,6 +27,62 @@ class Request(NamedTuple):
     distance: Callable[..., Any] | None = None  # the user's own, for ABC
 
 
+class Walks(NamedTuple):
+    """Where the chains were at every `stride`-th step."""
+
+    u: Floats  # (draw, chain, unknown)
+    stride: int
+    warming_up: bool = False
+
+
+class Traces(Record, frozen=True):
+    """The paths of a few of `all_chains`, at every `stride`-th step. `chains` has their numbers, from 1.
+
+    `logarithms` holds those of the values (draw, chain, unknown), as little-endian singles.
+    """
+
+    chains: Annotated[tuple[int, ...], Meta(min_length=1)]
+    all_chains: int
+    stride: Annotated[int, Meta(ge=1)]
+    length: Annotated[int, Meta(ge=1)]
+    logarithms: bytes
+    warming_up: bool = False
+
+
+class Health(Record, frozen=True):
+    """How so many `particles` fared at each of some temperatures, or else at measured times of the experiments.
+
+    `ancestors` counts the first particles that had descendants. What a method lacks is empty.
+    """
+
+    particles: Annotated[int, Meta(ge=1)]
+    effective_sizes: tuple[float, ...]
+    ancestors: tuple[int, ...] = ()
+    acceptance: tuple[float, ...] = ()
+    temperatures: tuple[float, ...] = ()
+    experiments: tuple[int, ...] = ()
+    times: tuple[float, ...] = ()  # the net's
+
+    def __post_init__(self) -> None:
+        count = len(self.effective_sizes)
+        places = (self.temperatures,) if self.temperatures else (self.experiments, self.times)
+        if any(len(own) != count for own in (*places, *filter(None, (self.ancestors, self.acceptance)))):
+            raise ValueError("the lists of the filter's health differ in length")
+
+
+class Innovations(Record, frozen=True):
+    """How far a series' replicate means lay from a Kalman filter's predictions, in standard deviations."""
+
+    series: str
+    experiment: int
+    times: tuple[float, ...]  # the net's
+    values: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        if len(self.times) != len(self.values):
+            raise ValueError("the innovations are not as many as their times")
+
+
 class Draws(NamedTuple):
     """A method that was stopped returns what it has. `troubles` are sentences, each of which means distrust."""
 
@@ -40,6 +96,9 @@ class Draws(NamedTuple):
     troubles: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     memory: Any = None  # what a filter needs in order to go on with new measurements; it is not saved
+    walks: Walks | None = None
+    health: Health | None = None
+    innovations: tuple[Innovations, ...] = ()
 
 
 class Marginal(Record, frozen=True):
@@ -69,7 +128,12 @@ class Sample(Record, frozen=True):
     troubles: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     start: Search | None = None  # of the fit that it started from
+    traces: Traces | None = None
+    health: Health | None = None
+    innovations: tuple[Innovations, ...] = ()
 
     def __post_init__(self) -> None:
         if len(self.draws) != 8 * self.count * len(self.marginals):
             raise ValueError("the draws are not as many as the count says")
+        if (own := self.traces) and len(own.logarithms) != 4 * own.length * len(own.chains) * len(self.marginals):
+            raise ValueError("the traces are not as long as their length says")

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import math
-import re
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from hfpn_studio.arrays import Floats
-from hfpn_studio.figures.description import Range
+from hfpn_studio.figures.description import Panel, Plot, Range
+from hfpn_studio.figures.ticks import round_values
+
+AxisName = tuple[str, str]  # its kind, and its name among those
+_TIME = ("time", "")
 
 
 class Axis(NamedTuple):
@@ -49,7 +54,7 @@ class Axis(NamedTuple):
 
     def holding(self, wanted: Axis) -> Axis:
         """This axis until the curves leave it, and then one with room to spare."""
-        if wanted.log != self.log:
+        if wanted.log != self.log or wanted.low > wanted.high:
             return wanted
         width, margin = self.high - self.low, (wanted.high - wanted.low) / 22
         below, above = (self.low - wanted.low - margin) / width, (wanted.high - margin - self.high) / width
@@ -57,23 +62,34 @@ class Axis(NamedTuple):
 
     def ticks(self, most: int, whole: bool = False) -> list[tuple[float, str]]:
         """The share and the label of each round value."""
-        if self.log and self.high - self.low > 1:
-            stride = math.ceil((self.high - self.low) / most)
-            powers = range(math.floor(self.low / stride) * stride, math.floor(self.high) + 1, stride)
-            steps = (1, 2, 5) if 3 * (self.high - self.low) <= most else (1, 3) if self.high - self.low < 2 else (1,)
-            values, digits = [float(f"{step}e{power}") for power in powers for step in steps], 5
-        else:
-            low, high = self.limits
-            least = max((high - low) / most, whole)
-            power = 10.0 ** math.floor(math.log10(least))
-            step = next(digit * power for digit in (1, 2, 5, 10, 20) if digit * power >= least)
-            values = [count * step for count in range(math.ceil(low / step), math.floor(high / step) + 1)]
-            if len(values) < 2 and most < 6 and step > whole:
-                return self.ticks(most + 1, whole)
-            digits = max(5, math.ceil(math.log10(max(abs(low), abs(high)) / step)) + 1)
-        shares = self.shares(np.array(values)).tolist()
-        return [(share, number(value, digits)) for share, value in zip(shares, values, strict=True) if 0 <= share <= 1]
+        ticks = round_values(self.low, self.high, self.log, most, whole)
+        shares = self.shares(np.array([value for value, _ in ticks])).tolist()
+        return [(share, label) for share, (_, label) in zip(shares, ticks, strict=True) if 0 <= share <= 1]
 
 
-def number(value: float, digits: int = 5) -> str:
-    return re.sub(r"e\+?(-?)0*", r"e\1", f"{value + 0.0:.{digits}g}").replace("-", "−")
+def across_of(panel: Panel) -> AxisName:
+    return _TIME if panel.across is None else ("shared", panel.across.name)
+
+
+def up_of(panel: Panel) -> AxisName:
+    return ("shared", panel.shares) if panel.shares else ("own", panel.name)
+
+
+def axes_of(plot: Plot) -> dict[AxisName, Axis]:
+    """Each axis, over all that it has to show."""
+    axes = {_TIME: Axis.over(plot.time_range(), plot.log_times)}
+    for panel in plot.panels:
+        axes[up_of(panel)] = Axis.over(panel.value_range(plot.log_values), panel.is_log(plot.log_values))
+        if panel.across is not None:
+            axes[across_of(panel)] = Axis.over(panel.across.limits, panel.across.log)
+    return axes
+
+
+def zoomed_to(plot: Plot, zoom: Mapping[AxisName, Axis]) -> Plot:
+    limits = {name: axis.limits for name, axis in zoom.items()}
+
+    def zoomed(panel: Panel) -> Panel:
+        across = panel.across and replace(panel.across, limits=limits.get(across_of(panel), panel.across.limits))
+        return replace(panel, limits=limits.get(up_of(panel), panel.limits), across=across)
+
+    return replace(plot, panels=tuple(map(zoomed, plot.panels)), span=limits.get(_TIME, plot.span))

@@ -1,7 +1,5 @@
 """A described plot on screen, with zooming, panning and a read-out."""
 
-from dataclasses import replace
-
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
@@ -17,8 +15,9 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QWidget
 
 from hfpn_studio.figures import Panel, Plot, Points
-from hfpn_studio.gui.live.axes import Axis
-from hfpn_studio.gui.live.frames import Frame, grid, paint_axes, paint_curves, place, write
+from hfpn_studio.gui.live.axes import Axis, AxisName, across_of, axes_of, up_of, zoomed_to
+from hfpn_studio.gui.live.frames import Frame, grid, place, write
+from hfpn_studio.gui.live.panels import paint_axes, paint_curves
 from hfpn_studio.gui.live.readout import Readout, paint_readout, paint_time, point_near, read
 from hfpn_studio.gui.theme import theme
 
@@ -48,8 +47,8 @@ class Chart(QAbstractScrollArea):
         self.time: float | None = None
         self._plot: Plot | None = None
         self._steady = False
-        self._axes: dict[str | None, Axis] = {}  # by the name of a panel, and under None the time axis
-        self._zoom: dict[str | None, Axis] = {}
+        self._axes: dict[AxisName, Axis] = {}
+        self._zoom: dict[AxisName, Axis] = {}
         self._layout: object = None  # all that the frames and the backdrop depend on
         self._backdrop: QPixmap | None = None
         self._picture: QPixmap | None = None
@@ -61,16 +60,13 @@ class Chart(QAbstractScrollArea):
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.viewport().setMouseTracking(True)
         self.verticalScrollBar().setSingleStep(20)
+        self.horizontalScrollBar().setSingleStep(20)
         theme.changed.connect(self._arrange)
 
     @property
     def plot(self) -> Plot | None:
         """With the ranges that the user has zoomed to."""
-        plot, limits = self._plot, {name: axis.limits for name, axis in self._zoom.items()}
-        if plot is None or not limits:
-            return plot
-        panels = tuple(replace(panel, limits=limits.get(panel.name)) for panel in plot.panels)
-        return replace(plot, panels=panels, span=limits.get(None))
+        return zoomed_to(self._plot, self._zoom) if self._plot and self._zoom else self._plot
 
     @property
     def is_zoomed(self) -> bool:
@@ -79,14 +75,10 @@ class Chart(QAbstractScrollArea):
     def show_plot(self, plot: Plot | None, steady: bool = False) -> None:
         """With `steady`, the axes stay as they are unless the curves leave them."""
         before, self._plot, self._steady, self.greyed = self._plot, plot, steady, False
+        wanted, held = {} if plot is None else axes_of(plot), self._axes if steady else {}
+        self._axes = {name: held[name].holding(axis) if name in held else axis for name, axis in wanted.items()}
         if self._zoom and (plot is None or before is None or _kind(plot) != _kind(before)):
             self.reset_zoom()
-        wanted: dict[str | None, Axis] = {}
-        if plot is not None:
-            wanted[None] = Axis.over(plot.time_range(), plot.log_times)
-            wanted |= {p.name: Axis.over(p.value_range(plot.log_values), plot.log_values) for p in plot.panels}
-        held = self._axes if steady else {}
-        self._axes = {name: held[name].holding(axis) if name in held else axis for name, axis in wanted.items()}
         self._arrange()
 
     def grey(self) -> None:
@@ -103,9 +95,9 @@ class Chart(QAbstractScrollArea):
         self.viewport().update()
 
     def zoom(self, factor: float) -> None:
-        """Along time, or in a phase plane along both axes."""
+        """Across, or in a phase plane along both axes."""
         if self._plot is not None:
-            names = self._axes if self._plot.is_phase_plane else [None]
+            names = self._axes if self._plot.is_phase_plane else set(map(across_of, self._plot.panels))
             self._zoom_to({name: (self._axes | self._zoom)[name].zoomed(factor) for name in names})
 
     def reset_zoom(self) -> None:
@@ -113,39 +105,33 @@ class Chart(QAbstractScrollArea):
         self.zoomed.emit()
         self._arrange()
 
-    def _zoom_to(self, axes: dict[str | None, Axis]) -> None:
+    def _zoom_to(self, axes: dict[AxisName, Axis]) -> None:
         self._zoom |= axes
         self.zoomed.emit()
         self._arrange()
 
     def _arrange(self) -> None:
-        plot, bar, axes = self._plot, self.verticalScrollBar(), self._axes | self._zoom
+        plot, down, along = self._plot, self.verticalScrollBar(), self.horizontalScrollBar()
         self._picture = None
         self.viewport().update()
-        if plot is None or any(panel.name not in axes for panel in plot.panels):
+        if plot is None or not plot.panels:
             self.frames, self._layout, self._backdrop = [], None, None
-            bar.setRange(0, 0)
+            down.setRange(0, 0)
+            along.setRange(0, 0)
             return
-        metrics = QFontMetrics(small_font(self))
-        columns, height = grid(len(plot.panels), self.size(), metrics)
-        bar.setPageStep(self.height())
-        bar.setRange(0, height - self.height())
-        held = self._steady or self.is_zoomed
-        page = QRectF(0, -bar.value(), self.viewport().width(), height)
-        layout = (
-            axes,
-            held,
-            columns,
-            page,
-            self.height(),
-            theme.colours,
-            plot.time_label,
-            list(map(_fixed_parts, plot.panels)),
-        )
+        # The grid is chosen for the whole widget, so that a scroll bar cannot undo its own cause.
+        metrics, room, axes = QFontMetrics(small_font(self)), self.viewport().size(), self._axes | self._zoom
+        columns, size = grid(plot, self.size(), metrics)
+        width = size.width() if size.width() > self.width() else room.width()
+        height = size.height() if size.height() > self.height() else min(size.height(), room.height())
+        for bar, whole, shown in ((down, height, room.height()), (along, width, room.width())):
+            bar.setPageStep(shown)
+            bar.setRange(0, max(0, whole - shown))
+        held, page = self._steady or self.is_zoomed, QRectF(-along.value(), -down.value(), width, height)
+        layout = axes, held, columns, page, room, theme.colours, plot.time_label, list(map(_fixed_parts, plot.panels))
         if layout != self._layout:
             self._layout, self._backdrop = layout, None
-            ups = [axes[panel.name] for panel in plot.panels]
-            self.frames = place(plot, axes[None], ups, columns, page, metrics, self.frames if held else ())
+            self.frames = place(plot, axes, columns, page, metrics, self.frames if held else ())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._arrange()
@@ -157,9 +143,9 @@ class Chart(QAbstractScrollArea):
 
     def _in_view(self) -> list[tuple[Frame, Panel]]:
         page, panels = QRectF(self.viewport().rect()), self._plot.panels if self._plot else ()
-        return [
-            (frame, panel) for frame, panel in zip(self.frames, panels, strict=False) if frame.cell.intersects(page)
-        ]
+        page.setTop(-2 * self.fontMetrics().height())  # a frame's times lie below its cell
+        pairs = zip(self.frames, panels, strict=False)
+        return [(frame, panel) for frame, panel in pairs if frame.cell.intersects(page) and not panel.blank]
 
     def _painter(self, device: QPixmap | QWidget) -> QPainter:
         painter = QPainter(device)
@@ -175,11 +161,19 @@ class Chart(QAbstractScrollArea):
             for frame, panel in self._in_view():
                 paint_axes(painter, frame, panel)
             if self._plot is not None and self.frames:
-                left, line = self.frames[0].area.left(), painter.fontMetrics().height()
-                box = QRectF(left, self.frames[-1].area.bottom() + line + 5, self.viewport().width() - left - 12, line)
-                painter.setPen(QColor(theme.colours.muted))
-                write(painter, box, self._plot.time_label, Qt.AlignmentFlag.AlignCenter)
+                self._label_across(painter, self._plot)
         return backdrop
+
+    def _label_across(self, painter: QPainter, plot: Plot) -> None:
+        """Once for all the columns, or else each by the scale of its last panel."""
+        line, last = painter.fontMetrics().height(), self.frames[-1].area
+        whole = self.frames[0].area.united(max((frame.area for frame in self.frames), key=QRectF.right))
+        pairs = zip(self.frames, plot.panels, strict=True)
+        own = [(frame.area, p.across.label) for frame, p in pairs if p.across and frame.area.top() == last.top()]
+        painter.setPen(QColor(theme.colours.muted))
+        for area, label in [(whole, plot.time_label)] if plot.time_label else own:
+            box = QRectF(area.left(), last.bottom() + line + 5, area.width(), line)
+            write(painter, box, label, Qt.AlignmentFlag.AlignCenter)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self._backdrop is None or self._backdrop.devicePixelRatio() != self.devicePixelRatioF():
@@ -205,7 +199,7 @@ class Chart(QAbstractScrollArea):
             for frame, panel in self._in_view():
                 paint_time(painter, frame, panel, self.time + plot.origin)
         if self._cursor is not None and (readout := self.readout) and (index := self._frame_at(self._cursor)) >= 0:
-            paint_readout(painter, plot, self.frames[index], readout, self._cursor, QRectF(self.viewport().rect()))
+            paint_readout(painter, plot, plot.panels[index], self.frames[index], readout, self._cursor)
 
     @property
     def readout(self) -> Readout | None:
@@ -226,11 +220,11 @@ class Chart(QAbstractScrollArea):
     def _move_axes(self, index: int, start: tuple[float, float], across: Axis, up: Axis) -> None:
         """A gesture that starts on the labels of one axis leaves the other alone."""
         assert self._plot is not None
-        axes: dict[str | None, Axis] = {}
-        if start[0] >= 0:
-            axes[None] = across
-        if start[1] >= 0:
-            axes[self._plot.panels[index].name] = up
+        panel, axes = self._plot.panels[index], dict[AxisName, Axis]()
+        if start[0] >= 0 and not panel.blank:
+            axes[across_of(panel)] = across
+        if start[1] >= 0 and not (panel.bare or panel.blank or panel.categories):
+            axes[up_of(panel)] = up
         self._zoom_to(axes)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -292,9 +286,10 @@ class Chart(QAbstractScrollArea):
 
 def _kind(plot: Plot) -> tuple[object, ...]:
     """A zoom carries over to the next plot of the same kind."""
-    return plot.log_times, plot.log_values, plot.time_label, [panel.name for panel in plot.panels]
+    return plot.log_times, plot.log_values, plot.time_label, [(panel.name, panel.across) for panel in plot.panels]
 
 
 def _fixed_parts(panel: Panel) -> tuple[object, ...]:
     data = [(own.times.tobytes(), own.values.tobytes(), own.colour, own.hollow, own.crossed) for own in panel.points]
-    return panel.name, bool(panel.title), panel.value_label, panel.counts, data
+    axes = panel.name, panel.across, panel.categories, panel.value_label, panel.counts
+    return *axes, bool(panel.title), panel.areas, panel.bars, panel.rules, data

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from hfpn_studio.figures import Key
 from hfpn_studio.gui.live.chart import small_font
 from hfpn_studio.gui.live.frames import write
-from hfpn_studio.gui.live.strokes import cross, dot, stroke
+from hfpn_studio.gui.live.strokes import cross, dot, stroke, tint
 from hfpn_studio.gui.theme import theme
 
 _MARK, _GAP, _MARGIN = 24, 12, 8
@@ -80,6 +80,8 @@ class Legend(QWidget):
                 if key.colour and key.mark == "line":
                     ends = np.array([box.left(), box.left() + _MARK - 4])
                     stroke(painter, ends, np.full(2, middle), key, "strong" if strong else "plain")
+                elif key.mark == "band":
+                    painter.fillRect(QRectF(box.left(), middle - 5, _MARK - 4, 10), tint(key.colour, key.opacity))
                 elif key.mark == "cross":
                     cross(painter, QPointF(box.left() + _MARK - 10, middle), key.colour)
                 elif key.colour:

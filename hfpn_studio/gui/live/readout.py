@@ -6,9 +6,8 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from hfpn_studio.arrays import Floats
 from hfpn_studio.figures import Line, Panel, Plot, Points
-from hfpn_studio.gui.live.axes import number
+from hfpn_studio.figures.ticks import number
 from hfpn_studio.gui.live.frames import Frame
 from hfpn_studio.gui.live.strokes import dot
 from hfpn_studio.gui.theme import theme
@@ -19,13 +18,18 @@ _PAD = 6
 
 
 class Reading(NamedTuple):
+    """A range has a `text`, and is marked nowhere."""
+
     label: str
     value: float
     colour: str
     at: QPointF
+    text: str = ""
 
 
 class Readout(NamedTuple):
+    """`time` is the place across or, among categories, the row."""
+
     time: float
     readings: list[Reading]
 
@@ -33,10 +37,9 @@ class Readout(NamedTuple):
 def point_near(panel: Panel, frame: Frame, cursor: QPointF) -> tuple[Points, int] | None:
     """The nearest point in view, if it is within a few pixels."""
     found, least = None, float(_NEAR)
-    for points in panel.points:
-        x, y, area = frame.x(points.times), frame.y(points.values), frame.area
-        shown = (x >= area.left()) & (x <= area.right()) & (y >= area.top()) & (y <= area.bottom())
-        distances = np.where(shown, np.hypot(x - cursor.x(), y - cursor.y()), np.inf)
+    for points in (own for own in panel.points if not own.cloud):
+        x, y = frame.x(points.times), frame.y(points.values)
+        distances = np.where(frame.holds(x, y), np.hypot(x - cursor.x(), y - cursor.y()), np.inf)
         if distances.min(initial=np.inf) < least:
             found, least = (points, int(distances.argmin())), distances.min()
     return found
@@ -45,28 +48,56 @@ def point_near(panel: Panel, frame: Frame, cursor: QPointF) -> tuple[Points, int
 def read(plot: Plot, panel: Panel, frame: Frame, cursor: QPointF) -> Readout | None:
     """Over time, the nearest curves at the cursor's time. In a phase plane, the nearest point of the orbit."""
 
-    def nearest(times: Floats, values: Floats) -> tuple[int, float]:
-        distances = np.nan_to_num(np.hypot(frame.x(times) - cursor.x(), frame.y(values) - cursor.y()), nan=np.inf)
-        return int(distances.argmin()), distances.min()
-
     def reading(label: str, colour: str, across: float, value: float) -> Reading:
         return Reading(label, value, colour, QPointF(float(frame.x(across)), float(frame.y(value))))
 
     if panel.lines and (line := panel.lines[-1]).clock is not None:
-        index, _ = nearest(line.times, line.values)
+        distances = np.hypot(frame.x(line.times) - cursor.x(), frame.y(line.values) - cursor.y())
+        index = int(np.nan_to_num(distances, nan=np.inf).argmin())
         up = reading(panel.value_label, line.colour, line.times[index], line.values[index])
         return Readout(line.clock[index], [up._replace(label=plot.time_label, value=line.times[index]), up])
-    time, readings = frame.across.value(frame.shares(cursor)[0]), list[Reading]()
-    for points in panel.points:
-        index, distance = nearest(points.times, points.values)
-        if distance < _NEAR and not readings:
-            time = points.times[index]
-            readings.append(reading("measured", points.colour, time, points.values[index]))
-    running = [line for line in panel.lines if line.times[0] <= time <= line.times[-1]]
+    x, y = frame.shares(cursor)
+    time, height, readings = frame.across.value(x), frame.up.value(y), list[Reading]()
+    if panel.categories:
+        return _read_row(panel, frame, min(max(round(height), 0), len(panel.categories) - 1))
+    if clouds := [own for own in panel.points if own.cloud]:
+        return Readout(time, [reading(clouds[0].label, clouds[0].colour, time, height)])
+    if near := point_near(panel, frame, cursor):
+        (points, index), time = near, near[0].times[near[1]]
+        label = "excluded" if points.crossed else points.label
+        readings += [reading(label, points.colour, time, points.values[index])] * bool(label)
+    running = [
+        line for line in panel.lines if (line.label or not line.pinned) and line.times[0] <= time <= line.times[-1]
+    ]
     readings += [reading(line.label, line.colour, time, value_at(line, time)) for line in running]
+    for area in panel.areas:
+        if area.label and area.times[0] <= time <= area.times[-1]:
+            low, high = (value_at(Line(area.times, own, "", area.steps), time) for own in (area.low, area.high))
+            readings.append(reading(area.label, area.colour, time, (low + high) / 2)._replace(text=_span(low, high)))
     readings = [own for own in readings if np.isfinite(own.value)]
     closest = sorted(readings, key=lambda own: abs(own.at.y() - cursor.y()))[:_MOST_READINGS]
-    return Readout(time, sorted(closest, key=lambda own: -own.value)) if closest else None
+    return Readout(time, sorted(closest, key=lambda own: (bool(own.text), -own.value))) if closest else None
+
+
+def _read_row(panel: Panel, frame: Frame, row: int) -> Readout:
+    y = float(frame.y(row))
+    readings = [
+        Reading(points.label, value, points.colour, QPointF(float(frame.x(value)), y))
+        for points in panel.points
+        if not points.cloud
+        for value in points.times[np.rint(points.values) == row].tolist()
+    ]
+    readings += [
+        Reading(bars.label, bars.low[at], bars.colour, QPointF(), _span(bars.low[at], bars.high[at]))
+        for bars in panel.bars
+        if bars.label
+        for at in np.flatnonzero(np.rint(bars.rows) == row).tolist()
+    ]
+    return Readout(row, readings)
+
+
+def _span(low: float, high: float) -> str:
+    return f"{number(low, 4)} to {number(high, 4)}"
 
 
 def value_at(line: Line, time: float) -> float:
@@ -80,7 +111,7 @@ def paint_time(painter: QPainter, frame: Frame, panel: Panel, time: float) -> No
         across, up = (float(np.interp(time, line.clock, values)) for values in (line.times, line.values))
         if frame.area.contains(point := QPointF(float(frame.x(across)), float(frame.y(up)))):
             dot(painter, point, theme.colours.ink, radius=4)
-    else:
+    elif panel.across is None:
         _rule(painter, frame, time, theme.colours.ink)
 
 
@@ -90,15 +121,22 @@ def _rule(painter: QPainter, frame: Frame, time: float, colour: str) -> None:
         painter.drawLine(QLineF(x, frame.area.top(), x, frame.area.bottom()))
 
 
-def paint_readout(painter: QPainter, plot: Plot, frame: Frame, readout: Readout, cursor: QPointF, page: QRectF) -> None:
-    colours, metrics = theme.colours, painter.fontMetrics()
-    if not plot.is_phase_plane:
+def _heading(plot: Plot, panel: Panel, readout: Readout) -> tuple[str, str, str]:
+    if panel.categories:
+        return panel.categories[int(readout.time)], "", ""
+    label = "Time" if plot.is_phase_plane else (panel.across and panel.across.label) or plot.time_label
+    return label, number(readout.time), ""
+
+
+def paint_readout(painter: QPainter, plot: Plot, panel: Panel, frame: Frame, readout: Readout, cursor: QPointF) -> None:
+    colours, metrics, page = theme.colours, painter.fontMetrics(), QRectF(painter.window())
+    if not plot.is_phase_plane and not panel.categories:
         _rule(painter, frame, readout.time, colours.faint)
     for own in readout.readings:
-        if frame.area.contains(own.at):
+        if not own.text and frame.area.contains(own.at):
             dot(painter, own.at, own.colour, hollow=True, radius=3)
-    rows = [("Time" if plot.is_phase_plane else plot.time_label, number(readout.time), "")]
-    rows += [(own.label, number(own.value), own.colour) for own in readout.readings]
+    rows = [_heading(plot, panel, readout)]
+    rows += [(own.label, own.text or number(own.value), own.colour) for own in readout.readings]
     width = sum(max(metrics.horizontalAdvance(row[side]) for row in rows) for side in (0, 1)) + 26 + 2 * _PAD
     height = len(rows) * metrics.height() + 2 * _PAD
     left = cursor.x() + 14 if cursor.x() + 16 + width < page.right() else max(cursor.x() - 14 - width, 1)

@@ -17,6 +17,7 @@ _HOMES = {
     "simulation.trajectory": ("Trajectory",),
     "analysis.rhythms": ("settled_period",),
     "estimation.experiment": ("Experiment",),
+    "estimation.split_tables": ("read_experiments",),
     "estimation.problem": ("Problem",),
     "estimation.fitting": ("fit",),
     "estimation.result": ("Fit",),

@@ -8,6 +8,7 @@ import click
 import msgspec
 from msgspec import inspect
 
+from hfpn_studio.data.options import CYCLES
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.options import methods_of
 from hfpn_studio.formats import load
@@ -65,6 +66,15 @@ long_job = together(
     workers,
 )
 
+
+def _one_or_each(context: click.Context, flag: click.Parameter, texts: Sequence[str]) -> float | dict[str, Any] | None:
+    if len(texts) == 1 and "=" not in texts[0]:
+        return click.FLOAT(texts[0], flag, context)
+    if not all("=" in text for text in texts):
+        raise click.UsageError(f"{flag.opts[0]} takes one number, or NAME=VALUE for each name. Give one or the other.")
+    return as_mapping((Pair(click.FLOAT).convert(text, flag, context) for text in texts), flag.opts[0]) or None
+
+
 table_options = together(
     click.option("--log", type=click.Choice(["2", "10", "e"]), help="The values are logarithms to this base."),
     click.option("--series", multiple=True, metavar="NAME", help="Keep only this series. Repeatable."),
@@ -78,6 +88,20 @@ table_options = together(
     click.option("--name-column", metavar="COLUMN", help="Where the series' names are."),
     click.option("--value-column", metavar="COLUMN", help="Where the values of a long table are."),
     click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave this column out. Repeatable."),
+    click.option("--qpcr", type=click.Choice([*CYCLES, "no"]), help="Which qPCR cycles the values are, if any."),
+    click.option("--reference", multiple=True, metavar="GENE", help="A reference gene for Ct, or 'none'. Repeatable."),
+    click.option("--calibrator", metavar="SAMPLE", help="The time, condition or sample whose level is 1."),
+    click.option(
+        "--efficiency",
+        multiple=True,
+        metavar="[GENE=]VALUE",
+        callback=_one_or_each,
+        help="Of the PCR, as a factor or a percentage. Default: 2, which is 100.",
+    ),
+    click.option("--undetermined", type=float, metavar="CT", help="For a target that never amplified. Default: a gap."),
+    click.option(
+        "--technical/--no-technical", default=None, help="Whether all wells of a time and condition are one sample."
+    ),
 )
 
 
@@ -106,14 +130,6 @@ def options_of(record: type[Record], stored: bool = True) -> Callable[[F], F]:
             text += f" Default: {'that of the project, else ' * stored}{default}."
         flags.append(click.option(f"--{flag}", help=text, **how))
     return together(*flags)
-
-
-def _one_or_each(context: click.Context, flag: click.Parameter, texts: Sequence[str]) -> float | dict[str, Any] | None:
-    if len(texts) == 1 and "=" not in texts[0]:
-        return click.FLOAT(texts[0], flag, context)
-    if not all("=" in text for text in texts):
-        raise click.UsageError(f"{flag.opts[0]} takes one number, or NAME=VALUE for each name. Give one or the other.")
-    return as_mapping((Pair(click.FLOAT).convert(text, flag, context) for text in texts), flag.opts[0]) or None
 
 
 def taken(record: type[msgspec.Struct], options: dict[str, Any]) -> dict[str, Any]:

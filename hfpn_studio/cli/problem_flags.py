@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 import click
 
-import hfpn_studio as hs
-from hfpn_studio.cli import arguments
+from hfpn_studio.cli import arguments, experiment_flags
+from hfpn_studio.data.messages import listing
 from hfpn_studio.estimation.experiment import NoiseModel, Settings
 from hfpn_studio.project import Project
 
@@ -24,7 +25,7 @@ def _number_or_formula(text: str) -> float | str:
 
 
 problem_options = arguments.together(
-    click.option("--data", type=arguments.PATH, metavar="TABLE", help="Fit this table, and not the project's data."),
+    experiment_flags.experiment_options,
     click.option(
         "--observe",
         type=arguments.Pair(click.STRING),
@@ -44,27 +45,40 @@ problem_options = arguments.together(
 class ProblemFlags(NamedTuple):
     """What `problem_options` and `arguments.table_options` were given."""
 
-    data: Path | None
+    data: tuple[Path, ...]
     settings: dict[str, Any]
     reading: dict[str, Any]
+    conditions: dict[str, Any]
 
     @classmethod
     def of(cls, options: dict[str, Any]) -> ProblemFlags:
         """From a command's options, once all others have been taken out."""
         reading = arguments.given(options)
-        data, settings = reading.pop("data", None), arguments.taken(Settings, reading)
+        data, settings = reading.pop("data", ()), arguments.taken(Settings, reading)
+        conditions = {flag: reading.pop(flag) for flag in experiment_flags.CONDITION_FLAGS if flag in reading}
         if "observe" in settings:
             settings["observe"] = arguments.as_mapping(settings["observe"], "--observe")
-        if reading and data is None:
+        if reading and not data:
             flag = next(iter(reading)).replace("_", "-")
             raise click.UsageError(f"--{flag} describes a table. Give --data TABLE too.")
-        return cls(data, settings, reading)
+        return cls(data, settings, reading, conditions)
 
     def problem(self, project: Project) -> Problem:
-        return project.problem(None if self.data is None else hs.read_table(self.data, **self.reading), **self.settings)
+        if self.data:
+            whole = [*(self.settings.get("observe") or project.settings.observe or ()), *project.net.entities]
+            experiments = experiment_flags.read(self.data, self.reading, whole, told=bool(self.conditions))
+            return project.problem(
+                experiment_flags.described(experiments, self.conditions, project.net), **self.settings
+            )
+        if self.conditions:
+            project = copy(project)
+            project.experiments = experiment_flags.described(project.experiments, self.conditions, project.net)
+        return project.problem(**self.settings)
 
 
 def in_brief(problem: Problem) -> str:
     """Such as "3 unknowns to Per2=x"."""
     pairs = [f"{series}={target}" for series, target in problem.observe.items()]
-    return f"{len(problem.unknowns)} unknowns to {', '.join(pairs[:20])}{', …' * (len(pairs) > 20)}"
+    names = [experiment.conditions.name or str(number) for number, experiment in enumerate(problem.experiments, 1)]
+    where = f" in the experiments {listing(names, 12)}" * (len(names) > 1)
+    return f"{len(problem.unknowns)} unknowns to {', '.join(pairs[:20])}{', …' * (len(pairs) > 20)}{where}"

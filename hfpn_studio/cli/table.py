@@ -7,7 +7,7 @@ import click
 
 from hfpn_studio.cli import arguments
 from hfpn_studio.cli.output import Destinations, json_text, say
-from hfpn_studio.data import read_table
+from hfpn_studio.data.reading import Reading
 from hfpn_studio.data.writing import csv_text
 
 _COLUMNS = ("series", "time", "replicate", "value")
@@ -16,18 +16,28 @@ _COLUMNS = ("series", "time", "replicate", "value")
 @click.command("table")
 @click.argument("file", type=arguments.PATH)
 @arguments.table_options
+@click.option("--split", is_flag=True, help="Print every condition, with its name in a fifth column.")
 @click.option("-o", "--output", type=arguments.PATH, metavar="OUT.csv", help="Write here, and not to standard output.")
 @arguments.plot
 @arguments.as_json
-def command(file: Path, output: Path | None, plot: Path | None, as_json: bool, **options: Any) -> None:
+def command(file: Path, split: bool, output: Path | None, plot: Path | None, as_json: bool, **options: Any) -> None:
     """Print a table as it is understood: CSV of series,time,replicate,value."""
+    if split and plot:
+        raise click.UsageError("--plot draws one condition. Give --condition NAME in place of --split.")
     destinations = Destinations(output, plot)
-    table = read_table(file, **arguments.given(options))
+    reading = Reading.of(file, arguments.given(options))
+    tables = reading.tables() if split else {"": reading.table()}
+    columns = (*_COLUMNS, "condition") if split else _COLUMNS
+    rows = ((*row, name) if split else row for name, table in tables.items() for row in table.rows())
+    first = next(iter(tables.values()))
     if as_json:
-        rows = [dict(zip(_COLUMNS, row, strict=True)) for row in table.rows()]
-        content = json_text({"time_unit": table.time_unit, "rows": rows})
+        records = [dict(zip(columns, row, strict=True)) for row in rows]
+        content = json_text({"time_unit": first.time_unit, "rows": records, "notes": reading.notes})
     else:
-        content = csv_text(_COLUMNS, table.rows())
-    destinations.deliver(content, table)
-    span = f"{table.times.min():g} to {table.times.max():g} {table.time_unit}".rstrip()
-    say(f"{len(table.names):,} series in {len(table.times):,} samples, from {span}.")
+        content = csv_text(columns, rows)
+    destinations.deliver(content, first)
+    for note in reading.notes:
+        say(note)
+    for name, table in tables.items():
+        span = f"{table.times.min():g} to {table.times.max():g} {table.time_unit}".rstrip()
+        say(f"{name}{': ' * split}{len(table.names):,} series in {len(table.times):,} samples, from {span}.")

@@ -11,7 +11,7 @@ from hfpn_studio.arrays import Ints
 from hfpn_studio.data.cells import check_size
 from hfpn_studio.data.keys import Block, Keys
 from hfpn_studio.data.matching import NameIndex
-from hfpn_studio.data.messages import option
+from hfpn_studio.data.messages import Ask, TableError, option
 from hfpn_studio.data.options import Options
 from hfpn_studio.data.table import Table, occurrences
 from hfpn_studio.data.values import read_values
@@ -26,7 +26,10 @@ def assemble(block: Block, options: Options) -> Table:
     named, other = (block.rows, block.columns) if in_rows else (block.columns, block.rows)
     named, names = _picked(named if options.pool else _told_apart(named), options, grid.title)
     rows, columns = (named, other) if in_rows else (other, named)
-    values = read_values(grid, rows.positions, columns.positions, block.decimal_mark, options.log)
+    if block.levels is None:
+        values = read_values(grid, rows.positions, columns.positions, block.decimal_mark, options.log)
+    else:
+        values = block.levels[np.ix_(rows.slots, columns.slots)]
 
     (own, own_index), (further, further_index) = (_samples(keys, options, grid.title) for keys in (named, other))
     check_size(grid.title, len(names), len(own) * len(further))
@@ -78,10 +81,10 @@ def _samples(keys: Keys, options: Options, title: str) -> tuple[list[Sample], In
         if repeat and labels[index] and not options.pool:
             what = f" of {keys.series[index]!r}" if keys.series else ""
             when = f" at time {times[index]:g}" if keys.times else ""
-            raise HfpnError(
+            raise TableError(
                 f"{title}: {keys.place(full.index(full[index]))} and {keys.place(index)} both hold replicate "
-                f"{labels[index]}{what}{when}. Correct one, name them in a column 'gene' or 'condition', "
-                f"or count both as replicates with {option('pool', True)}."
+                f"{labels[index]}{what}{when}. Correct one, or name them in a column 'gene' or 'condition'.",
+                Ask("pool", f"To count both as replicates, use {option('pool', True)}."),
             )
     distinct: dict[Sample, int] = {}
     indices = [distinct.setdefault(sample, len(distinct)) for sample in zip(times, repeats, labels, strict=True)]

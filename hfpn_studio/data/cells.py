@@ -14,11 +14,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hfpn_studio.data.messages import listing
+from hfpn_studio.data.messages import Ask, TableError, listing
 from hfpn_studio.errors import HfpnError
 
 MAX_BYTES = 250_000_000
 MAX_CELLS = 25_000_000
+PASTED = "The pasted table"
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how zipped and old binary workbooks begin
 _SAVE_AS = "Save the table as CSV, TSV or an Excel workbook."
@@ -43,8 +44,8 @@ class Grid:
     def column(self, column: int, rows: Iterable[int]) -> list[str]:
         return texts(self.cells[list(rows), column])
 
-    def error(self, row: int, column: int, message: str) -> HfpnError:
-        return HfpnError(f"{self.title}, cell {column_letters(column)}{row + 1}: {message}")
+    def error(self, row: int, column: int, fault: str, ask: Ask | None = None) -> TableError:
+        return TableError(f"{self.title}, cell {column_letters(column)}{row + 1}: {fault}", ask, (row, column))
 
 
 def texts(cells: NDArray[np.object_]) -> list[str]:
@@ -75,7 +76,15 @@ def read_grids(path: Path, sheet: str | int | None) -> list[Grid]:
         return _sheets(content, path.name, sheet)
     if sheet is not None:
         raise HfpnError(f"{path.name} is a text file and has no sheet {sheet!r}. Leave the sheet out.")
-    return [_delimited(content, path.name)]
+    return [_delimited(_text(content, path.name), path.name)]
+
+
+def pasted_grid(text: str) -> Grid:
+    """Cells that were copied from a spreadsheet, or any delimited text."""
+    if len(text) > MAX_BYTES:
+        raise HfpnError(f"The pasted text is longer than the limit of {MAX_BYTES // 10**6} MB. Copy fewer cells.")
+    # A spreadsheet puts a tab in every line, however many commas its cells have.
+    return _delimited(text, PASTED, "\t" if all("\t" in line for line in text[:10_000].splitlines()[:2]) else "")
 
 
 def _content(path: Path) -> bytes:
@@ -94,22 +103,26 @@ def _content(path: Path) -> bytes:
     )
 
 
-def _delimited(content: bytes, source: str) -> Grid:
+def _text(content: bytes, source: str) -> str:
     import chardet
 
     encodings = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
     encoding = chardet.detect(content, include_encodings=encodings)["encoding"]
     if encoding is None:
         raise HfpnError(f"{source} is neither text nor a workbook. {_SAVE_AS}")
-    text = content.decode(encoding, errors="replace").replace("\0", "")
-    lines = io.StringIO(text, newline=None).readlines()
-    separator = _separator(lines)
+    return content.decode(encoding, errors="replace")
+
+
+def _delimited(text: str, source: str, separator: str = "") -> Grid:
+    lines = io.StringIO(text.replace("\0", ""), newline=None).readlines()
+    separator = separator or _separator(lines)
     if separator == " ":
         lines = [line.strip() for line in lines]
     check_size(source, len(lines), 1 + (lines[len(lines) // 2].count(separator) if lines else 0))
     rows: list[list[Any]] = []
     try:
-        rows.extend(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+        # Row by row, since one long native call would keep the window waiting for the interpreter's lock.
+        rows.extend(row for row in csv.reader(lines, delimiter=separator, skipinitialspace=True))
     except csv.Error:
         raise _open_quote(source, len(rows)) from None
     if len(rows) < len(lines):
@@ -142,7 +155,7 @@ def _rectangle(rows: list[list[Any]], title: str) -> NDArray[np.object_]:
     for row in rows:
         if len(row) < width:
             row.extend([""] * (width - len(row)))
-    cells = np.fromiter(itertools.chain.from_iterable(rows), dtype=object, count=len(rows) * width)
+    cells = np.fromiter(itertools.chain.from_iterable(row for row in rows), dtype=object, count=len(rows) * width)
     return cells.reshape(len(rows), width)
 
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from hfpn_studio.data.cells import Grid, column_letters
-from hfpn_studio.data.headers import Role, is_summary, is_time, is_total, role_of, unit_of
-from hfpn_studio.data.keys import Block, Keys, filled_forward, unmerged
+from hfpn_studio.data.headers import Role, cycles_in, is_summary, is_time, is_total, role_of, unit_of
+from hfpn_studio.data.keys import Block, Fields, Keys, filled_forward, unmerged
 from hfpn_studio.data.labels import is_replicate, time_label
 from hfpn_studio.data.layout import Layout, find_column, is_row_count
-from hfpn_studio.data.messages import listing, option
+from hfpn_studio.data.messages import Ask, listing, option
 from hfpn_studio.data.naming import name_column, series_names, split_replicates
 from hfpn_studio.data.numerals import is_gap, is_number, to_float
 from hfpn_studio.data.options import Options
@@ -23,9 +23,6 @@ from hfpn_studio.errors import HfpnError
 
 _NOT_VALUES = (Role.REPLICATE, Role.CONDITION, Role.SAMPLE, Role.GENE, Role.PROBE, Role.NOTE)
 _SPOILED_NUMBER = re.compile(r"[<>~≈]? ?[-+]?[\d.,]+(?:e[-+]?\d+)?(?: .*|[%*])|-?inf", re.I)
-_CYCLES = re.compile(r"c[tqp](?: mean| value)?", re.I)
-
-Fields = dict[int, tuple[str, list[str]]]  # column -> (header, cells)
 
 
 def read_block(grid: Grid, layout: Layout, options: Options) -> Block:
@@ -50,7 +47,7 @@ def read_block(grid: Grid, layout: Layout, options: Options) -> Block:
     if len(factors) < len(numeric) and not options.pool:
         fields |= {column: ("condition", own) for column, own in factors.items()}
         numeric = [column for column in numeric if column not in factors]
-    series = _long_form_names(grid, layout, rows, fields, numeric, options)
+    series, named = _long_form_names(grid, layout, rows, fields, numeric, options)
     if series:
         columns = _value_columns(grid, layout, numeric, options)
     else:
@@ -61,14 +58,15 @@ def read_block(grid: Grid, layout: Layout, options: Options) -> Block:
             units.append(known_unit(own[0]))
     mark = settle_decimal_mark(grid, rows, [*columns.positions, time], [], options)
     samples, unit = with_times(
-        Keys("row", rows, series=series),
+        Keys("row", rows, series=series, named_in=named),
         cells,
         next(filter(None, units), ""),
         mark,
         options,
-        lambda index, message: grid.error(rows[index], time, message),
+        lambda index, fault, ask: grid.error(rows[index], time, fault, ask),
     )
-    return Block(grid, samples.described_by([*fields.values(), ("", sections)]), columns, unit, mark)
+    samples = samples.described_by([*fields.values(), ("", sections)])
+    return Block(grid, samples, columns, unit, mark, time, fields | {time: (header[time], cells)})
 
 
 def _is_surely_time(name: str) -> bool:
@@ -150,8 +148,8 @@ def _time_column(grid: Grid, layout: Layout, columns: list[int], rows: list[int]
     raise grid.error(
         layout.row,
         columns[0],
-        f"the columns {listing(names)} hold different times. Add them up in one column, or choose one with "
-        f"{option('time_column', names[0])}.",
+        f"the columns {listing(names)} hold different times. Add them up in one column, or choose one.",
+        Ask("time_column", f"Use {option('time_column', names[0])}."),
     )
 
 
@@ -180,8 +178,8 @@ def _is_factor(cells: list[str], times: list[str]) -> bool:
 
 def _long_form_names(
     grid: Grid, layout: Layout, rows: list[int], fields: Fields, numeric: list[int], options: Options
-) -> list[str]:
-    """Each row's series if the table has the long form. The columns that name them leave `fields`."""
+) -> tuple[list[str], int | None]:
+    """Each row's series and their column, if the table has the long form. The columns that name them leave `fields`."""
     header = layout.header
     naming = {column: own for column, own in fields.items() if role_of(own[0]) in (Role.GENE, Role.PROBE)}
     if options.name_column:
@@ -197,7 +195,7 @@ def _long_form_names(
                     if name and role_of(name) is role and len(set(cells)) < len(cells) and cells[0]
                 }
         if not naming:
-            return []
+            return [], None
         named = name_column(naming)
     ids = next((cells for c, (name, cells) in naming.items() if c != named and role_of(name) is Role.PROBE), [])
     for column in naming:
@@ -206,7 +204,7 @@ def _long_form_names(
     names = series_names(naming[named][1] if ids else unmerged(naming[named][1]), ids)
     if not all(names):
         raise grid.error(rows[names.index("")], named, "the name of the series is missing. Fill it in.")
-    return names
+    return names, named
 
 
 def _value_columns(grid: Grid, layout: Layout, numeric: list[int], options: Options) -> Keys:
@@ -215,14 +213,7 @@ def _value_columns(grid: Grid, layout: Layout, numeric: list[int], options: Opti
     if options.value_column:
         return Keys("column", [find_column(grid, header, options.value_column)])
     _check_headed(grid, layout, numeric)
-    numeric, cycles = [c for c in numeric if not _CYCLES.fullmatch(header[c])], numeric
-    if not numeric:
-        raise grid.error(
-            layout.row,
-            cycles[0],
-            "these are qPCR cycles, which fall as expression rises. Convert them to relative expression, or "
-            f"read them as they are with {option('value_column', header[cycles[0]])}.",
-        )
+    numeric = [column for column in numeric if not cycles_in(header[column])] or numeric
     if counted := [c for c in numeric if is_replicate(header[c]) or re.fullmatch(r"(?i)(value[ _]?)?\d+", header[c])]:
         return Keys("column", counted, replicates=[header[column] for column in counted])
     for likely in (
@@ -236,7 +227,8 @@ def _value_columns(grid: Grid, layout: Layout, numeric: list[int], options: Opti
     raise grid.error(
         layout.row,
         numeric[0],
-        f"any of {listing(names)} may hold the values. Choose with {option('value_column', names[0])}.",
+        f"any of {listing(names)} may hold the values.",
+        Ask("value_column", f"Choose with {option('value_column', names[0])}."),
     )
 
 
@@ -283,6 +275,6 @@ def _check_headed(grid: Grid, layout: Layout, numeric: list[int]) -> None:
             raise grid.error(
                 layout.row,
                 column,
-                "a column of numbers has no name. If no decimal comma has split a number in two, name "
-                f"the column, or leave it out with {option('ignore', column_letters(column))}.",
+                "a column of numbers has no name. If no decimal comma has split a number in two, name the column.",
+                Ask("ignore", f"To leave it out, use {option('ignore', column_letters(column))}."),
             )

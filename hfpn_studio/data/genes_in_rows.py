@@ -7,7 +7,7 @@ from hfpn_studio.data.cells import Grid, column_letters
 from hfpn_studio.data.headers import Role, is_summary, is_time, is_total, role_of, unit_of
 from hfpn_studio.data.keys import Block, Keys, unmerged
 from hfpn_studio.data.layout import Layout, find_column, is_row_count
-from hfpn_studio.data.messages import option
+from hfpn_studio.data.messages import Ask, option
 from hfpn_studio.data.naming import name_column, series_names, split_replicates
 from hfpn_studio.data.numerals import is_gap, is_number
 from hfpn_studio.data.options import Options
@@ -46,10 +46,11 @@ def read_block(grid: Grid, layout: Layout, options: Options) -> Block:
         next(filter(None, units), ""),
         mark,
         options,
-        lambda index, message: grid.error(layout.row, columns[index], message),
+        lambda index, fault, ask: grid.error(layout.row, columns[index], fault, ask),
     )
-    samples = samples.described_by([field for field in described.values() if sum(map(bool, field[1])) > 1])
-    return Block(grid, _genes(grid, layout.header, rows, notes, options), samples, unit, mark)
+    described = {row: field for row, field in described.items() if sum(map(bool, field[1])) > 1}
+    genes, samples = _genes(grid, layout.header, rows, notes, options), samples.described_by([*described.values()])
+    return Block(grid, genes, samples, unit, mark, layout.row, described | {layout.row: ("sample", labels)})
 
 
 def _samples(grid: Grid, layout: Layout, ignored: set[int]) -> tuple[list[int], list[str]]:
@@ -71,8 +72,8 @@ def _samples(grid: Grid, layout: Layout, ignored: set[int]) -> tuple[list[int], 
                     layout.row,
                     column,
                     f"there are numbers under {repr(cell) if cell else 'this empty header'}, which is not a "
-                    "time. Head them with a time such as 0h, or leave them out with "
-                    f"{option('ignore', cell or column_letters(column))}.",
+                    "time. Head them with a time such as 0h.",
+                    Ask("ignore", f"To leave them out, use {option('ignore', cell or column_letters(column))}."),
                 )
     return list(labels), list(labels.values())
 
@@ -154,7 +155,7 @@ def _genes(grid: Grid, header: list[str], rows: list[int], notes: list[int], opt
     if not any(symbols) and not any(ids):
         raise grid.error(rows[0], named, "the genes have no names. Name each in a column before the values.")
     names, replicates = split_replicates(series_names(symbols, ids), options.pool, bare=False)
-    keys = Keys("row", rows, series=names, aliases=ids, replicates=replicates)
+    keys = Keys("row", rows, series=names, aliases=ids, replicates=replicates, named_in=named)
     if not all(names):
         keys = replace(keys, series=[name or keys.place(index) for index, name in enumerate(names)])
     return keys.described_by(fields)

@@ -3,6 +3,7 @@
 import re
 from enum import Enum, auto
 from functools import lru_cache
+from typing import NamedTuple
 
 from hfpn_studio.data.numerals import normal
 from hfpn_studio.data.units import known_unit
@@ -64,6 +65,20 @@ _ROLES = {role: re.compile(pattern) for role, pattern in _PATTERNS.items()}
 _TIME_PHRASE = re.compile(rf"(?:time|{_UNITS}) (?:after|post|since|of day|from|in) ?.*")
 _TOTAL = re.compile(r"(?:grand )?(?:total|sum|mean|average|avg|median|stdev)\W*", re.I)
 _STATISTIC = re.compile(r"sd|sem|std|min|max|n", re.I)  # some of which are also genes
+# Some instruments write CT with a Cyrillic т. Dct is a gene, and CT18 a circadian time.
+_CYCLES = re.compile(
+    r"(?:(?<![^\W_])|(?=[Δ∆△])|(?-i:(?<=[a-z\d])(?=C[tq]\b)|(?<=\d)(?=d+C[tq]\b)))"
+    r"(?P<minus>(?:^|(?<=[(\[]))(?:[345]\d ?)?[-–] ?|(?<=[ _])[-–]|(?:neg(?:ative)?|minus)[ _.]?)?"
+    r"(?P<deltas>(?:(?:[Δ∆△]|delta)[ _.-]?){1,2}|dd|(?-i:d(?=[Cc])|D(?=C[tq])))?"
+    r"(?:c[tqpт]|crt|c\([tq]\))(?![^\W\d_])",
+    re.I,
+)
+_LINEAR = re.compile(r"2 ?(?:\^|\*\*)|(?<![^\s(\[_])2 ?e?\(?[-–]\(? ?[Δ∆△dc]|(?<![^\W_])(?:fold|rq\b|power)", re.I)
+
+
+class CycleHeader(NamedTuple):
+    kind: str  # "ct", "dct", "ddct" or "-dct"
+    rest: str  # of the header
 
 
 def words(header: str) -> list[str]:
@@ -90,6 +105,17 @@ def unit_of(header: str) -> str:
     plain = re.sub(r"(?i)\b(?:of|(?:after|post|since|from)(?= day)) day", " ", header)
     parts = [re.sub(r"^time(?:point)?(?:in)?", "", word) for word in words(plain)]
     return next((unit for part in reversed(parts) if (unit := known_unit(part))), "")
+
+
+def cycles_in(header: str) -> CycleHeader | None:
+    """What a header such as `Per2 Ct` or `ΔΔCq` says of qPCR cycles. 2^-ΔCt is a level, and no number of cycles."""
+    text = normal(header)
+    if not (found := _CYCLES.search(text)) or _LINEAR.search(text):
+        return None
+    deltas = len(re.findall(r"delta|[δ∆△d]", (found["deltas"] or "").casefold()))
+    kind = "-dct" if found["minus"] and deltas else "d" * deltas + "ct"
+    rest = re.sub(r"\(\s*\)|\[\s*\]", "", f"{text[: found.start()].rstrip('_.-')} {text[found.end() :].lstrip('_.-')}")
+    return CycleHeader(kind, re.sub(r"^[(\[](.*)[)\]]$", r"\1", " ".join(rest.split()).strip(" _.-:")))
 
 
 def is_total(label: str) -> bool:

@@ -4,10 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from hfpn_studio.arrays import Floats
 from hfpn_studio.data.cells import Grid, column_letters
 from hfpn_studio.data.headers import Role, role_of
 from hfpn_studio.data.labels import is_replicate, replicates_and_conditions, time_label
 from hfpn_studio.data.numerals import is_gap
+
+Fields = dict[int, tuple[str, list[str]]]  # column or row -> (header, cells)
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class Keys:
     times: list[float] = field(default_factory=list)
     replicates: list[str] = field(default_factory=list)
     conditions: list[str] = field(default_factory=list)
+    slots: list[int] = field(default_factory=list)  # in the block's `levels`
+    named_in: int | None = None  # the column that names the series of rows
 
     def place(self, index: int) -> str:
         position = self.positions[index]
@@ -65,13 +70,20 @@ class Keys:
 
 @dataclass(frozen=True)
 class Block:
-    """The cells that hold values, and what their rows and columns mean."""
+    """The cells that hold values, and what their rows and columns mean.
+
+    `timed_in` is the column or row that gives the samples' times, and `descriptions` has it and those beside it.
+    `levels` are values that were worked out from the cells, and take their place.
+    """
 
     grid: Grid
     rows: Keys
     columns: Keys
     time_unit: str
     decimal_mark: str
+    timed_in: int
+    descriptions: Fields
+    levels: Floats | None = None
 
 
 _GROUPED = re.compile(r"([^\W\d_]{2,})[ _-]?\d+")  # the animals WT1 and KO1

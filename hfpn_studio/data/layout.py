@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hfpn_studio.data.cells import Grid, column_letters
 from hfpn_studio.data.headers import Role, is_time, role_of
 from hfpn_studio.data.labels import time_label
-from hfpn_studio.data.messages import listing, option
+from hfpn_studio.data.messages import Ask, TableError, listing, option
 from hfpn_studio.data.numerals import is_gap, is_number, to_float
 from hfpn_studio.data.options import Options
 from hfpn_studio.errors import HfpnError
@@ -198,8 +198,10 @@ def _settle(grid: Grid, row: int, header: list[str], across: list[int], down: li
     raise grid.error(
         row,
         down[0],
-        "both this row and this column look like times. Say where the genes are with "
-        f"{option('genes_in', 'rows')} or {option('genes_in', 'columns')}.",
+        "both this row and this column look like times.",
+        Ask(
+            "genes_in", f"Say where the genes are with {option('genes_in', 'rows')} or {option('genes_in', 'columns')}."
+        ),
     )
 
 
@@ -208,8 +210,12 @@ def _no_times(grid: Grid, rows: list[list[str]]) -> HfpnError:
     start = listing(cell[:30] for cell in header if cell)
     if not any(is_number(cell) for cells in rows if cells is not header for cell in cells):
         return HfpnError(f"{grid.title} has no numbers under {start}. Save or export the whole table again.")
-    return HfpnError(
+    return TableError(
         f"{grid.title} has no times: the table begins with {start}. Head a column of times with 'time', or "
-        "head each sample with its time, such as ZT4, 2h or 30min. If the times are there as plain numbers, "
-        f"use {option('time_column', 'NAME')} for a column or {option('genes_in', 'rows')} for the top row."
+        "head each sample with its time, such as ZT4, 2h or 30min.",
+        Ask(
+            "time_column",
+            f"If the times are there as plain numbers, use {option('time_column', 'NAME')} for a column or "
+            f"{option('genes_in', 'rows')} for the top row.",
+        ),
     )

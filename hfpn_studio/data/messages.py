@@ -1,6 +1,29 @@
-"""Phrases that the errors about tables share."""
+"""The errors about tables, and the phrases that they share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from hfpn_studio.errors import HfpnError
+
+
+class Ask(NamedTuple):
+    """The option that settles a fault, how a script gives it, and its likely values."""
+
+    option: str
+    advice: str
+    choices: Sequence[str] = ()
+
+
+class TableError(HfpnError):
+    """Keeps the fault apart from the advice for scripts, so that the window can point at a control instead."""
+
+    def __init__(self, fault: str, ask: Ask | None = None, cell: tuple[int, int] | None = None) -> None:
+        super().__init__(f"{fault} {ask.advice}" if ask else fault)
+        self.fault, self.ask, self.cell = fault, ask, cell
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 def listing(names: Iterable[object], most: int = 6) -> str:

@@ -1,11 +1,15 @@
 """The choices that a user can make in reading a table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 
 from hfpn_studio.data.messages import listing
 from hfpn_studio.data.units import SECONDS, known_unit
 from hfpn_studio.errors import HfpnError
+
+CYCLES = {"ct": "Ct", "dct": "ΔCt", "ddct": "ΔΔCt", "-dct": "−ΔCt"}
+LAST_CYCLE = 60  # that any run reaches
 
 
 @dataclass(frozen=True)
@@ -24,8 +28,33 @@ class Options:
     name_column: str | None = None
     value_column: str | None = None
     ignore: Sequence[str] = ()
+    qpcr: str | None = None
+    reference: Sequence[str] = ()
+    calibrator: str | float | None = None
+    efficiency: float | Mapping[str, float] | None = None
+    undetermined: float | None = None
+    technical: bool | None = None
+
+    @property
+    def expects_cycles(self) -> bool:
+        given = (self.qpcr, self.calibrator, self.efficiency, self.undetermined, self.technical)
+        return self.qpcr != "no" and (bool(self.reference) or any(own is not None for own in given))
 
     def __post_init__(self) -> None:
+        for name in ("series", "ignore", "reference"):
+            given = getattr(self, name)
+            object.__setattr__(
+                self, name, (given,) if isinstance(given, str) else tuple(() if given is None else given)
+            )
+        if self.qpcr is not None:
+            kind = "no" if self.qpcr is False else str(self.qpcr).casefold().replace("δ", "d").replace("cq", "ct")  # type: ignore[comparison-overlap]
+            if kind not in (*CYCLES, "no"):
+                raise HfpnError(f"qpcr cannot be {self.qpcr!r}. Use one of {listing([*CYCLES, 'no'])}.")
+            object.__setattr__(self, "qpcr", kind)
+        if self.undetermined is not None and not (
+            isinstance(self.undetermined, Real) and 0 < self.undetermined <= LAST_CYCLE
+        ):
+            raise HfpnError(f"undetermined cannot be {self.undetermined!r}. Give a number of cycles, such as 40.")
         for name, allowed in (("log", (2, 10, "e")), ("genes_in", ("rows", "columns")), ("decimal", (".", ","))):
             if (given := getattr(self, name)) not in (None, *allowed, *map(str, allowed)):
                 raise HfpnError(f"{name} cannot be {given!r}. Use one of {listing(allowed)}.")

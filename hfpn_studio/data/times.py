@@ -9,13 +9,13 @@ import numpy as np
 
 from hfpn_studio.data.keys import Keys
 from hfpn_studio.data.labels import TimeLabel, replicates_and_conditions, time_label
-from hfpn_studio.data.messages import option
+from hfpn_studio.data.messages import Ask, option
 from hfpn_studio.data.numerals import to_float
 from hfpn_studio.data.options import Options
 from hfpn_studio.data.units import convert, known_unit
 from hfpn_studio.errors import HfpnError
 
-Complaint = Callable[[int, str], HfpnError]  # about the cell of the sample with this index
+Complaint = Callable[[int, str, Ask | None], HfpnError]  # about the cell of the sample with this index
 
 
 def with_times(
@@ -23,8 +23,8 @@ def with_times(
 ) -> tuple[Keys, str]:
     """`keys` with all that `cells` say, and the unit of the times. `unit` is what their header says."""
 
-    def complain(cell: str, message: str) -> HfpnError:
-        return error(cells.index(cell), message)
+    def complain(cell: str, fault: str, ask: Ask | None = None) -> HfpnError:
+        return error(cells.index(cell), fault, ask)
 
     labels = {}
     for cell in dict.fromkeys(cells):
@@ -46,11 +46,14 @@ def with_times(
     stated = set(units.values()) - {""}
     only = next(iter(stated)) if len(stated) == 1 else ""
     if given and (own := unit or (only if all(units.values()) else "")) not in ("", given):
-        raise complain(cells[0], f"the table gives its times in {own}, not {given}. Leave time_unit out.")
+        ask = Ask("time_unit", "Leave time_unit out.")
+        raise complain(cells[0], f"the table gives its times in {own}, not {given}.", ask)
     for cell in [cell for cell, own in units.items() if not own]:
         units[cell] = unit or given or only
         if stated and not units[cell] and numbers[cell] != 0:
-            raise complain(cell, f"{cell!r} has no unit. Add one, or use {option('time_unit', 'h')}.")
+            raise complain(
+                cell, f"{cell!r} has no unit.", Ask("time_unit", f"Add one, or use {option('time_unit', 'h')}.")
+            )
     if len(used := set(units.values()) - {""}) > 1:
         used = {"h"}
         for cell, number in numbers.items():
@@ -69,7 +72,7 @@ def _number(label: TimeLabel, mark: str) -> float:
 
 
 def _without_copy_numbers(
-    labels: dict[str, TimeLabel], axis: str, options: Options, complain: Callable[[str, str], HfpnError]
+    labels: dict[str, TimeLabel], axis: str, options: Options, complain: Callable[[str, str, Ask], HfpnError]
 ) -> dict[str, TimeLabel]:
     """R and pandas tell repeated headers apart as ZT4, ZT4.1, ZT4.2, which look like fractions."""
     copies: dict[tuple[str, str], list[int]] = {}
@@ -88,7 +91,7 @@ def _without_copy_numbers(
     if not options.pool and (labels[doubtful].bare or len(runs) < 2):
         raise complain(
             doubtful,
-            f"{doubtful!r} may be a time of its own or a replicate of {doubtful[:-2]!r}. Use "
-            f"{option('pool', True)} for a replicate, or pool=False (--no-pool) for a time.",
+            f"{doubtful!r} may be a time of its own or a replicate of {doubtful[:-2]!r}.",
+            Ask("pool", f"Use {option('pool', True)} for a replicate, or pool=False (--no-pool) for a time."),
         )
     return {cell: replace(label, number=label.number.partition(".")[0]) for cell, label in labels.items()}

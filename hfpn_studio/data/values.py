@@ -7,9 +7,11 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.data.cells import Grid
-from hfpn_studio.data.messages import option
+from hfpn_studio.data.messages import Ask, option
 from hfpn_studio.data.numerals import decimal_mark, is_number, to_floats
 from hfpn_studio.data.options import Options
+
+_PIECE = 20_000  # cells
 
 
 def settle_decimal_mark(grid: Grid, rows: list[int], columns: list[int], labels: list[str], options: Options) -> str:
@@ -27,8 +29,10 @@ def settle_decimal_mark(grid: Grid, rows: list[int], columns: list[int], labels:
         raise grid.error(
             row,
             column,
-            f"{doubtful!r} may be a decimal number or have a thousands separator. Use "
-            f"{option('decimal', own)} for the first, or {option('decimal', '.,'.replace(own, ''))}.",
+            f"{doubtful!r} may be a decimal number or have a thousands separator.",
+            Ask(
+                "decimal", f"Use {option('decimal', own)} for the first, or {option('decimal', '.,'.replace(own, ''))}."
+            ),
         )
     return mark
 
@@ -36,8 +40,9 @@ def settle_decimal_mark(grid: Grid, rows: list[int], columns: list[int], labels:
 def read_values(grid: Grid, rows: list[int], columns: list[int], mark: str, log: float | str | None) -> Floats:
     """Shape (row, column), with NaN for gaps."""
     cells = grid.cells[np.ix_(rows, columns)]
-    flat = cells.ravel().tolist()
-    values = to_floats(flat, _words(grid, flat), mark).reshape(cells.shape)
+    # In pieces, between which the window gets the interpreter's lock.
+    pieces = (piece.tolist() for piece in np.array_split(cells.ravel(), cells.size // _PIECE + 1))
+    values = np.concatenate([to_floats(flat, _words(grid, flat), mark) for flat in pieces]).reshape(cells.shape)
     if np.isinf(values).any():
         row, column = np.argwhere(np.isinf(values))[0]
         cell = str(cells[row, column]).strip()
@@ -52,9 +57,8 @@ def read_values(grid: Grid, rows: list[int], columns: list[int], mark: str, log:
         linear = np.power(math.e if log == "e" else float(log), values)
     if np.isinf(linear).any():
         row, column = np.argwhere(np.isinf(linear))[0]
-        raise grid.error(
-            rows[row], columns[column], f"{values[row, column]:g} is too large for a logarithm. Leave log out."
-        )
+        fault = f"{values[row, column]:g} is too large for a logarithm."
+        raise grid.error(rows[row], columns[column], fault, Ask("log", "Leave log out."))
     return linear
 
 

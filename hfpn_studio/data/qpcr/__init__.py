@@ -1,0 +1,1 @@
+"""qPCR: telling that a table holds cycles, grouping its wells into samples, and turning cycles into levels."""

@@ -47,7 +47,7 @@ class Options:
                 self, name, (given,) if isinstance(given, str) else tuple(() if given is None else given)
             )
         if self.qpcr is not None:
-            kind = "no" if self.qpcr is False else str(self.qpcr).casefold().replace("δ", "d").replace("cq", "ct")  # type: ignore[comparison-overlap]
+            kind = "no" if self.qpcr is False else str(self.qpcr).casefold().replace("δ", "d").replace("cq", "ct")
             if kind not in (*CYCLES, "no"):
                 raise HfpnError(f"qpcr cannot be {self.qpcr!r}. Use one of {listing([*CYCLES, 'no'])}.")
             object.__setattr__(self, "qpcr", kind)

@@ -16,10 +16,10 @@ from hfpn_studio.figures import PLOT_FORMATS
 from hfpn_studio.files import write_atomically
 from hfpn_studio.formats import FORMATS
 from hfpn_studio.gui import dialogs
-from hfpn_studio.gui.data_dialog import DataDialog
 from hfpn_studio.gui.dialogs import Button
 from hfpn_studio.gui.document import is_example
 from hfpn_studio.gui.engine import load_engine
+from hfpn_studio.gui.importing import DataDialog
 from hfpn_studio.gui.safekeeping import Autosave, FileWatch, Recovery, Stamp
 from hfpn_studio.project import Project
 

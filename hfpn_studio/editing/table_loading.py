@@ -1,0 +1,129 @@
+"""Giving a project new tables, in place of its experiments or beside them."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from msgspec.structs import asdict
+
+from hfpn_studio.data import Table, match_series
+from hfpn_studio.data.cells import PASTED
+from hfpn_studio.data.matching import NameIndex
+from hfpn_studio.data.messages import Ask, TableError
+from hfpn_studio.errors import HfpnError
+from hfpn_studio.estimation.experiment import Conditions, Experiment
+from hfpn_studio.estimation.measurements import MANY_SERIES, Measurements, names_to_match
+from hfpn_studio.estimation.split_tables import unused_name
+from hfpn_studio.model import Formula, Net
+from hfpn_studio.project import Project
+
+
+def is_replaceable(project: Project, source: str) -> bool:
+    """Whether the project's data are all made up, or all from an earlier version of this file."""
+    tables = [experiment.data for experiment in project.experiments]
+    return all(table.synthetic or table.source == source != PASTED for table in tables)
+
+
+def time_unit_of(project: Project, add: bool) -> str:
+    """That of the origin and the period. Empty if the new table sets it."""
+    units = (experiment.data.time_unit for experiment in project.experiments if add)
+    return project.net.time_unit or next(filter(None, units), "")
+
+
+def check_timing(tables: Iterable[Table], origin: float, period: float | None) -> None:
+    for table in tables:
+        first, span, unit = table.times.min(), np.ptp(table.times), f" {table.time_unit}".rstrip()
+        if period is not None and span > period * (1 + 1e-9):
+            fault = f"{table.source or 'A table'} spans {span:g}{unit}, which is more than one cycle of {period:g}."
+            raise TableError(fault, Ask("period", "Leave period out."))
+        if period is None and first < origin - 1e-5 * min(abs(origin), span):
+            fault = f"{table.source or 'A table'} has a sample at {first:g}{unit}, before the simulation starts."
+            raise TableError(fault, Ask("origin", f"Set origin={first:g}."))
+
+
+def load_tables(
+    project: Project, tables: Mapping[str, Table], pairs: Mapping[str, Formula], *, add: bool, **settings: Any
+) -> None:
+    """Make an experiment of each table, by name. `pairs` says what the series measure.
+
+    With `add`, the other experiments stay, and so do the settings that are not given. Without it, an experiment
+    takes over the conditions of the one whose name it has.
+    """
+    net, kept = project.net, project.experiments if add else []
+    base = project.settings if add else project.settings.updated(observe=None, noise=None, origin=0.0, period=None)
+    tables = {name: _without_the_genome(table, pairs, project.nets) for name, table in tables.items()}
+    for table in tables.values():
+        if any(table == experiment.data for experiment in kept):
+            fault = f"The project has the measurements of {table.source} already, and would count them twice."
+            raise TableError(fault, Ask("add", "Replace the project's data."))
+    # Matches made by name are not written down, so that they serve the project's other nets too.
+    named = all(_by_name(own, net) == {s: e for s, e in pairs.items() if s in own.names} for own in tables.values())
+    if base.observe is not None or not named:
+        known = base.observe or {series: e for own in kept for series, e in _by_name(own.data, net).items()}
+        names = _shared_names(pairs, known)
+        base = base.updated(observe=known | {names[series]: target for series, target in pairs.items()})
+        tables = {name: _renamed(table, names, base.observe or {}) for name, table in tables.items()}
+    experiments = list(kept)
+    before = {own.conditions.name: own.conditions for own in project.experiments if not add}
+    for name, table in tables.items():
+        taken = [own.conditions.name or str(number) for number, own in enumerate(experiments, 1)]
+        conditions = before.get(name) or Conditions(name=unused_name(name, taken))
+        experiments.append(Experiment(table, **asdict(conditions)))
+    chosen, every = base.updated(**settings), [own.data for own in experiments]
+    unit = net.time_unit or next(filter(None, (table.time_unit for table in every)), "")
+    check_timing((table.in_time_unit(unit) for table in every), chosen.origin, chosen.period)
+    if chosen.noise_model == "lognormal":
+        _check_positive(tables.values(), chosen.observe or pairs)
+    Measurements(net, every, chosen)  # refuses whatever else a fit would
+    project.experiments, project.settings = experiments, chosen
+
+
+def _check_positive(tables: Iterable[Table], observed: Collection[str]) -> None:
+    for table in tables:
+        for name, values in zip(table.names, table.values, strict=True):
+            if name in observed and (values <= 0).any():
+                raise HfpnError(
+                    f"{name!r} falls to {np.nanmin(values):g}, and the project's log-normal noise needs values above "
+                    "0. Leave the series out, or first change the project's noise to normal."
+                )
+
+
+def _by_name(table: Table, net: Net) -> dict[str, Formula]:
+    with suppress(HfpnError):
+        return dict(match_series(table, *names_to_match(net, table)))
+    return {}
+
+
+def _without_the_genome(table: Table, pairs: Collection[str], nets: Iterable[Net]) -> Table:
+    """Of a genome, what was chosen, and what any of the nets would match by name."""
+    if len(table.names) <= MANY_SERIES:
+        return table
+    index, kept = NameIndex(table.names), [series for series in pairs if series in table.names]
+    aliases = (alias for net in nets for known in names_to_match(net, table) for own in known.values() for alias in own)
+    kept += [table.names[at] for alias in dict.fromkeys(filter(None, aliases)) for at, _ in index.candidates(alias)]
+    return table.select(kept) if kept else table
+
+
+def _shared_names(pairs: Mapping[str, Formula], known: Mapping[str, Formula]) -> dict[str, str]:
+    """A series takes the name of the earlier one that measures the same, so that the two share a scale."""
+    uses, earlier = Counter(pairs.values()), {target: series for series, target in reversed(list(known.items()))}
+    names = {}
+    for series, target in pairs.items():
+        if known.get(series) == target:
+            names[series] = series
+        elif uses[target] == 1 and target in earlier:
+            names[series] = earlier[target]
+        else:
+            names[series] = unused_name(series, [*known, *pairs]) if series in known else series
+    return names
+
+
+def _renamed(table: Table, names: Mapping[str, str], observed: Collection[str]) -> Table:
+    """And without the series that were not chosen, but that the name of an observed one would find."""
+    index, own = NameIndex(table.names), {names[series] for series in table.names if series in names}
+    found = {table.names[at] for name in observed if name not in own for at, _ in index.candidates(name)}
+    table = table.select([name for name in table.names if name in names or name not in found | own] or table.names)
+    return replace(table, names=tuple(names.get(name, name) for name in table.names))

@@ -62,9 +62,10 @@ def drawings_of(project: Project, subject: Subject) -> Iterator[Block]:
     if picture and (result := subject.fit or subject.posterior):
         posterior = subject.posterior
         judge = posterior if posterior and posterior.reliable else result
-        for colouring, about in (
-            (by_misfit(result), "Each measured entity has the colour of its worst series."),
+        for by, colouring, about in (
+            ("misfit", by_misfit(result), "Each measured entity has the colour of its worst series."),
             (
+                "determination",
                 by_determination(judge),
                 f"By the unknowns that each part uses, in the {'posterior' if judge is posterior else 'fit'}. "
                 "Those of an entity are its initial values.",
@@ -73,7 +74,7 @@ def drawings_of(project: Project, subject: Subject) -> Iterator[Block]:
             if colouring.colours:
                 yield Figure(colouring.title, about, net_svg(picture, colouring, colouring.title))
             else:
-                yield Omission(f"{colouring.title} is not drawn. {colouring.remark}")
+                yield Omission(f"The net is not coloured by {by}. {colouring.remark}")
 
 
 def _in_brief(found: list[Difference]) -> list[str]:

@@ -25,10 +25,10 @@ EXPORTS = {".tex": latex, ".py": script, ".html": report}  # each has only write
 
 def format_of(path: Path) -> ModuleType:
     """The format of a file that holds a whole project, and can be opened again."""
-    if path.suffix.lower() in EXPORTS:
+    if export := EXPORTS.get(path.suffix.lower()):
+        what = "a report. It" if export is report else "an export of a net. It holds no data or fits, and"
         raise HfpnError(
-            f"{path}: a {path.suffix} file is only an export, and cannot be opened as a project. "
-            f"Use {', '.join(FORMATS)}."
+            f"{path}: a {path.suffix} file is only {what} cannot be opened as a project. Use {', '.join(FORMATS)}."
         )
     if path.suffix.lower() not in FORMATS:
         raise HfpnError(f"{path}: the suffix {path.suffix!r} is not that of a project. Use {', '.join(FORMATS)}.")

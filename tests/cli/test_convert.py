@@ -50,7 +50,7 @@ def test_the_net_is_drawn(suffix, start):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("convert in.hfpn out.doc", "Use .hfpn, .tex, .py, .png"),
+        ("convert in.hfpn out.doc", "Use .hfpn, .tex, .py, .html, .png"),
         ("convert in.hfpn ./in.hfpn", "is the file to be converted"),
         ("convert in.hfpn nowhere/out.tex", "no folder"),
         ("convert missing.hfpn old.tex", "Cannot read"),

@@ -29,7 +29,7 @@ class Line:
     """With `steps`, each value holds until the next time. `band` is a lower and an upper edge.
 
     `name` is the element that it follows. In a phase plane `times` holds the values across, and `clock` the times.
-    A `fine` line is one of many.
+    A `fine` line is one of many. One that only `joins` its values has none in between to read out.
     """
 
     times: Floats
@@ -43,6 +43,7 @@ class Line:
     pinned: bool = False
     clock: Floats | None = None
     fine: bool = False
+    joins: bool = False
 
     @property
     def turns(self) -> int:
@@ -122,6 +123,10 @@ class Rule:
     upright: bool = False
     colour: str = NEUTRAL
     dash: int = 1
+
+    def key(self, label: str = "") -> "Key":
+        """Its look, and its entry in a legend."""
+        return Key(label, self.colour, dash=self.dash, pinned=True, fine=True)
 
 
 @dataclass(frozen=True)
@@ -204,7 +209,7 @@ class Plot:
     """Panels on one time axis, but for those with a scale of their own. `caption` says where all comes from.
 
     `origin` is the time shown for a run's time 0. `span` is the range of a zoomed time axis. `time_label` stands
-    under the panels whose scales have no label.
+    under all the columns, and without one each has the label of its own scale.
     """
 
     title: str

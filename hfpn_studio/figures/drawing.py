@@ -32,7 +32,6 @@ from hfpn_studio.figures.description import (
 from hfpn_studio.figures.ticks import number, round_values
 
 _LETTERS_PER_INCH = 11  # of the title; the caption is smaller
-_GRID = {"color": "#EBEBEB", "linewidth": 0.6}
 
 
 def draw(plot: Plot) -> Figure:
@@ -46,7 +45,7 @@ def draw(plot: Plot) -> Figure:
     height = head + 0.6 + 0.2 * max(0, math.ceil(len(plot.legend) / across) - 2) + body
 
     figure = Figure(figsize=(width, height), dpi=150, facecolor="white")
-    gap = 0.04 if any(panel.blank for panel in plot.panels) else 0.1
+    gap = 0.06 if any(panel.blank for panel in plot.panels) else 0.1
     figure.set_layout_engine("constrained", rect=(0, 0, 1, 1 - head / height), h_pad=0.8 * gap, w_pad=gap)
     left, top = 0.12 / width, 1 - 0.12 / height
     figure.text(left, top, title, va="top", size=11, weight="bold", parse_math=False)
@@ -76,7 +75,7 @@ def draw(plot: Plot) -> Figure:
             axes.tick_params(labelleft=False)
             axes.set_ylabel("")
         if index + columns >= len(plot.panels):
-            axes.set_xlabel((scale and scale.label) or plot.time_label, size=9, parse_math=False)
+            axes.set_xlabel(plot.time_label or (scale.label if scale else ""), size=9, parse_math=False)
     if plot.legend:
         handles = [_handle(key) for key in plot.legend]
         _label(figure.legend(handles=handles, loc="outside lower center", ncols=across, fontsize=9), plot.legend)
@@ -133,8 +132,7 @@ def _draw_panel(axes: Axes, panel: Panel, log: bool) -> None:
     for area in (*panel.areas, *(area for line in panel.lines for area in line.areas)):
         axes.fill_between(*area.outline(), color=area.colour, alpha=area.opacity, linewidth=0)
     for rule in panel.rules:
-        stroke = _stroke(Key("", rule.colour, dash=rule.dash, fine=True))
-        (axes.axvline if rule.upright else axes.axhline)(rule.at, **stroke, zorder=1.5)
+        (axes.axvline if rule.upright else axes.axhline)(rule.at, **_stroke(rule.key()), zorder=1.5)
     for bars in panel.bars:
         _draw_bars(axes, bars)
     for line in panel.lines:
@@ -158,7 +156,7 @@ def _draw_panel(axes: Axes, panel: Panel, log: bool) -> None:
         axis.get_offset_text().set_fontsize(8)
     axes.spines[["top", "right", *["left"] * panel.bare]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color(NEUTRAL)
-    axes.grid(**_GRID)
+    axes.grid(color="#EBEBEB", linewidth=0.6)
     axes.set_axisbelow(True)
     if panel.legend:
         handles = [_handle(key) for key in panel.legend]

@@ -56,10 +56,9 @@ def describe_hidden(result: Fit | Posterior) -> Plot:
 
     kept = set(sorted(names, key=swing, reverse=True)[:MOST_SERIES])
     panels = [
-        Panel(label_of(own), lines[name], (), shortened(own.unit), counts=whole, name=name, areas=areas[name])
+        Panel(label_of(own), lines[name], (), shortened(own.unit), name=name, areas=areas[name])
         for name, own in problem.net.entities.items()
         if name in kept
-        for whole in [own.kind == "discrete" and lines[name][0].steps]
     ]
     caption, ink = f"{problem.net.name}: the entities that no series observes, in the net's units.", ink_of(problem)
     if isinstance(result, Fit):

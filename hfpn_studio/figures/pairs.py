@@ -56,7 +56,7 @@ def describe_pairs(posterior: Posterior, chosen: Sequence[str] = ()) -> Plot:
             elif column == row:
                 panels.append(density_panel(scale.label, name, scale, [up.posterior()]))
             else:
-                title = f"r = {correlations[shown[row], shown[column]]:+.2f}".replace("-", "−")
+                title = f"r = {correlations[shown[row], shown[column]]:+z.2f}".replace("-", "−")
                 cloud = Points(across.draws, up.draws, colour(0), label=own.label, cloud=True)
                 panels.append(
                     Panel(

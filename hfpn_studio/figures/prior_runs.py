@@ -77,6 +77,15 @@ def _sides(problem: Problem, score: Score, shares: tuple[float, float]) -> Float
     return np.where(likelihood.means < low - room, -1.0, np.where(likelihood.means <= high + room, 0.0, 1.0))
 
 
+def _swings_as_widely(problem: Problem, score: Score, series: str) -> bool:
+    """Whether the series varies about as much, for its size, as some run. In arbitrary units, no size is too far."""
+    likelihood, data = problem.free_run.likelihood, problem.free_run.data
+    own = data.series_of == data.series.index(series)
+    values = np.vstack([likelihood.means[own], score.fitted[:, own]])
+    swings = values.std(axis=1) / (1.0 if likelihood.model == "lognormal" else np.abs(values).mean(axis=1))
+    return bool((swings[1:] <= swings[0]).any() and (swings[1:] >= swings[0]).any())
+
+
 def _listed(names: list[str]) -> str:
     shown = [shortened(name) for name in names[:3]] + [f"{len(names) - 3:,} more"] * (len(names) > 3)
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
@@ -96,6 +105,11 @@ def _verdict(problem: Problem, score: Score, failed: int) -> tuple[str, dict[str
     if not problem.unknowns:
         outcome = f"misses {_listed(missed)}" if missed else "reaches the data"
         return f"No value has a prior, so there is only the net's own run. It {outcome}.", shares
+    if missed and problem.settings.relative and all(_swings_as_widely(problem, score, name) for name in missed):
+        return (
+            f"The priors may reach the data: their runs swing as widely, but none has the timing of {_listed(missed)}. "
+            "That is usual for a rhythm, and only a fit can tell."
+        ), shares
     if missed:
         own = beyond[data.series_of == data.series.index(missed[0])]
         side = " or ".join(word for word, sign in (("above", 1), ("below", -1)) if sign in own)
@@ -110,15 +124,17 @@ def _verdict(problem: Problem, score: Score, failed: int) -> tuple[str, dict[str
 
 
 def _shown(problem: Problem, runs: _Runs, series: str) -> Iterator[tuple[list[Line], list[Area]]]:
+    alone = len(problem.experiments) == 1  # or else so much would overlap that none could be read
     for index, _ in measured_in(problem, series):
         times, values = runs.times[index], runs.values[index][:, problem.free_run.data.series.index(series)]
         ink, (lowest, low, median, high, highest) = colour(index), quantiles(values, [0.05, 0.25, 0.5, 0.75, 0.95])
         if not problem.unknowns:
             yield [Line(times, median, ink, label=label_in(problem, index, "simulation"))], []
             continue
-        samples = values[np.isfinite(values).all(axis=1)][:_SAMPLES]
+        samples = values[np.isfinite(values).all(axis=1)][: _SAMPLES if alone else 2]
         lines = [Line(times, own, ink, pinned=True, fine=True) for own in samples]
-        areas = [Area(times, lowest, highest, ink, "90% of runs", _OUTER), Area(times, low, high, ink, "50%", _INNER)]
+        areas = [Area(times, lowest, highest, ink, "90% of runs", _OUTER)]
+        areas += [Area(times, low, high, ink, "50% of runs", _INNER)] * alone
         yield [*lines, Line(times, median, ink, label=label_in(problem, index, "median"))], areas
 
 
@@ -151,7 +167,7 @@ def describe_prior_runs(problem: Problem) -> Plot:
     if problem.unknowns:
         keys = [
             Key("median", ink),
-            Key("50% of runs", ink, "band", opacity=1 - (1 - _INNER) * (1 - _OUTER)),
+            *[Key("50% of runs", ink, "band", opacity=_INNER + _OUTER * (1 - _INNER))] * (len(runs.times) == 1),
             Key("90% of runs", ink, "band", opacity=_OUTER),
             Key("single runs", ink, pinned=True, fine=True),
         ]

@@ -92,36 +92,37 @@ def has_rhythm(ranking: Ranking) -> bool:
 def describe_periods(ranking: Ranking) -> Plot:
     rows, measured = ranking[:MOST_ROWS], data_period(ranking[0].fit)
     settled = np.array([row.period_test and row.period_test.period for row in rows], float)
-    perturbed = [perturbed_periods(row.fit, ranking.options) for row in rows]
+    perturbed = [perturbed_periods(row.fit, row.period_test, ranking.options) for row in rows]
     lasting = [own[np.isfinite(own)] for own in perturbed]
     low, high = range_of([settled, *lasting, np.outer([0.98, 1.02], [measured or math.nan]).ravel()])
     ends = np.array([np.quantile(own, TAILS) if own.size else (math.nan,) * 2 for own in lasting])
     places, some = np.arange(float(len(rows))), np.isfinite(ends[:, 0])
     texts = tuple(
-        ("fades" if math.isnan(period) else f"{period:.4g}") + f"; {len(own)} of {len(every)} last"
+        ("fades" if math.isnan(period) else f"{period:.4g}") + f"; {len(own) / len(every):.0%} rhythmic"
         for period, own, every in zip(settled, lasting, perturbed, strict=True)
     )
     clouds = (
         Points(own, row + np.linspace(-0.22, 0.22, len(own)), colour(0), cloud=True) for row, own in enumerate(lasting)
     )
+    rules = () if measured is None else (Rule(measured, upright=True, colour=colour(1)),)
     panel = Panel(
         "",
         points=(*clouds, Points(settled, places, INK, label="without noise")),
         name="periods",
         bars=(
-            Bars(places[some], *ends[some].T, colour(0), "90% of perturbed runs", broad=True),
+            Bars(places[some], ends[some, 0], ends[some, 1], colour(0), "90% of perturbed runs", broad=True),
             Bars(places, np.full(len(rows), high), np.full(len(rows), high), NEUTRAL, texts=texts),
         ),
-        rules=() if measured is None else (Rule(measured, upright=True, colour=colour(1)),),
+        rules=rules,
         across=Scale("period", (low, high + 0.4 * (high - low))),
         categories=tuple(shortened(row.name, 34) for row in rows),
     )
     keys = [Key("without noise", INK, "point"), Key("a perturbed run", colour(0), "point")]
     keys += [Key("90% of perturbed runs", colour(0), "band")]
-    keys += [] if measured is None else [Key(f"the data's period, {measured:.4g}", colour(1), dash=1, fine=True)]
+    keys += [rule.key(f"the data's period, {rule.at:.4g}") for rule in rules]
     caption = (
         f"Over {CYCLES} cycles after the data end, with perturbations {_size(ranking)}. On the right are the period "
-        "without noise, and the number of perturbed runs whose rhythm lasts."
+        "without noise, and the share of perturbed runs that keep a regular rhythm."
     )
     caption += " The data's period was given, and not learnt." * (rows[0].fit.problem.settings.period is not None)
     caption += " Of the first experiment." * (len(rows[0].fit.problem.experiments) > 1)

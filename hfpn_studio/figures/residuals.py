@@ -11,7 +11,7 @@ from hfpn_studio.estimation.likelihood import Score
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.result import Fit
 from hfpn_studio.estimation.sampling.posterior import Posterior
-from hfpn_studio.figures.description import NEUTRAL, Key, Line, Panel, Plot, Points, Rule, colour, shortened
+from hfpn_studio.figures.description import Key, Line, Panel, Plot, Points, Rule, colour, shortened
 from hfpn_studio.figures.observed import (
     against_data,
     at_points,
@@ -26,7 +26,7 @@ from hfpn_studio.selection.criteria import estimate_of
 
 _USUAL = 2.0  # standard deviations
 _RULES = (Rule(-_USUAL), Rule(0.0, dash=0), Rule(_USUAL))
-_RULE_KEY = Key("± 2 standard deviations", NEUTRAL, dash=1, fine=True)
+_RULE_KEY = _RULES[0].key("± 2 standard deviations")
 
 
 def _standardised(problem: Problem, score: Score) -> Floats:
@@ -57,16 +57,19 @@ def describe_residuals(result: Fit | Posterior) -> Plot:
     free_run, data = problem.free_run, problem.free_run.data
     if isinstance(result, Fit):
         score = free_run.likelihood.score(free_run.predict(estimate_of(result), Pace(problem.model_step)))
-        residuals, remark = _standardised(problem, score), "Measured less fitted, in standard deviations of the noise"
+        residuals, remark = _standardised(problem, score), "Measured minus fitted, in standard deviations of the noise"
     else:
-        residuals, remark = of_posterior(result), "Measured less predicted, in standard deviations of a new measurement"
+        residuals, remark = (
+            of_posterior(result),
+            "Measured minus predicted, in standard deviations of a new measurement",
+        )
     means, panels = np.bincount(data.cell, residuals) / data.replicates, []
     for series in worst_by(problem, residuals):
-        lines = [
-            Line(data.time[cells] + problem.settings.origin, means[cells], colour(index), label=label, pinned=True)
-            for index, own in measured_in(problem, series)
-            for cells, label in [(np.unique(data.cell[own]), label_in(problem, index, "mean"))]
-        ]
+        lines = []
+        for index, own in measured_in(problem, series):
+            cells, label = np.unique(data.cell[own]), label_in(problem, index, "mean")
+            times = data.time[cells] + problem.settings.origin
+            lines.append(Line(times, means[cells], colour(index), label=label, pinned=True, joins=True))
         points = [replace(own, label="residual") for own in at_points(problem, series, residuals)]
         panels.append(_panel(series, "Residual", lines, points))
     remark += ", on a log scale." if problem.settings.noise_model == "lognormal" else "."
@@ -86,7 +89,7 @@ def describe_innovations(posterior: Posterior) -> Plot:
         _panel(name, "Innovation", [Line(p.times, p.values, p.colour, pinned=True) for p in own], own)
         for name, own in ((name, by_series[name]) for name in worst_series(sizes))
     ]
-    caption = "Each replicate mean less the filter's prediction from the earlier times, in standard deviations."
+    caption = "Each replicate mean minus the filter's prediction from those before it, in standard deviations."
     caption += _beyond(np.concatenate([own.values for own in saved]), 0.046)
     if len(panels) < len(by_series):
         caption += f" Showing the {len(panels)} worst of {len(by_series):,} series."

@@ -78,10 +78,10 @@ def describe_estimates(fit: Fit, chosen: Sequence[str] = ()) -> Plot:
     ).T
     # The errors are those of the logarithms, times the values.
     z, priors, spreads = np.log(values), _prior_edges(problem, _EDGE), errors / values
-    intervals = np.exp(unknowns.clip(z + np.outer([-_EDGE, _EDGE], np.nan_to_num(spreads, nan=np.inf))))
+    low, high = np.exp(unknowns.clip(z + np.outer([-_EDGE, _EDGE], np.nan_to_num(spreads, nan=np.inf))))
     shown, remark = choose(problem, chosen, spreads, MOST_UNKNOWNS, "with the least relative error")
     core = np.concatenate([values[shown], priors[:, shown].ravel()])
-    ends = np.clip(intervals[:, shown].ravel(), core.min() / 3, core.max() * 3)
+    ends = np.clip(np.append(low[shown], high[shown]), core.min() / 3, core.max() * 3)
     scale = Scale("value", range_of(np.concatenate([core, ends])[:, None], True, 0.03), log=True)
     columns = math.ceil(len(shown) / _MOST_ROWS)
     height, panels = math.ceil(len(shown) / columns), []
@@ -89,8 +89,8 @@ def describe_estimates(fit: Fit, chosen: Sequence[str] = ()) -> Plot:
         own = np.array(shown[first : first + height])
         rows, kinds = np.arange(float(len(own))), [determined[own] > 0, determined[own] == 0]
         looks = list(zip(kinds, (colour(0), colour(1)), (False, True), strict=True))
-        bars = [Bars(rows, *priors[:, own], NEUTRAL, "90% of the prior", broad=True)]
-        bars += [Bars(rows[at], *intervals[:, own[at]], ink, "90% interval") for at, ink, _ in looks]
+        bars = [Bars(rows, priors[0, own], priors[1, own], NEUTRAL, "90% of the prior", broad=True)]
+        bars += [Bars(rows[at], low[own[at]], high[own[at]], ink, "90% interval") for at, ink, _ in looks]
         points = tuple(Points(values[own[at]], rows[at], ink, hollow, label="estimate") for at, ink, hollow in looks)
         names = (*(shortened(unknowns.names[at]) for at in own), *[""] * (height - len(own)))
         panels.append(Panel("", points=points, name=f"from {first}", bars=tuple(bars), across=scale, categories=names))

@@ -14,7 +14,6 @@ from hfpn_studio.estimation.sampling.records import Health
 from hfpn_studio.estimation.search import indifference
 from hfpn_studio.estimation.tally import Tally
 from hfpn_studio.figures.description import (
-    NEUTRAL,
     Key,
     Line,
     Panel,
@@ -41,19 +40,20 @@ def describe_starts(fit: Fit) -> Plot:
     gaps, agreed = objectives[ranks] - objectives[0], ranks < fit.agreed
     log = bool(gaps.max() > 10 * close)  # the best then needs a place above 0
     heights, label = gaps + log, _OBJECTIVES[fit.options.objective] + " above the best" + ", plus 1" * log
+    places, rule = (ranks + 1).astype(float), Rule(close + log)
     looks = (agreed, colour(0), "as good as the best"), (~agreed, colour(1), "worse")
     panel = Panel(
         "",
-        (Line(ranks + 1.0, heights, NEUTRAL, pinned=True),),
-        tuple(Points(ranks[own] + 1.0, heights[own], ink, label=label) for own, ink, _ in looks if own.any()),
+        (),
+        tuple(Points(places[own], heights[own], ink, label=label) for own, ink, _ in looks if own.any()),
         label,
         name="starts",
-        rules=(Rule(close + log),),
+        rules=(rule,),
         across=Scale("rank", (0.5 - len(objectives) / 100, len(objectives) * 1.01 + 0.5), counts=True),
         log=log,
     )
     keys = [Key(words, ink, "point") for own, ink, words in looks if own.any()]
-    keys.append(Key(f"within {close:.3g} of the best", NEUTRAL, dash=1, fine=True))
+    keys.append(rule.key(f"within {close:.3g} of the best"))
     caption = f"{fit.agreed:,} of {len(objectives):,} starts ended as well as the best."
     caption += " A better fit may exist: try more starts." * (fit.agreed == 1)
     if (lost := fit.options.starts - len(objectives)) > 0 and fit.options.method not in SCANS:
@@ -75,7 +75,9 @@ def describe_traces(posterior: Posterior, chosen: Sequence[str] = ()) -> Plot:
     for position in shown:
         name, r_hat, own = posterior.names[position], r_hats[position], traces[:, :, position].T
         log = problem.free_run.unknowns.priors[position].penalty().on_log_scale
-        lines = (Line(steps, y, key.colour, label=key.label, fine=True) for y, key in zip(own, keys, strict=True))
+        lines = (
+            Line(steps, y, key.colour, label=key.label, fine=True, joins=True) for y, key in zip(own, keys, strict=True)
+        )
         title = shortened(name, 22) + ("" if r_hat is None else f", R-hat {r_hat:.{3 if r_hat < 10 else 0}f}")
         panels.append(Panel(title, tuple(lines), name=name, limits=range_of(own, log), log=log))
     caption = f"{len(saved.chains)} of the {saved.all_chains:,} chains, with those that lie farthest from the rest"
@@ -95,13 +97,13 @@ def has_health(posterior: Posterior) -> bool:
 
 def describe_health(posterior: Posterior) -> Plot:
     problem, health = posterior.problem, posterior.sample.health or health_of(posterior)
-    counts, few = (0.8, 1.3 * max(health.particles, FEWEST_DRAWS)), Rule(FEWEST_DRAWS, colour=colour(1))
+    counts, few = (0.8, 1.3 * max(health.particles, FEWEST_DRAWS)), Rule(FEWEST_DRAWS)
     across, origin = None, problem.settings.origin
     if health.temperatures:
         across = Scale("temperature", range_of([np.array([*health.temperatures, 0.5])], True, 0.03), log=True)
     shown: list[tuple[str, Floats, Range, tuple[Rule, ...]]] = [
         ("Effective sample size", np.array(health.effective_sizes), counts, (few,)),
-        ("Distinct ancestors", np.array(health.ancestors), counts, ()),
+        ("Distinct ancestors", np.array(health.ancestors), counts, (few,) * bool(posterior.names and not across)),
         ("Moves accepted (%)", 100 * np.array(health.acceptance), (0.0, 100.0), ()),
     ]
     panels = []
@@ -111,24 +113,22 @@ def describe_health(posterior: Posterior) -> Plot:
         points = tuple(Points(own.times, own.values, own.colour, label="") for own in marked)
         log = limits[0] > 0
         panels.append(Panel(title, lines, points, name=title, limits=limits, rules=rules, across=across, log=log))
-    keys = [Key(f"{FEWEST_DRAWS} effective particles, the fewest to trust", few.colour, dash=1, fine=True)]
+    keys = [few.key(f"{FEWEST_DRAWS} particles, the fewest to trust")]
     if across is not None:
         caption = f"Of {health.particles:,} particles. Moves renew them, so few ancestors alone do no harm."
-        return Plot(posterior.verdict, caption, "Temperature (the power of the likelihood)", tuple(panels), tuple(keys))
+        return Plot(posterior.verdict, caption, "Temperature (1 is the posterior)", tuple(panels), tuple(keys))
     caption = f"Of {health.particles:,} particles, at each measurement."
-    if posterior.sample.health is None:
-        caption = (
-            f"The filter's first {health.particles:,} particles, run again a measurement at a time. All its particles "
-            f"were worth {posterior.effective_size or 0:,.0f} at the end." * bool(posterior.names)
-        ) or caption
+    if posterior.sample.health is None and health.particles != posterior.options.particles:
+        caption = f"Of the filter's first {health.particles:,} particles alone, at each measurement."
+    caption += " The experiments are taken in turn." * (len(problem.experiments) > 1)
     return over_time(problem, posterior.verdict, caption, panels, [*keys, *experiment_keys(problem)])
 
 
 def _health_lines(health: Health, values: Floats, origin: float, label: str) -> tuple[Line, ...]:
     if health.temperatures:
-        return (Line(np.array(health.temperatures), values, colour(0), label=label),)
+        return (Line(np.array(health.temperatures), values, colour(0), label=label, joins=True),)
     times, experiments = np.array(health.times) + origin, np.array(health.experiments)
     return tuple(
-        Line(times[experiments == index], values[experiments == index], colour(index), label=label)
+        Line(times[experiments == index], values[experiments == index], colour(index), label=label, joins=True)
         for index in np.unique(experiments).tolist()
     )

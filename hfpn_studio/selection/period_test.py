@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from hfpn_studio.analysis.rhythms import is_sustained, peak_times, repeat_time
+from hfpn_studio.analysis.rhythms import peak_times
 from hfpn_studio.arrays import Floats
 from hfpn_studio.estimation.free_run import Pace
 from hfpn_studio.estimation.lasting_rhythm import rhythms_in_data
@@ -18,7 +18,8 @@ from hfpn_studio.selection.records import CompareOptions
 
 CYCLES = 8
 _SAMPLES, _PERTURBED_SAMPLES = 1_000, 64  # in a cycle
-_FADING = 0.5  # the change of swing, from four cycles to the next four, at which a perturbed rhythm does not last
+_FADED = 0.2  # the share of its swing over the data below which a perturbed rhythm has faded
+_IRREGULAR = 0.25  # the spread of its intervals, as a share of their mean, above which it is no rhythm
 
 
 class PeriodTest(NamedTuple):
@@ -58,20 +59,33 @@ def _cycle(fit: Fit) -> float:
     return max(fit.period or 0, data_period(fit) or 0)
 
 
-def perturbed_periods(fit: Fit, options: CompareOptions) -> Floats:
-    """Of each of a hundred perturbed runs, over eight cycles after the data end. NaN where no rhythm lasts.
+def perturbed_periods(fit: Fit, test: PeriodTest | None, options: CompareOptions) -> Floats:
+    """Of the test's series in each of a hundred perturbed runs, over eight cycles after the data end.
 
-    Noise makes peaks of its own, so this is the lag after which all the series repeat, and not a count of peaks.
+    It is NaN for a run whose rhythm fades or becomes irregular.
     """
-    if not (cycle := _cycle(fit)):
+    if test is None:
         return np.full(PATHS, np.nan)
-    perturbed, spacing = Perturbed(fit, options), cycle / _PERTURBED_SAMPLES
-    free_run = perturbed.free_run
-    times = free_run.data.times[0][-1] + spacing * np.arange(CYCLES * _PERTURBED_SAMPLES)
+    perturbed, cycle = Perturbed(fit, options), _cycle(fit)
+    free_run, series = perturbed.free_run, perturbed.free_run.data.series.index(test.series)
+    times = free_run.data.times[0][-1] + cycle * np.arange(CYCLES * _PERTURBED_SAMPLES) / _PERTURBED_SAMPLES
     move = perturbed.run(0, perturbed.members(PATHS), times, seed_of(options.seed, 0))
-    with np.errstate(all="ignore"):
-        values = np.stack([read(free_run, tree, move) for tree in free_run.observed], axis=1)
-        return np.where(is_sustained(values, _FADING), repeat_time(values, spacing, tolerance=0.25), np.nan)
+    least = _FADED * float(np.ptp(fit.trajectory.evaluate(free_run.data.formulas[series])))
+    return np.array([_mean_interval(times, run, least) for run in read(free_run, free_run.observed[series], move)])
+
+
+def _mean_interval(times: Floats, values: Floats, least_swing: float) -> float:
+    """Between rises from the lowest third of the swing to the highest. Noise would make peaks of its own."""
+    late = values[len(values) // 2 :]
+    if not np.isfinite(values).all() or np.ptp(late) <= least_swing:
+        return np.nan
+    low, high = late.min() + np.ptp(late) * np.array([1, 2]) / 3
+    outer = np.flatnonzero((values < low) | (values > high))
+    after = outer[1:][np.diff(values[outer] > high) & (values[outer[1:]] > high)]
+    rises = times[after] - (times[1] - times[0]) * (values[after] - high) / (values[after] - values[after - 1])
+    if len(intervals := np.diff(rises)) < CYCLES // 2 or intervals.std() > _IRREGULAR * intervals.mean():
+        return np.nan
+    return float(intervals.mean()) if times[-1] - rises[-1] < 2 * intervals.mean() else np.nan
 
 
 def period_test(fit: Fit) -> PeriodTest | None:

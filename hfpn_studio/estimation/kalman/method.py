@@ -14,7 +14,7 @@ from hfpn_studio.estimation.kalman import checks
 from hfpn_studio.estimation.kalman.course import Course
 from hfpn_studio.estimation.kalman.iteration import MOST_SWEEPS, Estimate, Iteration, first_iteration, iterate
 from hfpn_studio.estimation.kalman.linearising import Extended, Unscented
-from hfpn_studio.estimation.kalman.normal import Normal, root_of, standard_draws, update
+from hfpn_studio.estimation.kalman.normal import Normal, innovations, root_of, standard_draws, update
 from hfpn_studio.estimation.kalman.sweeps import Smoother
 from hfpn_studio.estimation.particles.dynamics import Move
 from hfpn_studio.estimation.problem import Problem
@@ -59,12 +59,12 @@ def sample(request: Request) -> Draws:
 
 
 def _innovations(smoother: Smoother, estimate: Estimate) -> Iterator[Innovations]:
-    """Each is standardised by its own variance, given the earlier times."""
+    """In order of time, and at one time in order of the series."""
     data = smoother.course.free_run.data
     values = np.zeros(len(data.time))
-    for _, rows, (mean, root), _ in estimate.sweep.visits:
-        spreads = np.sqrt(1 + np.square(rows.slopes @ root).sum(axis=1))
-        values[rows.cells[rows.real]] = ((rows.targets - rows.slopes @ mean) / spreads)[rows.real]
+    for _, rows, predicted, _ in estimate.sweep.visits:
+        order = np.argsort(data.time[rows.cells[rows.real]], kind="stable")
+        values[rows.cells[order]] = innovations(predicted, rows.slopes[order], rows.targets[order])
     for experiment, series in np.unique([data.experiment, data.series_of], axis=1).T.tolist():
         cells = np.flatnonzero((data.experiment == experiment) & (data.series_of == series))
         cells = cells[thinned(len(cells))]

@@ -13,6 +13,8 @@ from scipy.stats import qmc
 
 from hfpn_studio.arrays import Floats
 
+_BLOCK = 128  # measurements whose joint covariance is formed at once
+
 
 class Normal(NamedTuple):
     mean: Floats
@@ -45,6 +47,19 @@ def update(prediction: Normal, slopes: Floats, targets: Floats) -> Update:
     root = solve_triangular(triangle[:size, :size], np.eye(size), check_finite=False)
     shrinkage = np.log(np.abs(triangle.diagonal()[:size])).sum()
     return Update(Normal(root @ triangle[:size, size], root), triangle[size, size] ** 2, shrinkage)
+
+
+def innovations(prediction: Normal, slopes: Floats, targets: Floats) -> Floats:
+    """How far each measurement of `update` lies from its mean given those before it, in standard deviations."""
+    found = [np.zeros(0)]
+    for first in range(0, len(targets), _BLOCK):
+        rows, own = slopes[first : first + _BLOCK], targets[first : first + _BLOCK]
+        triangle = _triangle(np.vstack([(rows @ prediction.root).T, np.eye(len(own))]))
+        gaps = solve_triangular(triangle, own - rows @ prediction.mean, trans="T", check_finite=False)
+        found.append(np.sign(triangle.diagonal()) * gaps)
+        if first + _BLOCK < len(targets):
+            prediction = prediction.given(update(prediction, rows, own).own)
+    return np.concatenate(found)
 
 
 def predict(now: Normal, matrix: Floats, offset: Floats, shocks: Floats) -> tuple[Normal, Floats]:

@@ -109,7 +109,7 @@ class Archipelago:
         assert left.carried is not None
         sums = np.zeros(0) if left.sums is None else left.sums
         figures = [np.array(figure, float) for figure in (cloud.log_evidence[0], lineages, ancestors, cloud.fewest[0])]
-        return Island(left.u.take(left.origin, axis=1), left.carried, sums, founders[kept], *figures, history)
+        return Island._make([left.u.take(left.origin, axis=1), left.carried, sums, founders[kept], *figures, history])
 
     def health(self) -> Health | None:
         """Of the finished islands that were watched, each weighted by its evidence so far."""

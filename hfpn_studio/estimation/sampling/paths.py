@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from importlib import import_module
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,20 +13,24 @@ from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.errors import HfpnWarning
 from hfpn_studio.estimation.particles.dynamics import Dynamics
 from hfpn_studio.estimation.particles.filtering import Cloud, Filter, fresh_cloud
-from hfpn_studio.estimation.particles.weights import effective_size, systematic
+from hfpn_studio.estimation.particles.weights import effective_size, normalised, systematic
 from hfpn_studio.estimation.sampling.bands import Band, band_of, experiment_number, read, tree_of
 from hfpn_studio.estimation.sampling.diagnostics import FEWEST_DRAWS, rounded, thinned
 from hfpn_studio.estimation.sampling.options import FILTERS
+from hfpn_studio.estimation.sampling.preparation import spread_over
 from hfpn_studio.estimation.sampling.records import Health
-from hfpn_studio.estimation.target import seed_of
+from hfpn_studio.estimation.tally import Tally
+from hfpn_studio.estimation.target import Target, seed_of
 from hfpn_studio.expressions import Expr
+from hfpn_studio.runner import Runner
 from hfpn_studio.simulation.normals import normals_of
 
 if TYPE_CHECKING:
     from hfpn_studio.estimation.sampling.posterior import Posterior
 
 _MOST_NUMBERS = 2**24  # particles times times, or times unknowns
-_FILTERED, _WATCHED = 2**17, 20_000
+_FILTERED = 2**17
+_WATCHED, _WATCHED_WORK = 20_000, 1e10  # particles, and those times entities times steps
 _GROUPS, _IN_A_GROUP, _TRACED = 256, 512, 16
 
 
@@ -68,25 +73,41 @@ def _filtered(posterior: Posterior, dynamics: Dynamics, tree: Expr, experiment: 
 
 
 def health_of(posterior: Posterior) -> Health:
-    """The streamed filter weighs whole runs, so the first of its particles are run again, a measurement at a time.
+    """The streamed filter weighs whole runs, so its first particles are run again and weighed a stage at a time.
 
     Their ancestors are those that resampling would be expected to keep.
     """
-    options, dynamics, unknowns = posterior.options, posterior.predictive.dynamics, len(posterior.names)
-    count = min(options.particles or _WATCHED, _WATCHED, _MOST_NUMBERS // max(1, 8 * unknowns))
-    cloud = fresh_cloud(normals_of(seed_of(options.seed), np.arange(count), unknowns), 1, count)
-    rows = [
-        (
-            stage.experiment,
-            stage.times[-1],
-            effective_size(after.weights[0]),
-            np.minimum(count * after.weights, 1).sum(),
-        )
-        for stage, _, _, after in Filter(dynamics).stages(cloud, (options.seed,))
+    options, target, stages = (
+        posterior.options,
+        Target(posterior.problem, Runner(1)),
+        Dynamics(posterior.problem).stages,
+    )
+    target.calibrate(target.coordinates.of(spread_over(posterior.draws)))
+    likelihood, kept = target.free_run.likelihood, thinned(len(stages))
+    most = int(np.clip(_WATCHED_WORK / target.work(), 1_000, _WATCHED))
+    count = min(options.particles or most, most)
+    groups = [np.concatenate([own.cells for own in stages[a + 1 : b + 1]]) for a, b in pairwise([-1, *kept])]
+    tallies = [
+        (Tally(likelihood, own), Tally(likelihood, np.concatenate(groups[: index + 1])))
+        for index, own in enumerate(groups)
     ]
-    experiments, times, sizes, ancestors = np.array(rows)[thinned(len(rows))].T
-    places = tuple(map(int, experiments)), tuple(times.tolist())
-    return Health(count, rounded(sizes), tuple(map(round, ancestors.tolist())), (), (), *places)
+    log_weights = np.empty((len(groups), count))
+    for chunk in target.chunks(count):
+        u = normals_of(seed_of(options.seed), np.arange(count)[chunk], len(target))
+        (predicted, noise), sums = target.predict(target.coordinates.values(u)), np.zeros(1)
+        for row, cells, (own, so_far) in zip(log_weights, groups, tallies, strict=True):
+            sums = sums + own.sums(predicted[cells], None if noise is None else noise[cells])
+            row[chunk] = so_far.log_likelihood(sums)
+    weights = normalised(log_weights)[0] * np.isfinite(log_weights).any(axis=1, keepdims=True)
+    with np.errstate(divide="ignore"):
+        sizes = np.nan_to_num(effective_size(weights), posinf=0)
+    return Health(
+        count,
+        rounded(sizes),
+        tuple(map(round, np.minimum(count * weights, 1).sum(axis=1).tolist())),
+        experiments=tuple(stages[at].experiment for at in kept),
+        times=tuple(float(stages[at].times[-1]) for at in kept),
+    )
 
 
 def _smoothed(posterior: Posterior, dynamics: Dynamics, tree: Expr, experiment: int) -> Floats:

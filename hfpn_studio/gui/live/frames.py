@@ -66,7 +66,7 @@ def grid(plot: Plot, room: QSize, metrics: QFontMetrics) -> tuple[int, QSize]:
         height = rows * (least + line * _own_scales(plot, columns)) + foot
         width = columns * (_LEAST_LIST_WIDTH if listed else _LEAST_WIDTH) * (columns > 1)
         if listed:  # a few rows are not spread over a tall page
-            return columns, QSize(max(width, room.width()), max(height, min(room.height(), 2 * height)))
+            return columns, QSize(max(width, room.width()), max(height, min(room.height(), 3 * height)))
         return columns, QSize(width, height).expandedTo(room)
 
     def size(columns: int) -> float:

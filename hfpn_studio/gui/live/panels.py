@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from hfpn_studio.figures import Key, Panel
+from hfpn_studio.figures import Panel
 from hfpn_studio.figures.description import BAND_OPACITY, Area, Bars
 from hfpn_studio.gui.live.frames import GAP, Frame, write
 from hfpn_studio.gui.live.strokes import Emphasis, dot, fill, shade, specks, stamp, stroke, thinned, tint
@@ -42,7 +42,7 @@ def paint_axes(painter: QPainter, frame: Frame, panel: Panel) -> None:
         x, y = frame.x(points.times), frame.y(points.values)
         shown = frame.holds(x, y)
         if points.cloud:
-            specks(painter, x[shown], y[shown], points.colour, many=len(x) > 200)
+            specks(painter, x[shown], y[shown], points.colour, area.width() * area.height() / max(1, shown.sum()))
         else:
             mark = "cross" if points.crossed else "hollow" if points.hollow else "point"
             stamp(painter, x[shown], y[shown], points.colour, mark)
@@ -91,7 +91,7 @@ def _paint_ground(painter: QPainter, frame: Frame, panel: Panel) -> None:
     for rule in panel.rules:
         x = np.full(2, frame.x(rule.at) // 1 + 0.5) if rule.upright else np.array([area.left(), area.right()])
         y = np.array([area.top(), area.bottom()]) if rule.upright else np.full(2, frame.y(rule.at) // 1 + 0.5)
-        stroke(painter, x, y, Key("", rule.colour, dash=rule.dash, fine=True))
+        stroke(painter, x, y, rule.key())
     for bars in panel.bars:
         _paint_bars(painter, frame, bars)
     painter.restore()
@@ -113,7 +113,8 @@ def _paint_bars(painter: QPainter, frame: Frame, bars: Bars) -> None:
         painter.fillRect(QRectF(left, y - half, right - left, 2 * half), ink)
     painter.setPen(QColor(theme.colours.muted))
     for text, right, y in zip(bars.texts, rights, rows, strict=False):
-        painter.drawText(QPointF(right + 8, y + metrics.capHeight() / 2), text)
+        left = right + 8 if right > area.right() else min(right + 8, area.right() - metrics.horizontalAdvance(text))
+        painter.drawText(QPointF(left, y + metrics.capHeight() / 2), text)
 
 
 def paint_curves(painter: QPainter, frame: Frame, panel: Panel, highlighted: Set[str]) -> None:

@@ -66,6 +66,9 @@ def read(plot: Plot, panel: Panel, frame: Frame, cursor: QPointF) -> Readout | N
         (points, index), time = near, near[0].times[near[1]]
         label = "excluded" if points.crossed else points.label
         readings += [reading(label, points.colour, time, points.values[index])] * bool(label)
+    elif joined := [line.times for line in panel.lines if line.joins]:
+        times = np.concatenate(joined)
+        time = times[np.abs(frame.x(times) - cursor.x()).argmin()]
     running = [
         line for line in panel.lines if (line.label or not line.pinned) and line.times[0] <= time <= line.times[-1]
     ]

@@ -79,13 +79,13 @@ def _picture(colour: str, mark: str, ratio: float, palette: object, right: int, 
     return image
 
 
-def specks(painter: QPainter, x: Floats, y: Floats, colour: str, many: bool) -> None:
-    """Faint squares, which darken where they overlap."""
+def specks(painter: QPainter, x: Floats, y: Floats, colour: str, room: float) -> None:
+    """Faint squares, which darken where they overlap. The less `room` each has, in square pixels, the fainter."""
     ratio, polygon = painter.device().devicePixelRatioF(), _polygon(x, y)
-    side = round((2 if many else 3) * ratio)
+    side = round((2 if room < 100 else 3) * ratio)
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-    painter.setPen(QPen(tint(colour, CLOUD_OPACITY * (0.7 if many else 2)), 0))
+    painter.setPen(QPen(tint(colour, CLOUD_OPACITY * min(max(math.sqrt(room) / 4, 0.2), 2)), 0))
     for across, down in np.ndindex(side, side):
         painter.drawPoints(polygon.translated((across - side / 2 + 0.5) / ratio, (down - side / 2 + 0.5) / ratio))
     painter.restore()

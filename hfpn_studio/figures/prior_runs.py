@@ -119,8 +119,7 @@ def _verdict(problem: Problem, score: Score, failed: int) -> tuple[str, dict[str
         ), shares
     if rare:
         return f"The priors reach the data, but only unusual runs reach {_listed(rare)}.", shares
-    inside = f"{np.mean(unusual == 0):.0%} of the measured means lie within the noise of the middle 90% of the runs"
-    return f"The priors can reach the data: {inside}.", shares
+    return f"The priors can reach the data: {np.mean(unusual == 0):.0%} lie in or near the band of their runs.", shares
 
 
 def _shown(problem: Problem, runs: _Runs, series: str) -> Iterator[tuple[list[Line], list[Area]]]:

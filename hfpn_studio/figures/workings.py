@@ -78,7 +78,9 @@ def describe_traces(posterior: Posterior, chosen: Sequence[str] = ()) -> Plot:
         lines = (
             Line(steps, y, key.colour, label=key.label, fine=True, joins=True) for y, key in zip(own, keys, strict=True)
         )
-        title = shortened(name, 22) + ("" if r_hat is None else f", R-hat {r_hat:.{3 if r_hat < 10 else 0}f}")
+        title = shortened(name, 22) + (
+            "" if r_hat is None else f", R-hat {r_hat:.{3 if r_hat < 1.1 else 2 if r_hat < 10 else 0}f}"
+        )
         panels.append(Panel(title, tuple(lines), name=name, limits=range_of(own, log), log=log))
     caption = f"{len(saved.chains)} of the {saved.all_chains:,} chains, with those that lie farthest from the rest"
     caption = f"All {saved.all_chains} chains" if len(saved.chains) == saved.all_chains else caption

@@ -28,6 +28,7 @@ benchmark: $(VENV)/installed-benchmark
 	$(BIN)/python -m benchmarks.inference
 	$(BIN)/python -m benchmarks.comparison
 	$(BIN)/python -m benchmarks.editor
+	$(BIN)/python -m benchmarks.workbench
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "HFPN Studio needs Python 3.11 or later: make PYTHON=python3.12")'

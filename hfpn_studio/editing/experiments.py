@@ -24,7 +24,10 @@ def set_conditions(project: Project, index: int, **changes: Any) -> None:
     others = (name_of(project, at) for at in range(len(project.experiments)) if at != index)
     if "name" in changes and (changes["name"] or str(index + 1)) in others:
         raise HfpnError(f"Another experiment is named {changes['name']!r}. Choose another name.")
-    project.experiments[index] = Experiment(old.data, **asdict(old.conditions) | changes)
+    own = old.conditions
+    if own.start == "initial" and not (own.values or own.stop or own.inputs):
+        changes.setdefault("start", None)  # its first knockout gets the start that a script's would
+    project.experiments[index] = Experiment(old.data, **asdict(own) | changes)
 
 
 def set_member(project: Project, index: int, part: str, name: str, value: object) -> None:

@@ -25,15 +25,21 @@ def why_fixed(quantity: Quantity) -> str:
     return ""
 
 
-def set_unknown(project: Project, names: Iterable[str], unknown: bool) -> None:
+def set_unknown(net: Net, names: Iterable[str], unknown: bool) -> None:
     """What has a prior already keeps it, and what cannot be estimated is passed over."""
-    net = project.net
     priors = _Priors(net)
     for quantity in map(net.quantity, names):
         if not unknown:
             net.put(replace(quantity, prior=None))
         elif quantity.prior is None and not why_fixed(quantity):
             net.put(replace(quantity, prior=priors.default(quantity)))
+
+
+def guessed(base: Net, variant: Net) -> list[str]:
+    """The values that a variant adds and leaves fixed, of the kinds that its base estimates."""
+    kinds = {type(own) for own in base.quantities.values() if own.prior is not None}
+    new = (own for name, own in variant.quantities.items() if name not in base and type(own) in kinds)
+    return [own.name for own in new if own.prior is None and not why_fixed(own)]
 
 
 class _Priors:

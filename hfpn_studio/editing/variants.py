@@ -7,7 +7,7 @@ from hfpn_studio.model import Net
 from hfpn_studio.project import Layout, Project
 
 
-def add_net(project: Project, net: Net, layout: Layout, name: str) -> None:
+def _add(project: Project, net: Net, layout: Layout, name: str) -> None:
     """A copy, under `name` if that is free. It becomes the current net."""
     taken = {own.name for own in project.nets}
     free = next(own for number in count(1) if (own := f"{name} {number}" if number > 1 else name) not in taken)
@@ -16,9 +16,14 @@ def add_net(project: Project, net: Net, layout: Layout, name: str) -> None:
     project.layout = layout
 
 
+def add_nets(project: Project, other: Project) -> None:
+    for net in other.nets:
+        _add(project, net, other.layouts[net], net.name)
+
+
 def duplicate_net(project: Project) -> None:
     stem = project.net.name.partition(", variant")[0]
-    add_net(project, project.net, project.layout, f"{stem}, variant")
+    _add(project, project.net, project.layout, f"{stem}, variant")
 
 
 def remove_net(project: Project) -> None:

@@ -35,7 +35,7 @@ class Toolbar(QToolBar):
             self.addActions(group)
             self.addSeparator()
         self.addWidget(finder)
-        self.nets = QComboBox(minimumContentsLength=20)
+        self.nets = QComboBox(minimumContentsLength=32)
         self.nets.setAccessibleName("Net")
         self.nets.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self._net_choice = [self.addSeparator(), self.addWidget(self.nets)]

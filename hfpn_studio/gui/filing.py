@@ -173,7 +173,7 @@ class Filing:
         project = self._settled()
 
         def write(path: Path) -> None:
-            load_engine("formats.report")
+            load_engine("formats.report.contents")
             hs.report(project, path)
 
         self._export("Save a report", {".html": "Web page"}, write, "-report")

@@ -46,10 +46,12 @@ QTabBar::tab {{ color: {muted}; border-bottom: 2px solid transparent; padding: 5
 QTabBar::tab:selected {{ color: {ink}; border-bottom-color: {accent}; }}
 QHeaderView::section {{ background: {chrome}; color: {muted}; padding: 3px 6px; border: none; }}
 QHeaderView::section {{ border-bottom: 1px solid {rule}; border-right: 1px solid {rule}; }}
+QListWidget {{ selection-background-color: {selected}; selection-color: {ink}; }}
 QTableView {{ gridline-color: {rule}; selection-background-color: {selected}; selection-color: {ink}; }}
 QLabel#heading {{ font-size: 15px; font-weight: bold; }}
 QLabel#title {{ font-size: 26px; font-weight: bold; }}
 QLabel#muted {{ color: {muted}; }}
+QLabel#help {{ color: {muted}; font-size: 11px; padding-bottom: 5px; }}
 QLabel#strong {{ font-weight: bold; }}
 QLabel#group {{ color: {muted}; font-size: 11px; font-weight: bold; padding: 7px 0 2px 2px; }}
 #palette, #bar {{ background: {chrome}; }}

@@ -93,6 +93,7 @@ class Window(QMainWindow):
         self.welcome.new_button.clicked.connect(filing.new)
         self.welcome.open_button.clicked.connect(filing.choose_project)
         self.toolbar.nets.textActivated.connect(self._choose_net)
+        self.steps.turned.connect(lambda: self.commands.canvas.set_in_view(self.steps.page is None))
         self.finder.done.connect(canvas.setFocus)
         self.finder.textEdited.connect(lambda: self.steps.turn_to("Net"))
         for signal in (canvas.tool_changed, self.steps.turned):

@@ -169,9 +169,12 @@ class Project:
 
     def add_run(self, run: SavedRun, snapshots: dict[str, Snapshot]) -> int:
         """Record a run and change nothing else. It takes the place of any that it repeats. Returns its number."""
-        run = replace(run, number=1 + max((own.number for own in self.saved_runs()), default=0))
+        runs = self.saved_runs()
+        kin = [old for old in runs if type(old) is type(run) and parts_of(old)[0].net == parts_of(run)[0].net]
+        following = 1 + max((old.number for old in runs), default=0)
+        run = replace(run, number=kin[-1].number if kin and _repeats(run, kin[-1]) else following)
         self.snapshots = self.snapshots | snapshots
-        self.set_runs([*(old for old in self.saved_runs() if not _repeats(run, old)), run])
+        self.set_runs([*(old for old in runs if not _repeats(run, old)), run])
         return run.number
 
     def remove_run(self, number: int) -> None:
@@ -181,6 +184,7 @@ class Project:
         return sorted([*self.fits, *self.posteriors, *self.comparisons], key=lambda run: run.number)
 
     def set_runs(self, runs: Sequence[SavedRun]) -> None:
+        runs = sorted(runs, key=lambda run: run.number)
         self.fits = [run for run in runs if isinstance(run, SavedFit)]
         self.posteriors = [run for run in runs if isinstance(run, SavedPosterior)]
         self.comparisons = [run for run in runs if isinstance(run, SavedComparison)]

@@ -23,6 +23,11 @@ class CompareOptions(Record, frozen=True, omit_defaults=False):
     evidence: Annotated[bool, about("Sample each net's posterior, for its evidence.")] = False
     cross_validation: Annotated[int, about("Cross-validate in this many folds.", ge=0, le=1000)] = 0
 
+    @property
+    def idle(self) -> str:
+        """The option that only the other way of scoring uses."""
+        return "perturbation" if self.as_published else "observation_variance"
+
 
 def checked_compare_options(options: dict[str, Any]) -> CompareOptions:
     if isinstance(folds := options.get("cross_validation"), bool):
@@ -30,7 +35,7 @@ def checked_compare_options(options: dict[str, Any]) -> CompareOptions:
     chosen, default = checked_options(CompareOptions, "compare", options), CompareOptions()
     if chosen.runs is not None and not _RUNS[0] <= chosen.runs <= _RUNS[1]:
         raise HfpnError(f"compare: runs={chosen.runs} is not allowed. Give a number from {_RUNS[0]} to {_RUNS[1]:,}.")
-    idle = "perturbation" if chosen.as_published else "observation_variance"
+    idle = chosen.idle
     if getattr(chosen, idle) != getattr(default, idle):
         raise HfpnError(f"compare: {idle} has no meaning with as_published={chosen.as_published}. Leave it out.")
     return chosen

@@ -2,7 +2,7 @@ import gc
 import sys
 
 import pytest
-from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtCore import QEvent, QPoint, Qt, QTimer
 from PySide6.QtGui import QKeySequence, QMouseEvent
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit, QMessageBox
 
@@ -16,7 +16,7 @@ from hfpn_studio.gui.jobs import Jobs
 from hfpn_studio.gui.window import Window
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-PATIENCE = 300_000  # milliseconds; the first run compiles the engine
+PATIENCE = int(__import__("os").environ.get("PAT", 300_000))  # milliseconds; the first run compiles the engine
 
 
 class User:
@@ -84,6 +84,38 @@ class User:
 
     def press(self, command):
         self.click(self.window.toolbar.widgetForAction(getattr(self.window.commands, command)))
+
+    def turn_to(self, title, tabs=None):
+        tabs = tabs or self.window.steps.tabs
+        QApplication.processEvents()
+        index = [tabs.tabText(at) for at in range(tabs.count())].index(title)
+        self.actions += 1
+        self.qtbot.mouseClick(tabs, LEFT, pos=tabs.tabRect(index).center())
+        QApplication.processEvents()
+
+    def click_item(self, view, row, column=0, tick=False):
+        QApplication.processEvents()
+        box = view.visualRect(view.model().index(row, column))
+        self.actions += 1
+        self.qtbot.mouseClick(
+            view.viewport(), LEFT, pos=QPoint(box.left() + 8, box.center().y()) if tick else box.center()
+        )
+
+    def fill(self, entry, text):
+        QApplication.processEvents()
+        self.click(entry)
+        entry.selectAll()
+        self.type(text) if text else (self.key("Del"), self.key("Return"))
+
+    def pick(self, box, start):
+        """The choice of a list whose words start so."""
+        QApplication.processEvents()
+        self.click(box)
+        view, row = box.view(), next(at for at in range(box.count()) if box.itemText(at).startswith(start))
+        view.setCurrentIndex(view.model().index(row, 0))
+        self.actions += 1
+        self.qtbot.keyClick(view, Qt.Key.Key_Return)
+        self.refocus()
 
     def open(self, project):
         self.window.open(examples().get(project, project))

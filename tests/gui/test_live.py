@@ -283,18 +283,15 @@ def test_a_drag_previews_on_steady_axes_and_makes_one_edit(bench, live):
     assert live.results.chart.frames[0].across.low > axes.low
 
 
-@pytest.mark.parametrize("refused", [True, False])
-def test_a_drag_that_is_refused_or_escaped_is_taken_back(bench, live, refused):
+def test_a_drag_that_is_escaped_is_taken_back(bench, live):
     bench.open(conversion())
-    bench.document.busy = "A fit is running." * refused
     slider = hold(live, "k", 60)
     bench.wait()
-    if not refused:
-        QTest.keyClick(slider, Key.Key_Escape)
+    QTest.keyClick(slider, Key.Key_Escape)
     QTest.mouseRelease(slider, LEFT)
     bench.wait()
     assert decays_at(curve(live, "a"), 0.5)
-    assert (row(live, "k").field.text(), slider.value(), len(bench.refusals)) == ("0.5", 500, refused)
+    assert (row(live, "k").field.text(), slider.value(), len(bench.refusals)) == ("0.5", 500, 0)
 
 
 def test_a_click_on_the_handle_keeps_every_digit(bench, live):

@@ -35,6 +35,7 @@ class CanvasCommands(QObject):
         super().__init__(canvas)
         self._canvas, self._document, self._jobs = canvas, canvas.document, jobs
         self._conditions: dict[QAction, Callable[[], object]] = {}
+        self._in_view = True
         action, edit, document = self._action, self._edit, canvas.document
 
         def spots(least: int = 1) -> bool:
@@ -109,8 +110,13 @@ class CanvasCommands(QObject):
         self._conditions[action] = when or (lambda: self._document.selection)
         return action
 
+    def set_in_view(self, in_view: bool) -> None:
+        """No command acts on a canvas that the user cannot see."""
+        self._in_view = in_view
+        self._enable()
+
     def _enable(self) -> None:
-        answers = {condition: bool(condition()) for condition in set(self._conditions.values())}
+        answers = {condition: self._in_view and bool(condition()) for condition in set(self._conditions.values())}
         for action, condition in self._conditions.items():
             action.setEnabled(answers[condition])
         for menu in (self.align_menu, self.colour_menu, self.arc_menu):

@@ -16,7 +16,12 @@ from hfpn_studio.project import Project
 Change = Callable[[str, Callable[[Project], object]], None]
 
 _MOST_SERIES = 200
-_STARTS = {"initial": "the net's initial values", "estimated": "values of its own, estimated", "settled": "settled"}
+_STARTS = {
+    "auto": "what suits its conditions",
+    "initial": "the net's initial values",
+    "estimated": "values of its own, estimated",
+    "settled": "settled",
+}
 _START_HELP = (
     "Settled means the steady state or the lasting rhythm that the net reaches under these conditions, as in an "
     "animal that has long been so."

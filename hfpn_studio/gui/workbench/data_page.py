@@ -1,15 +1,16 @@
 """The experiments with their conditions, beside their measurements. A click excludes one."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
-from msgspec.structs import replace
+import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QListWidget
 
 from hfpn_studio.editing import experiments as edits
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.figures import Panel, Plot, Points
+from hfpn_studio.figures import Line, Panel, Plot, Points
 from hfpn_studio.figures.tables import describe_experiments
 from hfpn_studio.gui.document import Document
 from hfpn_studio.gui.engine import load_engine
@@ -39,8 +40,8 @@ class DataPage(Page):
         self._details = holding(
             column(
                 self.experiments, self.conditions,
+                plain_label("UNITS, TIME AND NOISE OF ALL EXPERIMENTS", "group"), self.settings,
                 plain_label("WHAT EACH SERIES MEASURES", "group"), self.series,
-                plain_label("UNITS, TIME AND NOISE", "group"), self.settings,
             )
         )  # fmt: skip
         buttons = row(plain_label("Experiments", "heading", wrap=False), None, self.load_button, self.paste_button)
@@ -51,7 +52,7 @@ class DataPage(Page):
         self.experiments.currentRowChanged.connect(self._show_conditions)
         self.view.chart.point_clicked.connect(self._toggle)
 
-    def refresh(self, before: Project | None) -> None:
+    def show_project(self, before: Project | None) -> None:
         project = self.document.project
         if same_problem(project, before):
             return
@@ -99,8 +100,15 @@ def _plot(project: Project) -> Plot:
     """With each series titled by what it measures, even where that was matched by name."""
     shown = project.copy()
     observe = {series: target for series, target in edits.observed(project).items() if target is not None}
-    shown.settings = replace(project.settings, observe=observe)
-    return describe_experiments(shown)
+    shown.settings = project.settings.updated(observe=observe)
+    plot = describe_experiments(shown)
+    panels = (replace(own, lines=tuple(_means(p) for p in own.points if not p.crossed)) for own in plot.panels)
+    return replace(plot, panels=tuple(panels), caption=f"{plot.caption} Lines join the means.")
+
+
+def _means(points: Points) -> Line:
+    times, cell = np.unique(points.times, return_inverse=True)
+    return Line(times, np.bincount(cell, points.values) / np.bincount(cell), points.colour, label="mean", pinned=True)
 
 
 def _checked(project: Project) -> tuple[str, str]:
@@ -111,6 +119,5 @@ def _checked(project: Project) -> tuple[str, str]:
         return f"These data cannot be fitted yet. {error}", "poor"
     count, excluded = len(project.experiments), sum(len(own.data.excluded) for own in project.experiments)
     text = f"{data.count:,} measurements of {len(data.series):,} series" + f" in {count} experiments" * (count > 1)
-    return f"{text} will be fitted." + f" {excluded:,} {'is' if excluded == 1 else 'are'} excluded." * (
-        excluded > 0
-    ), "plain"
+    aside = f" {excluded:,} {'is' if excluded == 1 else 'are'} excluded." * (excluded > 0)
+    return f"{text} will be fitted.{aside}", "plain"

@@ -40,10 +40,14 @@ class Row(NamedTuple):
 
 
 class Form(QWidget):
-    """Its widgets last for as long as the same rows come again, so typing and focus survive a refresh."""
+    """Its widgets last for as long as the same rows come again, so typing and focus survive a refresh.
 
-    def __init__(self) -> None:
+    One that `explains` has each row's help under it, and not only in a tooltip.
+    """
+
+    def __init__(self, explains: bool = False) -> None:
         super().__init__()
+        self._explains = explains
         self.editors: dict[str, Any] = {}
         self.removers: dict[str, QToolButton] = {}
         self._rows: dict[str, Row] = {}
@@ -77,17 +81,19 @@ class Form(QWidget):
                 editor.confirmed.connect(partial(self._write, key))
             if isinstance(editor, Tick):
                 editor.setText(row.title.replace("&", "&&"))
-                self._grid.addWidget(editor, 2 * line, 0, 1, 3)
+                self._grid.addWidget(editor, 3 * line, 0, 1, 3)
             else:
                 label = plain_label(shortened(row.title, 24), wrap=False)
                 label.setToolTip(editor.toolTip())
-                self._grid.addWidget(label, 2 * line, 0)
-                self._grid.addWidget(editor, 2 * line, 1, 1, 1 if row.remove else 2)
+                self._grid.addWidget(label, 3 * line, 0)
+                self._grid.addWidget(editor, 3 * line, 1, 1, 1 if row.remove else 2)
             if row.remove:
-                self._grid.addWidget(self._remover(key), 2 * line, 2)
+                self._grid.addWidget(self._remover(key), 3 * line, 2)
             fault = self._faults[key] = plain_label(style="fault")
-            self._grid.addWidget(fault, 2 * line + 1, 0, 1, 3)
+            self._grid.addWidget(fault, 3 * line + 1, 0, 1, 3)
             fault.hide()
+            if self._explains and row.help:
+                self._grid.addWidget(plain_label(row.help, "help"), 3 * line + 2, 0, 1, 3)
             if isinstance(editor, Entry):
                 editor.judged.connect(partial(self._show_refusal, key))
 
@@ -118,7 +124,7 @@ class Form(QWidget):
             fault = ""
         except HfpnError as error:
             fault = str(error)
-        if self.editors.get(key) is editor:
+        if editor in self.editors.values():
             editor.refuse(fault) if fault and isinstance(editor, Entry) else editor.revert()
             self._tell(key, fault)
 

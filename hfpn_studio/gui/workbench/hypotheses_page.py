@@ -7,12 +7,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem
 
 import hfpn_studio as hs
+from hfpn_studio.data.messages import listing
 from hfpn_studio.editing.arrangement import complete_layouts
 from hfpn_studio.editing.element_fields import NET_NAME
 from hfpn_studio.editing.fields import set_field
-from hfpn_studio.editing.variants import add_net, duplicate_net, remove_net
+from hfpn_studio.editing.unknowns import guessed, set_unknown
+from hfpn_studio.editing.variants import add_nets, duplicate_net, remove_net
 from hfpn_studio.estimation.advice import FITS
 from hfpn_studio.figures.net.colouring import by_difference
+from hfpn_studio.gui.dialogs import Button, ask
 from hfpn_studio.gui.document import Document
 from hfpn_studio.gui.jobs import Jobs
 from hfpn_studio.gui.text import plain_label
@@ -61,7 +64,7 @@ class HypothesesPage(Page):
         left = column(
             plain_label("Rival nets", "heading"), self.nets,
             row(self.duplicate_button, self.add_button, self.remove_button, None), self.details,
-            plain_label("COMPARISON", "group"), self.how, self.form, self.lack, row(None, self.compare_button), None,
+            plain_label("COMPARISON", "group"), self.how, self.lack, row(None, self.compare_button), self.form, None,
             margin=12,
         )  # fmt: skip
         below = column(row(self._heading, self.edit_button), self.differences, margin=10)
@@ -79,7 +82,7 @@ class HypothesesPage(Page):
         last = project.comparisons[-1].comparison.options if project.comparisons else None
         self.form.show_options(last or CompareOptions(seed=project.fit_options.seed))
 
-    def refresh(self, before: Project | None = None) -> None:
+    def show_project(self, before: Project | None = None) -> None:
         project = self.document.project
         net, base, names = project.net, self._tinting.base_of(project), [own.name for own in project.nets]
         self.nets.blockSignals(True)
@@ -143,7 +146,7 @@ class HypothesesPage(Page):
 
     def _set_base(self, name: str) -> None:
         self._tinting.choose(self._tinting.mode, name)
-        self.refresh()
+        self.show_project()
 
     def _edit_net(self) -> None:
         self._tinting.choose("differences")
@@ -162,12 +165,34 @@ class HypothesesPage(Page):
             return other
 
         def add(other: Project) -> None:
-            self.attempt("new variant", lambda own: [add_net(own, n, other.layouts[n], n.name) for n in other.nets])
+            self.attempt("new variant", lambda own: add_nets(own, other))
 
         if path := self._choose_file():
             self.jobs.start("rival", lambda _: read(path), add)
 
     def compare(self) -> None:
-        if self.commit_pending():
+        if self.commit_pending() and self._guesses_settled():
             project = self.document.project
             self._running.start(Order.compare(project, self.rivals, project.fit_options, self.form.options))
+
+    def _guesses_settled(self) -> bool:
+        """A newly drawn arc has a threshold that nobody chose, and the right hypothesis could lose by it."""
+        project = self.document.project
+        base = self._tinting.base_of(project)
+        guesses = {net.name: guessed(base, net) for net in project.nets if net.name in self.rivals}
+        if not (names := [*dict.fromkeys(name for own in guesses.values() for name in own)]):
+            return True
+        question = (
+            f"These new values are fixed, and not estimated: {listing(names, 12)}. "
+            "If they are only guesses, a right hypothesis can lose by them."
+        )
+        answers = {Button.Yes: "Estimate them", Button.No: "Keep them fixed", Button.Cancel: "Cancel"}
+        answer = ask(self, question, answers)
+
+        def estimate(draft: Project) -> None:
+            for net in draft.nets:
+                set_unknown(net, guesses.get(net.name, ()), True)
+
+        if answer == Button.Yes:
+            self.attempt("choice of unknowns", estimate)
+        return answer != Button.Cancel

@@ -1,6 +1,6 @@
 """The form of an options record, derived from the types and descriptions of its fields."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -12,18 +12,27 @@ from hfpn_studio.editing.notation import number_from, written
 from hfpn_studio.estimation.options import methods_of
 from hfpn_studio.gui.workbench.form import Form, Row
 from hfpn_studio.records import Record
+from hfpn_studio.selection.records import CompareOptions
 
 R = TypeVar("R", bound=Record)
 
 _FOR_SCRIPTS = {"custom"}  # a choice that needs a function
+_WORDS = {
+    "map": "data and priors (MAP)",
+    "maximum-likelihood": "maximum likelihood",
+    "least-squares": "least squares",
+    "gauss-newton": "Gauss-Newton",
+    "coordinate-descent": "coordinate descent",
+    "single-coordinate": "one value at a time",
+}
 
 
 class OptionsForm(Form, Generic[R]):
     """`checked` makes the record from a user's options, as the verb that takes it does."""
 
-    def __init__(self, options: R, checked: Callable[[dict[str, Any]], R], without: Collection[str] = ()) -> None:
-        super().__init__()
-        self._checked, self._without = checked, {"method", *without}
+    def __init__(self, options: R, checked: Callable[[dict[str, Any]], R]) -> None:
+        super().__init__(explains=True)
+        self._checked = checked
         self.show_options(options)
 
     def show_options(self, options: R) -> None:
@@ -34,7 +43,7 @@ class OptionsForm(Form, Generic[R]):
         record, method = type(self.options), getattr(self.options, "method", None)
         for field in inspect.type_info(record).fields:  # type: ignore[attr-defined]
             name, owners = field.name, methods_of(record, field.name)
-            if name in self._without or (owners and method not in owners):
+            if name == "method" or (owners and method not in owners) or name in self._idle(self.options):
                 continue
             kinds = {type(kind): kind for kind in getattr(field.type.type, "types", [field.type.type])}
             value, optional = getattr(self.options, name), inspect.NoneType in kinds
@@ -42,7 +51,7 @@ class OptionsForm(Form, Generic[R]):
             row = Row(name, name.replace("_", " ").capitalize(), value, partial(self._set, name), about)
             if inspect.LiteralType in kinds:
                 values = (own for own in kinds[inspect.LiteralType].values if own not in _FOR_SCRIPTS)
-                yield row._replace(choices={own: own for own in values})
+                yield row._replace(choices={own: _WORDS.get(own, own) for own in values})
             elif inspect.BoolType in kinds:
                 yield row._replace(choices={None: "automatic", True: "yes", False: "no"}) if optional else row
             else:
@@ -50,6 +59,10 @@ class OptionsForm(Form, Generic[R]):
                 text = noise_text(value) if each else str(value) if isinstance(value, int) else written(value)
                 blank = "none" if each else "automatic" if optional else written(field.default)
                 yield row._replace(value=text, write=partial(self._type, name, each), blank=blank)
+
+    @staticmethod
+    def _idle(options: Record) -> tuple[str, ...]:
+        return (options.idle,) if isinstance(options, CompareOptions) else ()
 
     def _type(self, name: str, each: bool, text: str) -> None:
         if each or not text:
@@ -59,4 +72,7 @@ class OptionsForm(Form, Generic[R]):
             self._set(name, int(number) if number % 1 == 0 and abs(number) < 2**63 else number)
 
     def _set(self, name: str, value: object) -> None:
-        self.show_options(self._checked(asdict(self.options) | {name: value}))
+        options = asdict(self.options) | {name: value}
+        if name == "as_published":  # each way of scoring has a number of its own, which the other refuses
+            options |= {"perturbation": None, "observation_variance": None}
+        self.show_options(self._checked(options))

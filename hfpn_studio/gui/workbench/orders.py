@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from shutil import rmtree
+from tempfile import mkdtemp
 from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import finalize
 
 from msgspec.structs import asdict
 
@@ -51,7 +53,8 @@ class Order:
         self.done = 0
         self.leader: tuple[Problem, dict[str, float]] | None = None
         self._fits: dict[str, Fit] = {}
-        self._folder = TemporaryDirectory(prefix="hfpn-", ignore_cleanup_errors=True)
+        self._folder = Path(mkdtemp(prefix="hfpn-"))
+        finalize(self, rmtree, self._folder, ignore_errors=True)  # no sooner, since a dropped job may still write
 
     @classmethod
     def fit(cls, project: Project, options: FitOptions) -> Order:
@@ -76,11 +79,8 @@ class Order:
 
     def work(self, job: Job) -> Finding:
         load_engine("selection.comparing", "project.comparisons")
-        checkpoint = Path(self._folder.name) / f"{self.done}.npz"
+        checkpoint = self._folder / f"{self.done}.npz"
         return self.steps[self.done].work({"progress": job.report, "cancel": job.cancel, "checkpoint": checkpoint})
-
-    def close(self) -> None:
-        self._folder.cleanup()
 
     def _watching(self, problem: Problem) -> Callable[[dict[str, float]], None]:
         self.leader = problem, {}

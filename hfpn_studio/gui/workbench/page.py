@@ -52,14 +52,14 @@ class Page(QSplitter):
         """The one in view."""
         return next((chart.plot for chart in self.findChildren(Chart) if chart.isVisible()), None)
 
-    def refresh(self, before: Project | None) -> None:
+    def show_project(self, before: Project | None) -> None:
         """Show the document's project. `before` was on show until now."""
         raise NotImplementedError
 
     def _follow(self) -> None:
         if self.isVisible() and self.document.project is not self._shown:
             before, self._shown = self._shown, self.document.project
-            self.refresh(before)
+            self.show_project(before)
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -91,7 +91,9 @@ def same_problem(one: Project, other: Project | None) -> bool:
 
 
 def push(text: str, pressed: Callable[[], object], tip: str = "", style: str = "") -> QPushButton:
-    button = QPushButton(text, toolTip=tip, objectName=style)
+    button = QPushButton(text)
+    button.setToolTip(tip)
+    button.setObjectName(style)
     button.clicked.connect(lambda: pressed())
     return button
 
@@ -123,7 +125,8 @@ def holding(layout: QLayout) -> QWidget:
 
 
 def scrolling(layout: QLayout) -> QScrollArea:
-    area = QScrollArea(widgetResizable=True, horizontalScrollBarPolicy=Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area = QScrollArea(widgetResizable=True)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     area.setFrameShape(QFrame.Shape.NoFrame)
     area.setWidget(holding(layout))
     area.setMinimumWidth(260)

@@ -108,7 +108,7 @@ class PriorTable(QAbstractTableModel):
         return True
 
     def tick(self, names: list[str], unknown: bool) -> None:
-        self._attempt("choice of unknowns", lambda project: set_unknown(project, names, unknown))
+        self._attempt("choice of unknowns", lambda project: set_unknown(project.net, names, unknown))
 
 
 class PriorCells(QStyledItemDelegate):

@@ -48,7 +48,7 @@ class ResultView(QWidget):
         self.unknowns.setFixedWidth(130)
         self.unknowns.setFrameShape(QFrame.Shape.NoFrame)
         self.unknowns.setAccessibleName("Unknowns to plot")
-        self.unknowns.setToolTip("With none ticked, the plot shows the most telling.")
+        self.unknowns.setToolTip("Tick the unknowns to plot. With none ticked, it shows the most telling.")
         self._pages, self._plots = QStackedWidget(), holding(row(self.view, self.unknowns, gap=0))
         for page in (self._plots, self.net, self.listings, self.summary):
             self._pages.addWidget(page)
@@ -67,7 +67,7 @@ class ResultView(QWidget):
         self._reading, self._net_name, wanted = reading, net, self.key * same_kind
         titles = {key: view.title for key, view in reading.views.items()}
         if hasattr(reading.result, "problem"):
-            titles |= {key: title for key, (title, _) in _NETS.items()} | {"tables": "Estimates"}
+            titles |= {key: title for key, (title, _) in _NETS.items()} | {"tables": "Tables"}
         else:
             titles = {"tables": "Ranking"} | titles
         titles["summary"] = "Summary"

@@ -26,6 +26,11 @@ from hfpn_studio.gui.workbench.readings import Line, Reading, lines_of, read
 from hfpn_studio.gui.workbench.result_view import ResultView
 from hfpn_studio.project import Project
 
+_APPLIES = {
+    "fit": "Set the unknowns to these estimates",
+    "posterior": "Set the unknowns to the draw that is nearest to the medians",
+    "comparison": "Set the unknowns of each net to its estimates",
+}
 _NO_RUNS = "Fits, posteriors and comparisons appear here, and are saved with the project. Start one under Run."
 
 
@@ -54,7 +59,7 @@ class ResultsPage(Page):
         self.runs.setFrameShape(QFrame.Shape.NoFrame)
         self.runs.setItemDelegate(_TwoLines(self))
         self.runs.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.apply_button = push("Apply to the net", self.apply, "Set the unknowns to this run's values", "main")
+        self.apply_button = push("Apply to the net", self.apply, style="main")
         self.copy_button = push("Copy as Python", self.copy_script, "A script that repeats this run")
         self.plot_button = push("Export plot…", export_plot)
         self.remove_button = push("Remove", self._remove, "Remove this run from the project")
@@ -79,7 +84,7 @@ class ResultsPage(Page):
         """When the list is next made."""
         self._wanted = number
 
-    def refresh(self, before: Project | None) -> None:
+    def show_project(self, before: Project | None) -> None:
         project = self.document.project
         if not project.saved_runs():
             self.jobs.drop("runs")
@@ -123,8 +128,8 @@ class ResultsPage(Page):
         assert self.line is not None
         run, self.reading = self.line.run, reading
         self._tell(reading.verdict, reading.tone)
-        self.result.show_reading(reading, run.net, same_kind=run.kind == self._kind)
-        self._kind = run.kind
+        same_kind, self._kind = run.kind == self._kind, run.kind
+        self.result.show_reading(reading, run.net, same_kind)
 
     def _failed(self, error: Exception) -> None:
         self._tell(str(error), "poor")
@@ -145,6 +150,7 @@ class ResultsPage(Page):
         self.remove_button.setEnabled(self.line is not None)
         if reading is not None:
             self.apply_button.setEnabled(bool(reading.estimates))
+            self.apply_button.setToolTip(_APPLIES[self._kind] if reading.estimates else "It has no trustworthy values")
             self.apply_button.setText("Apply to the net" + "s" * (len(reading.estimates) > 1))
             self.plot_button.setEnabled(self.result.key in reading.views)
 

@@ -42,7 +42,8 @@ class RunPage(Page):
         self.methods, self.view = QListWidget(), PlotView(jobs, "best so far")
         self.title, self.suits, self.lack = plain_label(style="heading"), plain_label(), plain_label(style="fault")
         self.form: OptionsForm[Any] = OptionsForm(FitOptions(), _checked)
-        self.from_fit = QCheckBox("Start from the best fit", checked=True)
+        self.from_fit = QCheckBox("Start from the best fit")
+        self.from_fit.setChecked(True)
         self.from_fit.setToolTip("If the net as it is has no fit, one is made first.")
         self.start_button = push("Start", self.start, style="main")
         self._list_methods()
@@ -112,7 +113,7 @@ class RunPage(Page):
             from_fit = self.from_fit.isChecked() and options.method in FROM_A_FIT and not lack_of(project, True)
             self._running.start(Order.sample(project, options, from_fit))
 
-    def refresh(self, before: Project | None) -> None:
+    def show_project(self, before: Project | None) -> None:
         if not same_problem(self.document.project, before):
             self._follow_run()
 

@@ -56,13 +56,17 @@ class Running(QObject):
     def abandon(self) -> None:
         """Steps that had ended stay recorded."""
         self._jobs.drop(JOB)
-        self.order = self._unfinished = None  # its folder goes when its job lets go of it
+        self.order = self._unfinished = None
         self._set("idle")
 
     def _interrupt(self, state: State) -> None:
-        if job := self._jobs.get(JOB):
-            job.cancel.set()
-            self._set(state)
+        if (job := self._jobs.get(JOB)) is None:
+            return
+        job.cancel.set()
+        self._set(state)
+        if job.progress is None:  # it has found nothing yet, and may be compiling, which cannot be cut short
+            self._jobs.drop(JOB)
+            self._failed(HfpnError())
 
     def _set(self, state: State) -> None:
         self.state = state
@@ -118,10 +122,9 @@ class Running(QObject):
             self._record(finding)
         elif not (quietly or self._last_number):
             self._say(f"The {order.noun} was stopped before it had found anything. Nothing was changed.")
-        self._apply(order.project)
-        order.close()
         self.order = self._unfinished = None
         self._set("idle")
+        self._apply(order.project)
         self.ended.emit(self._last_number, order.noun)
 
     def _apply(self, then: Project) -> None:

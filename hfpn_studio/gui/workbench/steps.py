@@ -43,7 +43,8 @@ class Steps(QWidget):
             "Results": self.results,
             "Hypotheses": self.hypotheses,
         }
-        self.tabs, self._stack = QTabBar(objectName="steps", usesScrollButtons=False), QStackedWidget()
+        self.tabs, self._stack = QTabBar(usesScrollButtons=False), QStackedWidget()
+        self.tabs.setObjectName("steps")
         for title, page in self.pages.items():
             self.tabs.addTab(title)
             self._stack.addWidget(page)
@@ -121,6 +122,6 @@ class Steps(QWidget):
         self.results.choose(number)
         if self.title in ("Run", "Results") or (self.title, noun) == ("Hypotheses", "comparison"):
             self.turn_to("Results")
-            self.results.refresh(None)
+            self.results.show_project(None)
         elif not self._status_bar.currentMessage():
             self._say(f"The {noun} has ended. It is run {number} under Results.")

@@ -12,7 +12,7 @@ from hfpn_studio.gui.workbench.plot_view import PlotView
 from hfpn_studio.gui.workbench.prior_table import USE, PriorCells, PriorTable
 from hfpn_studio.project import Project
 
-_LETTERS = (11, 12, 7, 13, 12, 10, 20)  # the width of each column, in noughts
+_LETTERS = (11, 12, 7, 12, 13, 10, 20)  # the width of each column, in noughts
 
 
 class UnknownsPage(Page):
@@ -21,7 +21,7 @@ class UnknownsPage(Page):
     def __init__(self, document: Document, jobs: Jobs) -> None:
         super().__init__(document, jobs)
         self.priors, self.table, self.view = PriorTable(self.attempt), QTableView(), PlotView(jobs, "prior plot")
-        self.count = plain_label(style="heading", wrap=False)
+        self.heading = plain_label(style="heading", wrap=False)
         self.filter = QLineEdit(placeholderText="Filter", clearButtonEnabled=True)
         self.filter.setMaximumWidth(170)
         self.all_button = push("Tick all", lambda: self._tick(True), "All that are listed, or those selected")
@@ -38,18 +38,18 @@ class UnknownsPage(Page):
         for index, letters in enumerate(_LETTERS):
             table.setColumnWidth(index, self.fontMetrics().horizontalAdvance("0" * letters))
         table.horizontalHeader().setSectionResizeMode(USE, QHeaderView.ResizeMode.Stretch)
-        bar = row(self.count, None, self.filter, self.all_button, self.none_button, margin=10)
+        bar = row(self.heading, None, self.filter, self.all_button, self.none_button, margin=10)
         self.split(holding(column(bar, table, gap=0)), self.view, 720)
         self.filter.textChanged.connect(self._list)
         table.selectionModel().selectionChanged.connect(self._name_buttons)
 
-    def refresh(self, before: Project | None) -> None:
+    def show_project(self, before: Project | None) -> None:
         project = self.document.project
         if same_problem(project, before):
             return
         self._list()
         quantities = project.net.quantities.values()
-        self.count.setText(f"{sum(own.prior is not None for own in quantities):,} of {len(quantities):,} are unknown")
+        self.heading.setText(f"{sum(own.prior is not None for own in quantities):,} of {len(quantities):,} are unknown")
         if project.experiments:
             self.view.describe(lambda: _preview(project))
         else:

@@ -1,0 +1,206 @@
+import math
+import threading
+from typing import get_args
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QGuiApplication
+
+import hfpn_studio as hs
+from hfpn_studio.bundled import examples
+from hfpn_studio.estimation import options as fitting
+from hfpn_studio.estimation.sampling import options as sampling
+from hfpn_studio.gui.workbench import prior_table
+from hfpn_studio.gui.workbench.running import duration
+
+TIMES = np.arange(8.0)
+
+
+def opened(user, project, folder):
+    hs.save(project, folder / "own.hfpn")
+    user.open(folder / "own.hfpn")
+    return user.window.steps
+
+
+@pytest.fixture
+def steps(user, tmp_path):
+    """On data that halve each hour, but for one outlier."""
+    net = hs.Net("decay", step=0.01, time_unit="h")
+    net.add_parameter("k", 2.0, prior=hs.LogNormal(1.0))
+    net.add_entity("x", 8.0)
+    net.add_signal("light", hs.LightDark())
+    net.add_process("loss", rate="k * x", inputs={"x": 1})
+    values = 8 * 0.5 ** TIMES[:, None] + [-0.03, 0.03]
+    values[5, 1] = 6
+    project = hs.Project.of(hs.Problem(net, hs.Table.from_arrays(TIMES, {"x": values, "spare": 2 * values})))
+    project.fit_options = fitting.FitOptions(starts=2)
+    return opened(user, project, tmp_path)
+
+
+@pytest.fixture
+def long_fit(user, tmp_path):
+    """A fit that is under way, and far from its end."""
+    project = hs.load(examples()["clock"])
+    project.fit_options = fitting.FitOptions(starts=2000)
+    steps = opened(user, project, tmp_path)
+    user.press("fit")
+    user.wait(lambda: steps.progress.value() >= 5)
+    return steps
+
+
+def click_point(user, chart, time, value):
+    frame = chart.frames[0]
+    x, y = float(frame.across.shares(time)), float(frame.up.shares(value))
+    at = frame.area.bottomLeft() + QPointF(x * frame.area.width(), -y * frame.area.height())
+    user.qtbot.mouseClick(chart.viewport(), Qt.MouseButton.LeftButton, pos=at.toPoint())
+    user.wait()
+
+
+def test_a_click_excludes_a_point_and_another_brings_it_back(user, steps):
+    user.turn_to("Data")
+    user.wait()
+    click_point(user, steps.data.view.chart, 5, 6)
+    assert steps.data.view.banner.text() == "15 measurements of 1 series will be fitted. 1 is excluded."
+    user.press("fit")
+    user.wait()
+    assert user.document.project.net["k"].value == pytest.approx(math.log(2), rel=0.01)
+    assert steps.title == "Results" and not steps.results.staleness.isVisible()
+    user.turn_to("Data")
+    click_point(user, steps.data.view.chart, 5, 6)
+    assert not user.document.project.experiments[0].data.excluded
+    user.turn_to("Results")
+    user.wait()
+    assert "The data have changed" in steps.results.staleness.text() and steps.results.staleness.isVisible()
+    assert sum(len(own.values) for own in steps.results.plot.panels[0].points if not own.crossed) == 15
+
+
+def test_conditions_matches_and_settings_are_edited_in_forms(user, steps):
+    user.turn_to("Data")
+    page = steps.data
+    user.fill(page.conditions.editors["name"], "<b>mutant")
+    user.pick(page.conditions.editors["stop"], "loss")
+    user.pick(page.conditions.editors["values"], "x")
+    user.fill(page.conditions.editors["value x"], "3")
+    user.pick(page.conditions.editors["inputs"], "light")
+    user.fill(page.conditions.editors["input light light"], "8")
+    table = user.document.project.experiments[0].data
+    wanted = hs.Experiment(table, {"x": 3}, ["loss"], name="<b>mutant", inputs={"light": hs.LightDark(8)})
+    assert user.document.project.experiments[0].conditions == wanted.conditions
+    user.pick(page.conditions.editors["input light"], "constant")
+    user.click(page.conditions.removers["stop loss"])
+    conditions = user.document.project.experiments[0].conditions
+    assert (conditions.inputs, conditions.stop) == ({"light": 0}, ())
+
+    user.fill(page.series.editors["spare"], "2 * x")
+    user.fill(page.series.editors["x"], "")
+    user.fill(page.settings.editors["noise"], "spare: 0.5")
+    settings = user.document.project.settings
+    assert (settings.observe, settings.noise) == ({"spare": "2 * x"}, {"spare": 0.5})
+    user.fill(page.settings.editors["period"], "daily")
+    assert "is not a number" in page.settings.editors["period"].refusal
+    user.press("fit")
+    assert user.window.running.state == "idle"
+    user.fill(page.settings.editors["period"], "3")
+    user.wait()
+    assert "more than one period" in page.view.banner.text()
+
+
+def test_unknowns_are_ticked_and_their_priors_edited(user, steps):
+    user.turn_to("Unknowns")
+    table = steps.unknowns.table
+    user.click_item(table, 1, tick=True)
+    assert user.document.project.net["x"].prior == hs.LogNormal(8, 1)
+    user.click_item(table, 1, prior_table.SECOND)
+    user.key("F2")
+    user.type("0.25")
+    user.wait(lambda: user.document.project.net["x"].prior == hs.LogNormal(8, 0.25))
+    user.wait()
+    assert steps.unknowns.view.banner.text().startswith("The priors")
+    user.click(steps.unknowns.none_button)
+    user.press("fit")
+    assert "Nothing is marked as unknown" in user.message()
+
+
+def test_every_method_has_a_form_of_its_own_options(user, steps):
+    user.turn_to("Run")
+    page = steps.run
+    assert set(page.items) == {*get_args(fitting.Method), *get_args(sampling.Method)}
+    for method, item in page.items.items():
+        user.click_item(page.methods, page.methods.row(item))
+        record = type(page.form.options)
+        own = [
+            name for name in record.__struct_fields__[1:] if method in (fitting.methods_of(record, name) or [method])
+        ]
+        assert (page.form.options.method, list(page.form.editors)) == (method, own) and page.suits.text()
+    user.click_item(page.methods, page.methods.row(page.items["metropolis"]))
+    user.fill(page.form.editors["chains"], "1")
+    assert "from 2" in page.form.editors["chains"].refusal
+    user.fill(page.form.editors["chains"], "4")
+    user.click(page.start_button)
+    user.wait()
+    fit, posterior = user.document.project.runs()
+    scripted = hs.sample(fit.result.problem, method="metropolis", chains=4, start=fit.result, warn=False)
+    assert posterior.result.draws.tolist() == scripted.draws.tolist()
+
+
+def test_undo_takes_back_an_estimate_and_keeps_its_run(user, steps):
+    user.press("fit")
+    user.wait()
+    estimate = user.document.project.net["k"].value
+    user.key("Ctrl+Z")
+    assert (user.document.project.net["k"].value, len(user.document.project.fits)) == (2, 1)
+    user.turn_to("Results")
+    user.wait()
+    user.click(steps.results.apply_button)
+    assert (user.document.project.net["k"].value, user.document.history.count()) == (estimate, 1)
+    user.turn_to("Tables", steps.results.result.tabs)
+    user.wait()
+    user.click_item(steps.results.result.listings.tables["Unknowns"], 0, 1)
+    user.key("Ctrl+C")
+    assert float(QGuiApplication.clipboard().text()) == pytest.approx(estimate, rel=1e-3)
+    user.will_answer("Remove it")
+    user.click(steps.results.remove_button)
+    assert not user.document.project.fits and steps.results.runs.count() == 0
+
+
+def test_the_net_can_be_edited_during_a_fit_and_keeps_the_edit(user, long_fit):
+    user.click_at("PER")
+    user.key("Del")
+    edited = user.document.project.net
+    user.turn_to("Run")
+    user.wait(lambda: "best fit so far" in long_fit.run.view.banner.text() and "left" in long_fit.stage.text())
+    user.click(long_fit.stop_button)
+    user.wait()
+    assert "PER" not in edited and user.document.project.net is edited
+    assert long_fit.results.verdict.text().startswith("The search was stopped early")
+    assert "has changed since" in long_fit.results.staleness.text()
+
+
+def test_a_paused_fit_resumes_to_the_uninterrupted_result(user, tmp_path):
+    project = hs.load(examples()["clock"])
+    project.fit_options = fitting.FitOptions(starts=160)
+    steps = opened(user, project, tmp_path)
+    user.press("fit")
+    user.wait(lambda: steps.progress.value() >= 100)
+    user.click(steps.pause_button)
+    user.wait()
+    assert user.window.running.state == "paused" and not user.document.project.fits
+    user.click(steps.resume_button)
+    user.wait()
+    assert user.document.project.last_fit().estimates == hs.fit(project.problem(), starts=160).estimates
+
+
+def test_closing_in_the_middle_of_a_fit_asks_and_leaves_no_thread(user, window, long_fit):
+    user.click_at("PER")
+    user.key("Up")
+    user.will_answer("Go on with it", "Abandon it", "Cancel", "Abandon it", "Discard")
+    assert not window.close() and not window.close() and window.running.state == "running"
+    assert window.close()
+    window.jobs.join()
+    assert [thread.name for thread in threading.enumerate() if thread.name.startswith("hfpn")] == []
+
+
+@pytest.mark.parametrize(("seconds", "text"), [(0.2, "1 s"), (23, "25 s"), (58, "1 min"), (7300, "2 h")])
+def test_the_time_left_is_rounded(seconds, text):
+    assert duration(seconds) == text

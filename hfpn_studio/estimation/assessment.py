@@ -41,7 +41,7 @@ class Assessment:
         if not np.isfinite(prediction.values).all():
             self._refuse(prediction.values[0])
         data, score = free_run.data, free_run.likelihood.score(prediction)
-        self.log_likelihood = float(score.log_likelihood[0])
+        self.score, self.log_likelihood = score, float(score.log_likelihood[0])
         self.r_squared, each = free_run.likelihood.r_squared(score, 0)
         self.r_squared_by_series = dict(zip(data.series, each.tolist(), strict=True))
         self.scales = dict(zip(data.series, score.scales[0].tolist(), strict=True))

@@ -6,6 +6,7 @@ import hashlib
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+from msgspec.structs import replace
 
 from hfpn_studio.model import Note
 from hfpn_studio.records import record_fields
@@ -26,7 +27,12 @@ def fingerprint(problem: Problem, with_data: bool = True) -> str:
         ignored = {"label", "unit", "role", "genes"} | ({"value"} if element.name in unknown else set())
         if not isinstance(element, Note):
             elements[element.name] = {f: value for f, value in _canonical(element).items() if f not in ignored}
-    conditions = [experiment.conditions for experiment in problem.experiments]
+    conditions = [
+        replace(given.conditions, start="initial")
+        if chosen.start == "initial"
+        else given.conditions  # as "auto" may be
+        for given, chosen in zip(problem.experiments, problem.free_run.experiments, strict=True)
+    ]
     numbers = [array.tolist() for array in (data.values, data.cell, data.experiment, data.series_of, data.time)]
     parts = [elements, float(problem.model_step or 0), problem.settings, data.observe, conditions, numbers]
     return digest(parts if with_data else parts[:-1])

@@ -14,7 +14,7 @@ from hfpn_studio.estimation.experiment import Settings
 from hfpn_studio.estimation.measurements import Measurements
 from hfpn_studio.model import Formula
 
-_FEWEST_REPEATS = 3  # degrees of freedom, for replicates to give the noise
+FEWEST_REPEATS = 3  # degrees of freedom, for replicates to give the noise
 
 
 class Prediction(NamedTuple):
@@ -71,7 +71,7 @@ class Likelihood:
         self.estimated = np.array([level is None for level in given])
         repeats = self._sum(self.weights - data.weight)
         replicated = np.sqrt(self._sum(self.scatter) / np.maximum(repeats, 1))
-        from_replicates = self.estimated & pooled & (repeats >= _FEWEST_REPEATS) & (replicated > 1e-9 * self.spread)
+        from_replicates = self.estimated & pooled & (repeats >= FEWEST_REPEATS) & (replicated > 1e-9 * self.spread)
         self.from_residuals = self.estimated & ~from_replicates
         numbers = np.array([level if isinstance(level, float) else math.nan for level in given])
         self.fixed_noise = np.where(from_replicates, np.maximum(replicated, self.floor), numbers)

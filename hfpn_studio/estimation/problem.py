@@ -14,7 +14,14 @@ from hfpn_studio.arrays import Floats
 from hfpn_studio.data import Table
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.assessment import Assessment
-from hfpn_studio.estimation.experiment import Conditions, Experiment, NoiseModel, Settings, experiments_of
+from hfpn_studio.estimation.experiment import (
+    Conditions,
+    Experiment,
+    NoiseModel,
+    Settings,
+    experiments_of,
+    with_start_chosen,
+)
 from hfpn_studio.estimation.free_run import TRIAL_STEPS, FreeRun, Pace
 from hfpn_studio.estimation.measurements import Measurements
 from hfpn_studio.model import Formula, Net, require_valid
@@ -96,7 +103,8 @@ class Problem:
                 inputs = checked_inputs(self.net, conditions.inputs)
             except HfpnError as error:
                 raise HfpnError(f"Experiment {name!r}: {error}") from None
-            resolved[name] = replace(conditions, name=name, values=values, stop=stop, inputs=inputs)
+            conditions = replace(conditions, name=name, values=values, stop=stop, inputs=inputs)
+            resolved[name] = with_start_chosen(self.net, conditions, self.settings.period)
         return list(resolved.values())
 
     def _checked(self, values: Mapping[str, float], own_starts: Sequence[str] = ()) -> dict[str, float]:

@@ -6,9 +6,11 @@ import math
 from functools import cached_property
 
 from hfpn_studio.estimation.assessment import Curve
+from hfpn_studio.estimation.judgement import QUALITY, Judgement
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.search import Search, indifference
-from hfpn_studio.estimation.summary import quality, quality_by_series, summarise, verdict
+from hfpn_studio.estimation.summary import summarise
+from hfpn_studio.estimation.verdict import verdict
 from hfpn_studio.simulation.trajectory import Trajectory
 
 
@@ -64,23 +66,31 @@ class Fit:
         """Whether the search ran to its end, and ended where a local descent gains little."""
         return self.search.converged and not self.stopped
 
+    @cached_property
+    def judgement(self) -> Judgement:
+        """The statistics behind the verdict. It simulates once for each unknown."""
+        estimated = {name: estimate.value for name, estimate in self.estimates.items()}
+        return Judgement(self.problem, estimated, self.assessment, priors=self.options.objective == "map")
+
     @property
     def worst_series(self) -> str:
-        return min(self.r_squared_by_series, key=lambda name: _or_best(self.r_squared_by_series[name]))
+        """That of the lowest quality, and then of the lowest R². One that cannot be judged comes last."""
+        qualities, order = self.quality_by_series, ["poor", "fair", "good", None]
+        return min(qualities, key=lambda name: (order.index(qualities[name]), _or_best(self.r_squared_by_series[name])))
 
     @property
     def quality(self) -> str | None:
-        """One of "good", "fair" and "poor"; None if the search has not converged or the data do not vary."""
-        return quality(self)
+        """One of "good", "fair" and "poor"; None if the search has not converged or the data cannot test the net."""
+        return QUALITY[self.judgement.finding] if self.converged and not math.isnan(self.r_squared) else None
 
     @property
     def quality_by_series(self) -> dict[str, str | None]:
-        """The same for each series."""
-        return quality_by_series(self)
+        """The same for each series. One without a clear signal has None, unless the net plainly misses it."""
+        return dict(self.judgement.quality_by_series) if self.converged else dict.fromkeys(self.r_squared_by_series)
 
     @cached_property
     def verdict(self) -> str:
-        """How good the fit is, in a sentence or two."""
+        """What can be concluded from the fit, in a few sentences."""
         return verdict(self)
 
     def summary(self) -> str:

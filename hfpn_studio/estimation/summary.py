@@ -2,60 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from hfpn_studio.data.messages import listing
 from hfpn_studio.estimation.options import POPULATIONS, SCANS
 
 if TYPE_CHECKING:
     from hfpn_studio.estimation.result import Fit
 
-GOOD, FAIR = 0.85, 0.6  # R²
-POOR_SERIES = 0.5
 _OBJECTIVES = {"map": "", "maximum-likelihood": "maximum likelihood, ", "least-squares": "least squares, "}
-
-
-def quality(fit: Fit) -> str | None:
-    if not fit.converged or math.isnan(fit.r_squared):
-        return None
-    if fit.r_squared < FAIR:
-        return "poor"
-    return "fair" if fit.r_squared < GOOD or fit.r_squared_by_series[fit.worst_series] < POOR_SERIES else "good"
-
-
-def quality_by_series(fit: Fit) -> dict[str, str | None]:
-    def grade(r_squared: float) -> str | None:
-        if not fit.converged or math.isnan(r_squared):
-            return None
-        return "poor" if r_squared < POOR_SERIES else "fair" if r_squared < GOOD else "good"
-
-    return {name: grade(r_squared) for name, r_squared in fit.r_squared_by_series.items()}
-
-
-def verdict(fit: Fit) -> str:
-    overall, lowest = f"R² = {fit.r_squared:.3f}", fit.r_squared_by_series[fit.worst_series]
-    worst = f" The worst series is {fit.worst_series} (R² = {lowest:.3f})."
-    match quality(fit):
-        case "good":
-            return f"The fit is good ({overall})." + worst * (len(fit.r_squared_by_series) > 1)
-        case "fair" if lowest < POOR_SERIES:
-            return f"The fit is poor in part ({overall} overall).{worst}"
-        case "fair":
-            return f"The fit is only fair ({overall}).{worst}"
-        case "poor" if fit.options.method != "smoothness-prior":
-            return (
-                f"The fit is poor ({overall}): the net does not explain these data, or the search missed the best "
-                f"fit, as it often does for a rhythm. Try the method 'smoothness-prior'.{worst}"
-            )
-        case "poor":
-            return f"The fit is poor ({overall}): the net does not explain these data.{worst}"
-    if fit.stopped:
-        return f"The search was stopped early, at {overall}. That says little about the net: let it finish."
-    if not fit.converged:
-        remedy = "Try more starts, or another method" if fit.options.refine else "Let it refine, or search for longer"
-        return f"The search has not converged, at {overall}: better values lie nearby. {remedy}."
-    return "The data do not vary, so there is no R² to judge the fit by."
 
 
 def _agreement(fit: Fit) -> str:
@@ -92,6 +48,19 @@ def remarks(fit: Fit) -> list[str]:
             f"The data determine {determined} of the {len(fit.estimates)} unknowns. "
             f"The others {others}, and other values would fit as well."
         )
+    if fit.converged and 2 * fit.judgement.used > fit.judgement.means:
+        found.append(
+            f"The fit was free to match about {fit.judgement.used:.0f} of the {fit.judgement.means} means, "
+            "so it will predict new data less well than R² suggests."
+        )
+    for given, chosen in zip(problem.experiments, problem.free_run.experiments, strict=True):
+        if given.conditions.start == "auto" and chosen.start == "estimated":
+            stated = {problem.net[name].name for name in given.conditions.values}
+            lost = [name for name in chosen.values if name not in stated]
+            found.append(
+                f"Since the data repeat, experiment {chosen.name!r} starts from values of its own"
+                + (f", without {listing(lost)}, which it cannot make." if lost else ".")
+            )
     if fit.assessment.unsettled:
         found.append(
             f"The net never settled in experiment {', '.join(fit.assessment.unsettled)}; it was still drifting."
@@ -113,9 +82,11 @@ def remarks(fit: Fit) -> list[str]:
 
 def summarise(fit: Fit) -> str:
     relative, observe = fit.problem.settings.relative, fit.problem.observe
-    series = [["Series", "Observes", "R²", "Noise"] + ["Scale"] * relative]
+    series = [["Series", "Observes", "R²", "Fit", "Noise"] + ["Scale"] * relative]
     for name, r_squared in fit.r_squared_by_series.items():
-        figures = [f"{r_squared:.3f}", f"{fit.noise[name]:.3g}"] + [f"{fit.scales[name]:.3g}"] * relative
+        figures = [f"{r_squared:.3f}", fit.quality_by_series[name] or "-", f"{fit.noise[name]:.3g}"] + [
+            f"{fit.scales[name]:.3g}"
+        ] * relative
         series.append([name, str(observe[name]), *figures])
     unknowns = [["Unknown", "Estimate", "Error", "Determined"]]
     for name, estimate in fit.estimates.items():

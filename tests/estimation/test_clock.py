@@ -37,7 +37,7 @@ def test_the_published_column_fits_the_liver_as_stated(circadian):
 @pytest.mark.parametrize(("solver", "least"), [("gauss-newton", 0.95), ("coordinate-descent", 0.90)])
 def test_the_reference_fit(circadian, solver, least):
     fit = hs.fit(prepared(hs.read_table(circadian / "menet2012_liver.csv")), solver=solver, seed=1)
-    assert fit.r_squared >= least
+    assert fit.r_squared >= least and fit.quality == "good"
     assert 22 < peak_period(fit) < 26
     assert fit.period == pytest.approx(peak_period(fit), abs=0.1)
     assert sum(estimate.determined for estimate in fit.estimates.values()) < 40
@@ -46,13 +46,14 @@ def test_the_reference_fit(circadian, solver, least):
 def test_a_raw_table_needs_only_options(circadian):
     table = hs.read_table(circadian / "deota2023_liver_log.csv", log=2)
     fit = hs.fit(hs.Problem(clock(), table, GENES, relative=True, period=24), seed=1)
-    assert fit.r_squared >= 0.85
+    assert fit.r_squared >= 0.85 and fit.quality == "good"
     assert "imposed" in fit.summary()
 
 
 def test_two_real_days_give_the_period(circadian):
     table = hs.read_table(circadian / "hughes2009_genes_in_rows.csv")
     fit = hs.fit(hs.Problem(clock(), table, {"Per2": "per", "Nr1d1": "rev"}, relative=True, origin=18), seed=1)
+    assert fit.quality == "good"
     assert 23 < peak_period(fit) < 25
 
 

@@ -24,6 +24,7 @@ from hfpn_studio.estimation.standard_errors import FINE_GRID, estimates_at
 from hfpn_studio.runner import Runner
 
 _ROOM_FOR_DRIFT = 12  # fewer unknowns than this cannot hide a drift behind a good fit
+_ENCORES = 3  # further descents of a best fit that is still gaining
 
 
 def search(problem: Problem, options: FitOptions, runner: Runner) -> Findings:
@@ -74,6 +75,12 @@ class _Method:
             if not (on_grid or runner.stopped):
                 z = in_the_limit(self.problem, self.options, runner, np.vstack([rivals[:FINALISTS], tethered]))
             converged = has_converged(self.problem, z, runner)
+            for _ in range(_ENCORES if on_grid else 0):
+                if converged or runner.stopped:
+                    break
+                runner.run(starts.further(starts.ranked()[:1], iterations), "refining the best", (0.99, 1.0))
+                rivals, objectives = starts.z[starts.ranked()], starts.objective[starts.ranked()]
+                z, converged = rivals[0], has_converged(self.problem, rivals[0], runner)
         estimates = estimates_at(self.free_run, self.pace.step, z, rivals, objectives - objectives[0])
         notes = (*self.notes, *notes_on(self.problem, self.options, z))
         return Findings(estimates, tuple(objectives.round(4).tolist()), notes, converged)

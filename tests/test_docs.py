@@ -15,6 +15,7 @@ WRITTEN = {
     "docs/file-format.md": "mine.hfpn",
     "docs/posteriors.md": "posterior.png",
     "docs/comparing.md": "rivals.hfpn",
+    "docs/plots.md": "pairs.png",
     "docs/window.md": "net.svg",
 }
 

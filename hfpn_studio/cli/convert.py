@@ -21,8 +21,8 @@ from hfpn_studio.model import find_faults
 def command(file: Path, net: str | None, output: Path, as_json: bool) -> None:
     """Write a project in the format that OUT's suffix names.
 
-    .hfpn holds the whole project. Of one net, .tex holds the equations, .py a script that rebuilds it, and
-    .svg, .pdf or .png a drawing.
+    .hfpn holds the whole project, and .html is its report. Of one net, .tex holds the equations, .py a script that
+    rebuilds it, and .svg, .pdf or .png a drawing.
     """
     suffix, known = output.suffix.lower(), (*FORMATS, *EXPORTS, *PLOT_FORMATS)
     if suffix not in known:

@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from hfpn_studio.estimation.unknowns import own_start
 from hfpn_studio.figures.net.highlights import legend_symbols, overlay
 from hfpn_studio.layout import Part
@@ -137,16 +135,14 @@ def _unjudged(result: Fit | Posterior) -> str:
 
 
 def _as_fit(result: Fit | Posterior) -> Fit:
-    """Of a posterior, the draw nearest to the medians, which themselves may lie off a curved ridge."""
+    """Of a posterior, its central draw."""
     from hfpn_studio.estimation.options import FitOptions
     from hfpn_studio.estimation.result import Fit
     from hfpn_studio.estimation.search import Estimate, Search
 
     if isinstance(result, Fit):
         return result
-    ranks = result.draws.argsort(axis=0).argsort(axis=0)
-    central = result.draws[np.square(ranks - len(ranks) / 2).sum(axis=1).argmin()]
-    estimates = {name: Estimate(value, 0.0) for name, value in zip(result.names, central.tolist(), strict=True)}
+    estimates = {name: Estimate(value, 0.0) for name, value in result.central.items()}
     return Fit(result.problem, Search(FitOptions(), estimates, (0.0,), 0.0))
 
 

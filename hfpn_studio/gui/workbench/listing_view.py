@@ -76,4 +76,6 @@ class Listings(QSplitter):
             heading = plain_label(title.upper(), "group")
             heading.setIndent(8)
             self.addWidget(holding(column(heading, table, gap=2)))
-        self.setSizes([100 * (3 + min(len(listing.rows), 16)) for listing in listings.values()])
+        line = self.fontMetrics().height() + 8
+        upper = [min(line * (table.rowCount() + 3), self.height() // 2) for table in self.tables.values()][:-1]
+        self.setSizes([*upper, self.height() - sum(upper)])

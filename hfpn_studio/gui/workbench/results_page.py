@@ -207,4 +207,4 @@ class _TwoLines(QStyledItemDelegate):
             line[1:3], inks, (Qt.AlignmentFlag.AlignTop, Qt.AlignmentFlag.AlignBottom), strict=True
         ):
             painter.setPen(QColor(ink))
-            painter.drawText(box, side, option.fontMetrics.elidedText(text, Qt.TextElideMode.ElideRight, box.width()))
+            painter.drawText(box, side, option.fontMetrics.elidedText(text, Qt.TextElideMode.ElideMiddle, box.width()))

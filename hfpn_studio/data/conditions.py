@@ -5,8 +5,10 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
+from hfpn_studio.data.headers import cycles_in
 from hfpn_studio.data.keys import Block, Keys
 from hfpn_studio.data.messages import Ask, TableError, listing, option
+from hfpn_studio.data.numerals import normal
 from hfpn_studio.data.options import Options
 from hfpn_studio.errors import HfpnError
 
@@ -32,7 +34,7 @@ def one_condition(block: Block, options: Options) -> Block:
 
 def by_condition(block: Block, wanted: str | None = None) -> dict[str, Block]:
     """A block for each condition that has all the words of `wanted`, by name. The name is empty if none is given."""
-    axes = [_groups(keys) for keys in (block.rows, block.columns)]
+    axes = [_groups(_without_animals(keys)) for keys in (block.rows, block.columns)]
     parts = {}
     for (first, rows), (second, columns) in itertools.product(axes[0].items(), axes[1].items()):
         own = [name for name, axis in zip((first, second), axes, strict=True) if len(axis) > 1] or [first, second]
@@ -47,16 +49,36 @@ def by_condition(block: Block, wanted: str | None = None) -> dict[str, Block]:
     return parts
 
 
+def _without_animals(keys: Keys) -> Keys:
+    """WT1, WT2, KO1 and KO2 are animals of two genotypes. Beside a plain WT, KO1 and KO2 may be two knockouts."""
+    found = [re.fullmatch(r"(.*?([^\W\d_]+))(\d\d?)", label) for label in keys.conditions]
+    numbered = [match for match in found if match and _USUAL.fullmatch(match[2])]
+    if not found or len(numbered) < len(found):
+        return keys
+    if len({match[3] for match in numbered if re.fullmatch("wt|ctrl|control", match[2], re.I)}) < 2:
+        return keys
+    further = keys.replicates or [""] * len(found)
+    replicates = [f"{match[3]} {own}".strip() for match, own in zip(numbered, further, strict=True)]
+    return replace(keys, conditions=[match[1] for match in numbered], replicates=replicates)
+
+
 def _groups(keys: Keys) -> dict[str, Keys]:
     known = _conditions(keys)
     if len(set(known.values())) < 2:
-        return {" ".join(dict.fromkeys(next(iter(known), "").split())): keys}
+        words = dict.fromkeys(next(iter(known), "").split())
+        return {
+            " ".join(
+                word.removesuffix("-") if word[:-1].isalnum() else word for word in words if not cycles_in(word)
+            ): keys
+        }
     members: dict[frozenset[str], list[int]] = {}
     for index, label in enumerate(keys.conditions):
         members.setdefault(known[label], []).append(index)
     shown = _shown(known)
     labels = [keys.conditions[own[0]] for own in members.values()]
     names = [shown[label] for label in labels]
+    if all(name.endswith("-") and name[-2:-1].isalnum() for name in names):  # of WT-ZT4
+        names = [name[:-1] for name in names]
     names = names if len(set(names)) == len(names) else [label or _UNLABELLED for label in labels]
     return {name: keys.take(own) for name, own in zip(names, members.values(), strict=True)}
 
@@ -81,7 +103,7 @@ def with_conditions_from_names(block: Block, whole: Collection[str] = ()) -> Blo
 
 def terms_of(condition: str) -> frozenset[str]:
     """WT1 has the terms wt and 1, so that WT can choose WT1 and WT2."""
-    return frozenset(re.findall(r"\d+(?:\.\d+)?|[^\W\d_]+|[+-]/[+-]|\+|(?<!\w)-|-(?!\w)", condition.casefold()))
+    return frozenset(re.findall(r"\d+(?:\.\d+)?|[^\W\d_]+|[+-]/[+-]|\+|(?<!\w)-|-(?!\w)", normal(condition).casefold()))
 
 
 def _conditions(keys: Keys) -> dict[str, frozenset[str]]:

@@ -20,6 +20,10 @@ class Outline:
     columns: dict[int, str] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def has_one_value_column(self) -> bool:
+        return list(self.columns.values()).count(VALUES) == 1
+
     def text(self, row: int, column: int) -> str:
         return texts(self.grid.cells[row, column : column + 1])[0]
 

@@ -17,7 +17,7 @@ from hfpn_studio.data.keys import Block
 from hfpn_studio.data.layout import Layout, find_layout
 from hfpn_studio.data.messages import Ask, TableError, counted, listing, option
 from hfpn_studio.data.options import Options
-from hfpn_studio.data.qpcr.levels import levels_of, on_undetermined
+from hfpn_studio.data.qpcr.levels import levels_of
 from hfpn_studio.data.qpcr.plates import Plate
 from hfpn_studio.data.qpcr.recognition import prepared, recognised, without_controls
 from hfpn_studio.data.qpcr.wells import Samples, samples_of
@@ -25,6 +25,7 @@ from hfpn_studio.data.table import Table
 from hfpn_studio.errors import HfpnError, HfpnWarning, did_you_mean
 
 _READERS = {"rows": genes_in_rows.read_block, "columns": genes_in_columns.read_block}
+_UNNAMED_SHEET = re.compile(r"sheet ?1|results|data", re.I)
 _SAYS_NOTHING = re.compile(r"gs[em]\d+|log\d*|ln|d*c[tq]", re.I)  # of which experiment a file holds
 
 
@@ -87,6 +88,7 @@ class Reading:
         self.kind = ""  # of qPCR cycles
         self.samples: Samples | None = None  # of qPCR
         self.notes: list[str] = []
+        self._losses: list[str] = []
         self._source = grids[0].source if grids else "The workbook"
 
     @classmethod
@@ -108,15 +110,18 @@ class Reading:
         Series such as Per2_WT and Per2_KO are one series in two conditions, unless one of them is named in `whole`.
         """
         block, options = self._values([*whole, *(self.options.series or ())]), self.options
+        # Each sheet of a workbook may be an experiment of its own.
+        sheet = block.grid.sheet if options.sheet is not None and not _UNNAMED_SHEET.fullmatch(block.grid.sheet) else ""
+        usual = f"{name_from(self._source)} {sheet}".strip()
         if options.pool if pooled is None else pooled:
             options = replace(options, pool=True)
-            return {name_from(self._source): assemble(one_condition(block, options), options)}
+            return {usual: assemble(one_condition(block, options), options)}
         parts = by_condition(block, options.condition)
-        return {name or name_from(self._source): assemble(part, options) for name, part in parts.items()}
+        return {name or usual: assemble(part, options) for name, part in parts.items()}
 
     def warn(self) -> None:
-        if self.samples and (text := on_undetermined(self.samples, self.options)):
-            warnings.warn(f"{self._source}: {text}", HfpnWarning, stacklevel=3)
+        if self._losses:
+            warnings.warn(f"{self._source}: {' '.join(self._losses)}", HfpnWarning, stacklevel=3)
 
     def _values(self, whole: Collection[str] | None) -> Block:
         """Cycles become levels before any condition is chosen, so that all share one calibrator."""
@@ -137,9 +142,9 @@ class Reading:
         if not self.kind:
             return block
         self.samples = samples_of(block, plate, self.kind, options)
-        block, notes = levels_of(block, self.samples, self.kind, options)
+        block, method, self._losses = levels_of(block, self.samples, self.kind, options)
         controls = f"Left out as controls or omitted: {counted(plate.left_out, 'well')}." * bool(plate.left_out)
-        self.notes = list(filter(None, [*notes, controls, on_undetermined(self.samples, options)]))
+        self.notes = list(filter(None, [method, controls, *self._losses]))
         return block
 
     def _only_table(self) -> tuple[Grid, Plate, Layout]:
@@ -150,7 +155,7 @@ class Reading:
             try:
                 found.append((grid, plate, find_layout(plate.grid, self.options)))
             except HfpnError as error:
-                failures.append((grid, _untimed(grid) if plate.exported else error))
+                failures.append((grid, _untimed(grid) if plate.kind and getattr(error, "ask", None) else error))
         if len(found) > 1:
             sheets = [grid.sheet for grid, _, _ in found]
             ask = Ask("sheet", f"Use {option('sheet', sheets[0])}.", sheets)

@@ -21,10 +21,14 @@ from hfpn_studio.model import Formula, Net
 from hfpn_studio.project import Project
 
 
-def is_replaceable(project: Project, source: str) -> bool:
-    """Whether the project's data are all made up, or all from an earlier version of this file."""
-    tables = [experiment.data for experiment in project.experiments]
-    return all(table.synthetic or table.source == source != PASTED for table in tables)
+def is_replaceable(project: Project, tables: Mapping[str, Table]) -> bool:
+    """Whether the project's data are all made up, or all earlier versions of these tables."""
+
+    def outdated(experiment: Experiment) -> bool:
+        new = tables.get(experiment.conditions.name)
+        return new is not None and new.source == experiment.data.source != PASTED
+
+    return all(experiment.data.synthetic or outdated(experiment) for experiment in project.experiments)
 
 
 def time_unit_of(project: Project, add: bool) -> str:

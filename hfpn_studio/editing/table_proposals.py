@@ -10,6 +10,8 @@ import numpy as np
 
 from hfpn_studio.data import Table, find_series, match_series, may_have
 from hfpn_studio.data.matching import NameIndex
+from hfpn_studio.data.qpcr.plates import HOUSEKEEPING
+from hfpn_studio.data.qpcr.recognition import like_cycles
 from hfpn_studio.data.reading import Reading
 from hfpn_studio.data.units import SECONDS, known_unit
 from hfpn_studio.errors import HfpnError
@@ -92,6 +94,13 @@ def propose_scale(reading: Reading, tables: Collection[Table]) -> Scale:
     grid, layout, block = reading.grid, reading.layout, reading.block
     if reading.kind or not (grid and layout and block):
         return Scale()
+    names = next(iter(tables)).names[:MANY_SERIES]
+    if (
+        like_cycles(block)
+        and min(np.nanmedian(own.values) for own in tables) > 15
+        and any(map(HOUSEKEEPING.fullmatch, names))
+    ):
+        return Scale(None, "The values lie where qPCR cycles do. Are they cycles?")
     least, most = min(np.nanmin(own.values) for own in tables), max(np.nanmax(own.values) for own in tables)
     if most > _LARGEST_LOG:
         return Scale()

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -40,6 +41,7 @@ def run(*words):
         "time,genotype,Per2¶0,WT,1¶4,WT,2¶0,KO,3¶4,ko,4",
         "time,tissue,treatment,Per2¶0,liver,WT,1¶4,liver,WT,2¶0,liver,KO,3¶4,liver,KO,4",
         "gene,WT_ZT0,WT_ZT4,KO_ZT0,KO_ZT4¶Per2,1,2,3,4",
+        "gene,WT-ZT0,WT-ZT4,KO-ZT0,KO-ZT4¶Per2,1,2,3,4",
         "gene,genotype,ZT0,ZT4¶Per2,WT,1,2¶Per2,KO,3,4",
         ",WT,KO¶time,Per2,Per2¶0,1,3¶4,2,4",
         "time,Per2_WT,Per2_KO¶0,1,3¶4,2,4",
@@ -51,6 +53,13 @@ def test_each_condition_is_an_experiment(write, text):
     assert values(hs.read_experiments(write(text))) == {"WT": [1, 2], "KO": [3, 4]}
     assert values(hs.read_experiments(write(text), condition="ko", series=["Per2"])) == {"KO": [3, 4]}
     assert values(hs.read_experiments(write(text), pool=True)) == {"table": [1, 3, 2, 4]}
+
+
+def test_numbered_animals_are_replicates_and_numbered_knockouts_are_not(write):
+    header = ",".join(f"{animal}_ZT{time}" for animal in ("WT1", "WT2", "KO1", "KO2") for time in (0, 4))
+    text = f"gene,{header}¶Per2,1,2,3,4,5,6,7,8"
+    assert values(hs.read_experiments(write(text))) == {"WT": [1, 3, 2, 4], "KO": [5, 7, 6, 8]}
+    assert list(values(hs.read_experiments(write(re.sub(r"WT\d", "WT", text))))) == ["WT", "KO1", "KO2"]
 
 
 def test_names(write):

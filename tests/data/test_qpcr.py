@@ -61,6 +61,11 @@ BIO_RAD = (
         BIO_RAD.replace(",", ";").replace(".", ","),
         "Well,Sample Name,Target Name,Cт¶" + wells("A{n},WT_ZT{t}_rep{m},{g},{ct}") + "¶B1,NTC,Per2,Undetermined",
         "Well,Sample Name,Detector,CT¶A0,H2O,Per2,38.5¶" + wells("A{n},m{m} {t}h,{g},{ct}"),
+        "Target,Sample,Cq¶" + wells("{g},WT_ZT{t}_{m},{ct}").replace("Gapdh,WT_ZT0_", "Gapdh,wt ZT0-"),
+        "Well,Sample,Target,Ct¶" + "A1,NTC,Per2,Undetermined¶" * 30 + wells("A{n},CT{t}_{m},{g},{ct}"),
+        "Sample,Target,CT¶0h_1,Per2,25¶0h_2,Per2,27¶4h_1,Per2,22¶4h_2,Per2,24¶"
+        "0h_1,Gapdh,20¶0h_2,Gapdh,21¶4h_1,Gapdh,19¶4h_2,Gapdh,20",
+        "gene,Ct 0h,Ct 0h,Ct 4h,Ct 4h¶Per2,25,27,22,24¶Gapdh,20,21,19,20",
         "Target,Sample,Cq¶" + wells("{g},ZT{t}-{m},{ct}") + "¶Per2,ZT0-1 noRT,36",
         "Target,Sample,Cq¶" + wells("{g},ZT{t}_m{m}_tech{w},{ct}"),
         "plate,gene,time,mouse,Ct¶" + wells("{g} plate,{g},{t},{m},{ct}"),
@@ -170,7 +175,7 @@ def test_undetermined_wells_are_counted_and_never_made_up(read, word):
         f"gene,sample,Ct¶Per2,0h,25¶Per2,0h,{word}¶Actb,0h,20¶Per2,4h,{word}¶Per2,4h,{word}¶Actb,4h,21¶"
         f"Per2,8h,24¶Actb,8h,{word}"
     )
-    with pytest.warns(HfpnWarning, match="4 of 8 wells were undetermined"):
+    with pytest.warns(HfpnWarning, match="4 of 8 wells were undetermined.*reference: 1 sample, first in row 8"):
         assert list(read(text, reference="Actb").rows()) == [("Per2", 0, 1, 2**-5)]
     with pytest.warns(HfpnWarning, match="cycle 40"):
         assert read(text, reference="Actb", undetermined=40).values.tolist() == [[2**-5, 2**-19]]
@@ -209,6 +214,7 @@ def test_an_instruments_workbook(tmp_path):
         ("gene,time,Ct¶Per2,0,25¶Per2,4,2x¶Actb,0,20", {"reference": "Actb"}, "cell C3: '2x'"),
         ("gene,time,Ct¶Per2,0,25¶Per2,4,24¶Actb,8,20", {"reference": "Actb"}, "no sample with both"),
         ("time,Per2,Actb¶0,250,20¶4,22,20", {"reference": "Actb"}, "cell B2: 250 cannot be"),
+        ("time,line,A Ct,Tbp Ct¶0,WT,25,20¶0,KO,No Ct,20", {"reference": "Tbp"}, "in any sample of 'KO'"),
         ("time,Per2¶0,1¶4,2", {"calibrator": 0}, "does not say"),
     ],
     ids=lambda own: str(own)[:30],

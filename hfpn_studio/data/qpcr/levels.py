@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,20 +15,21 @@ from hfpn_studio.data.labels import time_label
 from hfpn_studio.data.matching import NameIndex
 from hfpn_studio.data.messages import Ask, TableError, counted, listing, option
 from hfpn_studio.data.options import CYCLES, Options
+from hfpn_studio.data.qpcr.plates import HOUSEKEEPING
 from hfpn_studio.data.qpcr.wells import Samples
 from hfpn_studio.data.units import SECONDS
 from hfpn_studio.errors import HfpnError
 
 NO_REFERENCE = "none"
-_HOUSEKEEPING = re.compile(
-    r"[mhr]?(?:gapdh?|actb|(?:b|beta|β)?.?actin\d*|act\d+\w?|hprt1?|b2m|tbp|rplp0|36b4|rp[ls]\d+\w?|rp49|(?:rn)?18s.*"
-    r"|ppi[ab]|cyclo\w*|gusb|pgk1|sdha|ubc\d*|ubq\d*|ywhaz|hmbs|tfrc|tub\w*|e?ef1\w*|ipp2|pp2a\w*|u6|ref\w*|hkg?)",
-    re.I,
-)
 
 
-def levels_of(block: Block, samples: Samples, kind: str, options: Options) -> tuple[Block, list[str]]:
-    """The block of expression levels, without the reference genes, and sentences on how they were found."""
+class Levels(NamedTuple):
+    block: Block  # without the reference genes
+    method: str
+    losses: list[str]  # sentences on the wells and samples that gave no value
+
+
+def levels_of(block: Block, samples: Samples, kind: str, options: Options) -> Levels:
     title, genes = block.grid.title, samples.genes.series
     references = _references(samples, kind, options, title)
     targets = [index for index in range(len(genes)) if index not in references]
@@ -40,32 +42,50 @@ def levels_of(block: Block, samples: Samples, kind: str, options: Options) -> tu
             raise TableError(fault, Ask("undetermined", "Leave undetermined out."))
         cycles[targets] = np.where(samples.undetected[targets], options.undetermined, cycles[targets])
     logs = (1 if kind == "-dct" else -1) * np.log2(_efficiencies(genes, options, title))[:, None] * cycles
-    how, notes = f"{CYCLES[kind]} values were turned into levels", []
+    how = f"{CYCLES[kind]} values were turned into levels"
+    losses = [_on_undetermined(samples, options)]
     if references:
+        losses.append(_on_unreferenced(samples, references, targets, title))
         names = listing(genes[index] for index in references)
         how += f", relative to {'the geometric mean of ' * (len(references) > 1)}{names}"
-        reference = logs[references].mean(axis=0)
-        lost = np.isnan(reference) & ~np.isnan(logs[targets]).all(axis=0)
-        logs -= reference
-        if np.isnan(logs[targets]).all():
+        logs -= logs[references].mean(axis=0)
+    for condition in dict.fromkeys(samples.keys.conditions):
+        own = np.array(samples.keys.conditions) == condition
+        if np.isnan(logs[targets][:, own]).all() and samples.undetected[targets][:, own].any():
             raise TableError(
-                f"{title} has no sample with both a target and {names}. Give the wells of one sample the same name.",
-                Ask("technical", f"If each time has one sample, use {option('technical', True)}."),
+                f"{title}: no target amplified in any sample{f' of {condition!r}' * bool(condition)}.",
+                Ask("undetermined", f"If they are really off, use {option('undetermined', 40)}."),
             )
-        if lost.any():
-            notes.append(f"Left out for lack of a reference: {counted(int(lost.sum()), 'sample')}.")
     if options.calibrator is not None:
         logs[targets] -= _calibration(
             logs[targets], [genes[i] for i in targets], samples, block, str(options.calibrator)
         )
         how += f", as multiples of those of {str(options.calibrator)!r}"
-    if samples.most_wells > 1:
-        notes.insert(0, f"Up to {samples.most_wells} technical replicates were averaged for each sample.")
     levels = replace(block, rows=samples.genes.take(targets), columns=samples.keys, levels=np.exp2(logs))
-    return levels, [f"{how}.", *notes]
+    averaged = f" Up to {samples.most_wells} technical replicates were averaged." * (samples.most_wells > 1)
+    return Levels(levels, f"{how}.{averaged}", list(filter(None, losses)))
 
 
-def on_undetermined(samples: Samples, options: Options) -> str:
+def _on_unreferenced(samples: Samples, references: list[int], targets: list[int], title: str) -> str:
+    """A condition that is left without a sample is an error."""
+    keys, measured = samples.keys, ~np.isnan(samples.cycles)
+    referenced, wanted = measured[references].all(axis=0), (measured | samples.undetected)[targets].any(axis=0)
+    conditions = np.array(keys.conditions)
+    for condition in dict.fromkeys(keys.conditions):
+        own = conditions == condition
+        if not (referenced & wanted & own).any():
+            names = listing(samples.genes.series[index] for index in references)
+            raise TableError(
+                f"{title} has no sample{f' of {condition!r}' * bool(condition)} with both a target and {names} (see "
+                f"{keys.place(int(own.argmax()))}). Give the wells of one sample the same name.",
+                Ask("technical", f"If each time has one sample, use {option('technical', True)}."),
+            )
+    if not (lost := np.flatnonzero(wanted & ~referenced)).size:
+        return ""
+    return f"Left out for lack of a reference: {counted(lost.size, 'sample')}, first in {keys.place(lost[0])}."
+
+
+def _on_undetermined(samples: Samples, options: Options) -> str:
     if not samples.undetermined:
         return ""
     lost = int(samples.undetected.sum())
@@ -82,7 +102,7 @@ def likely_references(samples: Samples) -> list[str]:
     """The usual housekeeping genes among those measured, or else the three that vary least."""
     genes = samples.genes.series
     spreads = np.ma.masked_invalid(samples.cycles).std(axis=1).filled(np.inf)
-    return list(filter(_HOUSEKEEPING.fullmatch, genes)) or [
+    return list(filter(HOUSEKEEPING.fullmatch, genes)) or [
         genes[i] for i in np.argsort(spreads)[: min(3, len(genes) - 1)]
     ]
 
@@ -94,7 +114,7 @@ def _references(samples: Samples, kind: str, options: Options, title: str) -> li
         raise TableError(fault, Ask("reference", "Leave reference out."))
     if kind == "ct" and not options.reference:
         likely = likely_references(samples)
-        usual = any(map(_HOUSEKEEPING.fullmatch, likely))
+        usual = any(map(HOUSEKEEPING.fullmatch, likely))
         hint = f" {'Likely' if usual else 'Steadiest'}: {listing(likely)}." if likely else ""
         raise TableError(
             f"{title} holds qPCR cycles, which need a reference gene.{hint}",

@@ -19,6 +19,11 @@ CONTROL = re.compile(
     r"|(?:pos|neg)(?:itive|ative)?[ _.]*(?:ctrl|control))(?![a-z]).*|.*[ _](?:ntc|nrt|-rt|no[ _-]?rt)",
     re.I,
 )
+HOUSEKEEPING = re.compile(
+    r"[mhr]?(?:gapdh?|actb|(?:b|beta|β)?.?actin\d*|act\d+\w?|hprt1?|b2m|tbp|rplp0|36b4|rp[ls]\d+\w?|rp49|(?:rn)?18s.*"
+    r"|ppi[ab]|cyclo\w*|gusb|pgk1|sdha|ubc\d*|ubq\d*|ywhaz|hmbs|tfrc|tub\w*|e?ef1\w*|ipp2|pp2a\w*|u6|ref\w*|hkg?)",
+    re.I,
+)
 _TOP = 100  # rows in which a header is looked for, besides those that open a section
 _SECTION = re.compile(r"\[[\w ]{4,}\]")
 _FILLER = re.compile(r"(?<![^\W_])(?:mean|avg|average|values?|raw|target|goi|gene)(?![^\W_])", re.I)
@@ -58,7 +63,7 @@ def find_plate(grid: Grid, options: Options) -> Plate | None:
 
 def is_derived(header: str) -> bool:
     """Whether a column holds what was worked out from cycles: a spread, or a fold change."""
-    return _is_like(header, _SPREAD) or _is_like(header, _LEVEL)
+    return _is_like(header, _SPREAD) or (_is_like(header, _LEVEL) and not cycles_in(header))
 
 
 def bare_name(rest: str) -> str:
@@ -130,7 +135,9 @@ def _is_circadian(grid: Grid, header: list[str], column: int, rows: list[int]) -
     timed = any(role_of(own) is Role.TIME or own == "ZT" for own in header)
     halves = all(2 * to_float(cell.replace(",", "."), ".") % 1 == 0 for cell in cells if is_number(cell))
     has_values = any(role_of(own) is Role.VALUE or (cycles_in(own) and own != name) for own in header)
-    return halves and name != "Ct" and not _like(header, _WELL) and (has_values or not timed)
+    unknown = [c for c, own in enumerate(header) if role_of(own) is Role.OTHER]
+    has_values |= not timed and any(is_number(cell) for c in unknown for cell in grid.column(c, rows[:50]))
+    return halves and has_values and name != "Ct" and not _like(header, _WELL)
 
 
 def _value_columns(grid: Grid, row: int, usable: list[int], options: Options) -> tuple[str, Keys]:
@@ -154,6 +161,12 @@ def _sample_wells(
 ) -> tuple[list[int], int]:
     """The rows that are left without an export's empty wells and footer, and how many controls and omitted ones go."""
     tasks, omits = _like(header, _TASK), _like(header, _OMIT)
+    # Where only names give the times, a control is known at once. Many at the top would hide the times.
+    timed = any(is_time(name) for column, name in enumerate(header) if column not in needed)
+    names = [
+        c for c, name in enumerate(header) if not timed and (role_of(name) is Role.SAMPLE or _is_like(name, _GROUP))
+    ]
+    names = [column for column in names if not _is_like(header[column], _WELL)]
     wells, left_out = [], 0
     for row in rows:
         cells = grid.row(row)
@@ -161,7 +174,8 @@ def _sample_wells(
         if cells == header or (exported and not any(map(is_number if not target else bool, values))):
             continue
         omitted = any(cells[column].casefold() in ("true", "yes", "y", "1", "x") for column in omits)
-        if omitted or any(CONTROL.fullmatch(cells[column]) for column in tasks):
+        untimed = [] if any(time_label(cells[column]) for column in names) else names
+        if omitted or any(CONTROL.fullmatch(cells[column]) for column in (*tasks, *untimed)):
             left_out += 1
         else:
             wells.append(row)

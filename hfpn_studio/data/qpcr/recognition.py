@@ -14,7 +14,7 @@ from hfpn_studio.data.layout import Layout
 from hfpn_studio.data.messages import Ask, TableError, listing, option
 from hfpn_studio.data.numerals import is_number, to_float
 from hfpn_studio.data.options import CYCLES, Options
-from hfpn_studio.data.qpcr.plates import CONTROL, Plate, bare_name, find_plate, is_derived, preferred_kind
+from hfpn_studio.data.qpcr.plates import CONTROL, HOUSEKEEPING, Plate, bare_name, find_plate, is_derived, preferred_kind
 
 UNDETERMINED = re.compile(r"undet(?:\.|ermined)?|no ?(?:c[tqp]|amp\w*)|> ?[345]\d(?:[.,]\d*)?", re.I)
 _TECHNICAL = re.compile(r"(?<=.)[ _.-]+\(?tech(?:nical)?[ _.-]?(?:rep(?:licate)?)?[ _.-]?\d+\)?$", re.I)
@@ -103,7 +103,7 @@ def _numbers(block: Block) -> np.ndarray:
     return values[np.isfinite(values)]
 
 
-def _like_cycles(block: Block) -> bool:
+def like_cycles(block: Block) -> bool:
     values, (least, most) = _numbers(block), _USUAL_CYCLES
     return bool(values.size and ((values >= least) & (values <= most)).mean() >= 0.75)
 
@@ -128,7 +128,7 @@ def _by_series(block: Block, options: Options) -> tuple[Block, str]:
         kind, genes = "ct", plain  # the genes' own columns, beside one of ΔCt
     kept = keys.take([index for index, name in enumerate(keys.series) if name in genes])
     cycles = replace(block, **{axis: replace(kept, series=[genes[name] for name in kept.series])})  # type: ignore[arg-type]
-    return (cycles, kind) if kind != "ct" or options.expects_cycles or _like_cycles(cycles) else (block, "")
+    return (cycles, kind) if kind != "ct" or options.expects_cycles or like_cycles(cycles) else (block, "")
 
 
 def _is_gene(name: str) -> bool:
@@ -144,7 +144,7 @@ def _by_titles(block: Block, layout: Layout) -> str:
     top = [*layout.above[-8:], *range(layout.row + (layout.genes_in == "columns"), min(block.rows.positions))]
     titles = [cell for row in top for cell in grid.row(row)]
     titles = [cell for cell in (*titles, grid.sheet) if _stated(cell)]
-    stem, raw = PurePath(grid.source).stem, _like_cycles(block)
+    stem, raw = PurePath(grid.source).stem, like_cycles(block)
     for text in (*titles, stem):
         kind = _stated(text)
         if not kind or (kind == "ct" and not raw):
@@ -156,7 +156,10 @@ def _by_titles(block: Block, layout: Layout) -> str:
             f"{grid.title} mentions {CYCLES[kind]} in {text[:60]!r}, so its values may be cycles or levels.",
             Ask("qpcr", f"Use {option('qpcr', kind)} for cycles, or {option('qpcr', 'no')} for levels."),
         )
-    if raw and len(block.rows.positions) * len(block.columns.positions) <= _MOST_CELLS:
-        cells = texts(grid.cells[np.ix_(block.rows.positions, block.columns.positions)].ravel())
-        return "ct" * (any(map(UNDETERMINED.fullmatch, set(cells))) and bool(np.median(values) > 15))
-    return ""
+    if not raw or np.median(values) <= 15 or len(block.rows.positions) * len(block.columns.positions) > _MOST_CELLS:
+        return ""
+    cells = texts(grid.cells[np.ix_(block.rows.positions, block.columns.positions)].ravel())
+    # Beside a housekeeping gene, liver_ct.csv and "Ct 4h" hardly speak of circadian time.
+    names = (stem, grid.sheet, *(cell for cell in layout.header if cell.startswith("Ct")))
+    named = any(map(cycles_in, names)) and any(map(HOUSEKEEPING.fullmatch, (*block.rows.series, *block.columns.series)))
+    return "ct" * (any(map(UNDETERMINED.fullmatch, set(cells))) or (named and bool(values.max() <= _USUAL_CYCLES[1])))

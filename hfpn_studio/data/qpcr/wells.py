@@ -9,6 +9,7 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats, Mask
 from hfpn_studio.data.cells import texts
+from hfpn_studio.data.conditions import terms_of
 from hfpn_studio.data.headers import Role, role_of, words
 from hfpn_studio.data.keys import Block, Keys, unmerged
 from hfpn_studio.data.labels import time_label
@@ -37,7 +38,7 @@ class Samples:
 
 def samples_of(block: Block, plate: Plate, kind: str, options: Options) -> Samples:
     cycles, undetermined = _cycles(block, kind)
-    timed, other = block.rows, block.columns
+    timed, other = _spelt_alike(block.rows), _spelt_alike(block.columns)
     if not timed.times:
         timed, other, cycles, undetermined = other, timed, cycles.T, undetermined.T
     named = timed if timed.series else other
@@ -93,6 +94,12 @@ def samples_of(block: Block, plate: Plate, kind: str, options: Options) -> Sampl
     )
 
 
+def _spelt_alike(keys: Keys) -> Keys:
+    """Or a well of wt would miss its reference in WT."""
+    firsts = {terms_of(label): label for label in reversed(keys.conditions)}
+    return replace(keys, conditions=[firsts[terms_of(label)] for label in keys.conditions])
+
+
 def _each(keys: Keys, labels: list[str]) -> list[str]:
     return labels or [""] * len(keys.positions)
 
@@ -146,7 +153,9 @@ def _identities(block: Block, timed: Keys) -> tuple[list[str], bool]:
 
     def joined(*kinds: str) -> list[str]:
         fields = [cells for kind in kinds for cells in found[kind]]
-        return [" ".join(cells[index] for cells in fields).casefold() for index in range(len(timed.positions))]
+        return [
+            " ".join(word for cells in fields for word in words(cells[index])) for index in range(len(timed.positions))
+        ]
 
     if found["technical"] and (found["plain"] or found["biological"]):
         return joined("biological", "plain"), True

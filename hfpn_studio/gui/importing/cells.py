@@ -50,7 +50,8 @@ class _Cells(QAbstractTableModel):
         if not self.outline.rows:
             return name
         part = (self.outline.columns if across else self.outline.rows).get(section, "unused")
-        return name if part == VALUES else f"{name} · {part}"
+        lone = across and self.outline.has_one_value_column
+        return name if part == VALUES and not lone else f"{name} · {part}"
 
 
 class CellPreview(QTableView):

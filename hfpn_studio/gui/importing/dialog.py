@@ -35,7 +35,7 @@ from hfpn_studio.gui.importing.series_choice import SeriesChoice
 from hfpn_studio.gui.jobs import Job, Jobs
 from hfpn_studio.gui.live.chart import Chart
 from hfpn_studio.gui.text import plain_label
-from hfpn_studio.gui.theme import set_tone
+from hfpn_studio.gui.theme import set_tone, theme
 from hfpn_studio.project import Project
 
 _SHARED = "Shared with the project's other experiments."
@@ -52,7 +52,7 @@ class DataDialog(QDialog):
         self._document, self._jobs, self._source = document, jobs, source
         self._found: Attempt | None = None
         self._read_with: tuple[Options, bool] | None = None
-        self._is_read = False
+        self._is_read = self._chose_where = False
         project = document.project
 
         self.message, self.form = plain_label(), Form()
@@ -62,17 +62,18 @@ class DataDialog(QDialog):
         self._name_label = plain_label("Name", wrap=False)
         synthetic = all(experiment.data.synthetic for experiment in project.experiments)
         self.replace = QRadioButton("Replace the synthetic data" if synthetic else "Replace the project's data")
-        self.add = QRadioButton(f"Add to its {counted(len(project.experiments), 'experiment')}")
+        self.add = QRadioButton("Add as further experiments")
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.load_button = buttons.addButton("Load", QDialogButtonBox.ButtonRole.AcceptRole)
         self._lay_out(buttons)
         self.load_button.setDefault(True)
-        (self.replace if is_replaceable(project, title) else self.add).setChecked(True)
+        (self.replace if synthetic else self.add).setChecked(True)
         for choice in (self.replace, self.add):
             choice.setVisible(bool(project.experiments))
+            choice.clicked.connect(self._choose_where)
 
         self.form.reread.connect(self._reread)
-        for signal in (self.form.changed, self.series.changed, self.add.toggled):
+        for signal in (self.form.changed, self.series.changed):
             signal.connect(self._refresh)
         buttons.accepted.connect(self._load)
         buttons.rejected.connect(self.reject)
@@ -87,9 +88,9 @@ class DataDialog(QDialog):
         self._side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._side.setWidget(self.form)
         letter = self.fontMetrics().averageCharWidth()
-        self._side.setFixedWidth(50 * letter)
+        self._side.setFixedWidth(58 * letter)
         self.series.setFixedWidth(40 * letter)
-        self.name.setMaximumWidth(32 * letter)
+        self.name.setFixedWidth(34 * letter)
         self.message.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 16)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.chart.setFrameShape(QFrame.Shape.StyledPanel)
@@ -108,6 +109,8 @@ class DataDialog(QDialog):
         body.setColumnStretch(3, 1)
         foot = QHBoxLayout()
         foot.setSpacing(12)
+        edge = f"border: 1px solid {theme.colours.faint}; border-radius: 7px; width: 12px; height: 12px;"
+        self.setStyleSheet(f"QRadioButton::indicator:unchecked {{ {edge} }}")  # Fusion's is lost on dark
         for widget in (self.replace, self.add, self._name_label, self.name):
             foot.addWidget(widget)
         foot.addWidget(buttons, 1)
@@ -117,7 +120,7 @@ class DataDialog(QDialog):
         column.addWidget(self.message)
         column.addLayout(body, 1)
         column.addLayout(foot)
-        self.resize(1200, 660)
+        self.resize(1260, 680)
 
     def _say(self, text: str, tone: str = "plain", ready: bool = False) -> None:
         self.message.setText(text)
@@ -168,10 +171,16 @@ class DataDialog(QDialog):
         unit = time_unit_of(self._document.project, self.add.isChecked())
         return {name: table.in_time_unit(unit) for name, table in tables.items()}
 
+    def _choose_where(self) -> None:
+        self._chose_where = True
+        self._refresh()
+
     def _refresh(self) -> None:
         if not self._is_read or (found := self._found) is None:
             return
         self._jobs.drop("table")  # a loading with the choices of a moment ago
+        if not self._chose_where:
+            (self.replace if is_replaceable(self._document.project, self.tables) else self.add).setChecked(True)
         tables, pairs = self.tables, self.series.pairs
         self._show_settings(found, tables)
         self._legend.setText(legend(tables))
@@ -183,6 +192,7 @@ class DataDialog(QDialog):
             return
         if not self.name.isModified():
             self.name.setText(next(iter(tables)))
+            self.name.setCursorPosition(0)
         titles = {series: f"{shortened(series, 18)} → {shortened(str(own), 12)}" for series, own in pairs.items()}
         others = self.series.sought[-2:] if pairs else [*self.series.sought[::-1], *self.series.boxes][:6]
         self.chart.show_plot(describe_series(tables, {series: shortened(series) for series in others} | titles))
@@ -210,7 +220,6 @@ class DataDialog(QDialog):
         said = [f"{len(found.searchable):,} series in {samples}, from {times[0]:g} to {times[-1]:g}{unit}."]
         if len(tables) > 1:
             said.append(f"They make the experiments {listing(tables)}; say on the Data page how these differ.")
-        said += found.reading.notes
         proposed = [f"the values are base-{found.scale.log} logarithms"] * bool(found.scale.log)
         if not self.add.isChecked():
             settings = {name: own for name, own in self.form.settings.items() if name not in self.form.own_settings}
@@ -218,11 +227,16 @@ class DataDialog(QDialog):
             proposed += [f"the simulation starts at {self.form.origin.value():g}{unit}"] * bool(settings.get("origin"))
         if proposed:
             said.append(f"Proposed: {'; '.join(proposed)}.")
+        doubt = found.scale.reason * (not found.scale.log)
+        real = [own for own in self._document.project.experiments if not own.data.synthetic]
+        if real and not self._chose_where and self.replace.isChecked():
+            doubt = "The project's data came from a file of this name, and will be replaced unless you add."
         if not pairs:
-            return " ".join([*said, "Choose below what at least one series measures."]), "fair"
-        if found.matches and not found.matches.certain:
-            return " ".join([*said, "Names alone do not settle what each series measures: check the list."]), "fair"
-        return " ".join(said), "good"
+            doubt = "Choose below what at least one series measures."
+        elif found.matches and not found.matches.certain:
+            doubt = "Names alone do not settle what each series measures: check the list."
+        lines = " ".join([*said, doubt]), " ".join(found.reading.notes)
+        return "\n".join(line.strip() for line in lines if line), "fair" if doubt else "good"
 
     # Loading
 

@@ -79,9 +79,12 @@ class Ticks(QPushButton):
 class NumberBox(QDoubleSpinBox):
     def __init__(self, least: float, most: float, value: float, suffix: str = "") -> None:
         super().__init__(decimals=6, minimum=least, maximum=most, value=value, suffix=suffix)
-        self.setKeyboardTracking(False)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def set_unit(self, unit: str) -> None:
+        if (suffix := f" {unit}".rstrip()) != self.suffix():  # setting it would undo what is being typed
+            self.setSuffix(suffix)
 
     def textFromValue(self, value: float) -> str:
         return super().textFromValue(value).rstrip("0").removesuffix(self.locale().decimalPoint())

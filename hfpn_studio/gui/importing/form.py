@@ -1,5 +1,6 @@
 """Every choice about a table, each showing what was detected or proposed."""
 
+import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QLabel, QWidget
 
@@ -11,6 +12,7 @@ from hfpn_studio.data.qpcr.levels import NO_REFERENCE, likely_references
 from hfpn_studio.data.qpcr.wells import Samples
 from hfpn_studio.editing.table_proposals import Timing
 from hfpn_studio.figures.description import shortened
+from hfpn_studio.gui.importing.advice import ADVICE
 from hfpn_studio.gui.importing.attempt import Attempt
 from hfpn_studio.gui.importing.fields import Choice, NumberBox, Ticks
 from hfpn_studio.gui.text import plain_label
@@ -22,26 +24,6 @@ _LOGS = {"Base-2 logs": "2", "Base-10 logs": "10", "Natural logs": "e"}
 _SCALES = {"Levels": "no", **_LOGS, **{f"qPCR {name}": kind for kind, name in CYCLES.items()}}
 _POOL = 0  # among the conditions, whose other values are names
 _MOST_ENTRIES = 400
-# For each option that an error may ask for: its control, and what to do there.
-_ADVICE = {
-    "sheet": ("sheet", "Choose one under “{}”."),
-    "genes_in": ("orientation", "Say which under “{}”."),
-    "time_column": ("time_column", "If the times are there, choose their column under “{}”, or change “Layout”."),
-    "value_column": ("value_column", "Choose under “{}”."),
-    "time_unit": ("time_unit", "Correct “{}”."),
-    "pool": ("replicates", "Say what counts as a replicate under “{}”."),
-    "condition": ("conditions", "Choose under “{}”."),
-    "decimal": ("decimal", "Choose the “{}”."),
-    "ignore": ("ignore", "Or tick the column under “{}”."),
-    "log": ("scale", "Correct “{}”."),
-    "qpcr": ("scale", "Say what they are under “{}”."),
-    "reference": ("reference", "Tick the right ones under “{}”."),
-    "calibrator": ("calibrator", "Choose another “{}”."),
-    "undetermined": ("undetermined", "Correct “{}”."),
-    "technical": ("wells", "Or, if each time has one sample, say so under “{}”."),
-    "origin": ("origin", "Lower “{}”."),
-    "period": ("repeats", "Untick “{}”, or lengthen the cycle."),
-}
 
 
 def _text(choices: dict[str, str], value: object) -> str:
@@ -198,10 +180,8 @@ class Form(QWidget):
         stated, unit = block and _text(_UNITS, block.time_unit), _text(_UNITS, net_unit)
         self.time_unit.found(stated or (unit if block else ""), "detected" if stated else "as in the net")
         self.decimal.found(_text(_MARKS, block and block.decimal_mark))
-        most = max(
-            (int(max(map(own.times.tolist().count, set(own.times[:500])))) for own in found.tables.values()), default=0
-        )
-        self.replicates.found(("", "None")[most] if most < 2 else f"Up to {most}")
+        most = max((np.unique(own.times, return_counts=True)[1].max() for own in found.tables.values()), default=0)
+        self.replicates.found(f"Up to {most}" if most > 1 else "None" if most else "")
         if found.tables and not self.pooled:
             each = {f"Only {shortened(name, 24)}": name for name in found.tables}
             self.conditions.offer(each | {"Pool them as replicates": _POOL} if len(each) > 1 else {})
@@ -271,7 +251,7 @@ class Form(QWidget):
         """Except those that the user has set."""
         with QSignalBlocker(self.origin), QSignalBlocker(self.period), QSignalBlocker(self.repeats):
             for box in (self.origin, self.period):
-                box.setSuffix(f" {unit}".rstrip())
+                box.set_unit(unit)
             if "origin" not in self._touched:
                 self.origin.setValue(timing.origin)
                 self._explain(self.origin, timing.origin_reason)
@@ -287,7 +267,7 @@ class Form(QWidget):
     def point_at(self, error: Exception | None) -> tuple[str, QWidget | None]:
         """Marks the control that settles an error, and words the error for the window."""
         ask = error.ask if isinstance(error, TableError) else None
-        name, advice = _ADVICE.get(ask.option if ask else "", ("", ""))
+        name, advice = ADVICE.get(ask.option if ask else "", ("", ""))
         control, words = getattr(self, name, None), ""
         for row in range(self._rows.rowCount()):
             label, field = (

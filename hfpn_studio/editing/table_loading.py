@@ -15,10 +15,11 @@ from hfpn_studio.data.matching import NameIndex
 from hfpn_studio.data.messages import Ask, TableError
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.experiment import Conditions, Experiment
-from hfpn_studio.estimation.measurements import MANY_SERIES, Measurements, names_to_match
+from hfpn_studio.estimation.measurements import Measurements, names_to_match
 from hfpn_studio.estimation.split_tables import unused_name
 from hfpn_studio.model import Formula, Net
 from hfpn_studio.project import Project
+from hfpn_studio.project.genomes import without_the_genome
 
 
 def is_replaceable(project: Project, tables: Mapping[str, Table]) -> bool:
@@ -58,7 +59,7 @@ def load_tables(
     """
     net, kept = project.net, project.experiments if add else []
     base = project.settings if add else project.settings.updated(observe=None, noise=None, origin=0.0, period=None)
-    tables = {name: _without_the_genome(table, pairs, project.nets) for name, table in tables.items()}
+    tables = {name: without_the_genome(table, pairs, project.nets) for name, table in tables.items()}
     for table in tables.values():
         if any(table == experiment.data for experiment in kept):
             fault = f"The project has the measurements of {table.source} already, and would count them twice."
@@ -99,16 +100,6 @@ def _by_name(table: Table, net: Net) -> dict[str, Formula]:
     with suppress(HfpnError):
         return dict(match_series(table, *names_to_match(net, table)))
     return {}
-
-
-def _without_the_genome(table: Table, pairs: Collection[str], nets: Iterable[Net]) -> Table:
-    """Of a genome, what was chosen, and what any of the nets would match by name."""
-    if len(table.names) <= MANY_SERIES:
-        return table
-    index, kept = NameIndex(table.names), [series for series in pairs if series in table.names]
-    aliases = (alias for net in nets for known in names_to_match(net, table) for own in known.values() for alias in own)
-    kept += [table.names[at] for alias in dict.fromkeys(filter(None, aliases)) for at, _ in index.candidates(alias)]
-    return table.select(kept) if kept else table
 
 
 def _shared_names(pairs: Mapping[str, Formula], known: Mapping[str, Formula]) -> dict[str, str]:

@@ -60,6 +60,7 @@ QStatusBar QToolButton, #bar QToolButton {{ padding: 1px 6px; }}
 QPlainTextEdit#inline {{ background: {paper}; border: 2px solid {accent}; border-radius: 4px; }}
 QCheckBox::indicator:unchecked {{ border: 1px solid {faint}; border-radius: 2px; }}
 QAbstractItemView::indicator:unchecked {{ border: 1px solid {faint}; border-radius: 2px; }}
+QRadioButton::indicator:unchecked {{ border: 1px solid {faint}; border-radius: 7px; width: 12px; height: 12px; }}
 QLabel#fault {{ color: {poor}; }}
 *[tone] {{ background: {chrome}; border-left: 4px solid {faint}; padding: 6px 8px; }}
 *[tone="good"] {{ background: {good_tint}; border-left-color: {good}; }}

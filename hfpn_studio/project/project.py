@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import asdict, replace
 
 from hfpn_studio.data import Table, may_have
-from hfpn_studio.data.matching import NameIndex
 from hfpn_studio.errors import HfpnError, did_you_mean
 from hfpn_studio.estimation.experiment import Experiment, Settings, experiments_of
 from hfpn_studio.estimation.fingerprint import fingerprint, marked_unknowns
-from hfpn_studio.estimation.measurements import MANY_SERIES
 from hfpn_studio.estimation.options import FitOptions
 from hfpn_studio.model import Net
+from hfpn_studio.project.genomes import without_the_genome
 from hfpn_studio.project.records import Layout, SavedComparison, SavedFit, SavedPosterior, SavedRun, Snapshot, parts_of
 from hfpn_studio.version import __version__
 
@@ -125,16 +124,10 @@ class Project:
         self.settings, self.experiments = problem.settings, self._trimmed(problem)
 
     def _trimmed(self, problem: Problem) -> list[Experiment]:
-        experiments = []
-        for experiment, columns in zip(problem.experiments, problem.free_run.data.columns, strict=True):
-            table = experiment.data
-            if len(table.names) > MANY_SERIES:
-                genes = (gene for net in self.nets for e in net.entities.values() for gene in (e.name, *e.genes))
-                index = NameIndex(table.names)
-                others = (table.names[at] for gene in genes for at, _ in index.candidates(gene))
-                table = table.select([*columns.values(), *others])
-            experiments.append(Experiment(table, **asdict(experiment.conditions)))
-        return experiments
+        return [
+            Experiment(without_the_genome(own.data, columns.values(), self.nets), **asdict(own.conditions))
+            for own, columns in zip(problem.experiments, problem.free_run.data.columns, strict=True)
+        ]
 
     def keep(self, fit: Fit | Posterior | Ranking) -> None:
         """Record a result of the current net, and take over its data, settings and step.

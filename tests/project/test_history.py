@@ -129,3 +129,10 @@ def test_variants_are_named_apart_and_an_estimate_sets_only_what_is_still_unknow
     assert project.nets[0]["k"].value == pytest.approx(math.log(2), rel=0.02)
     with pytest.raises(hs.HfpnError, match="no longer"):
         apply_estimates(project, {"other": {"k": 1.0}})
+
+
+def test_a_gene_named_like_a_protein_is_not_matched_once_a_genome_is_trimmed(project):
+    project.net.add_entity("PC", 1.0, role="complex")
+    genome = dict.fromkeys(("x", "Pc", *(f"Gene{number}" for number in range(300))), TIMES)
+    project.use(project.problem(hs.Table.from_arrays(TIMES, genome)))
+    assert project.problem().observe == {"x": "x"}

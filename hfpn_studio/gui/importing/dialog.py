@@ -35,7 +35,7 @@ from hfpn_studio.gui.importing.series_choice import SeriesChoice
 from hfpn_studio.gui.jobs import Job, Jobs
 from hfpn_studio.gui.live.chart import Chart
 from hfpn_studio.gui.text import plain_label
-from hfpn_studio.gui.theme import set_tone, theme
+from hfpn_studio.gui.theme import set_tone
 from hfpn_studio.project import Project
 
 _SHARED = "Shared with the project's other experiments."
@@ -109,8 +109,6 @@ class DataDialog(QDialog):
         body.setColumnStretch(3, 1)
         foot = QHBoxLayout()
         foot.setSpacing(12)
-        edge = f"border: 1px solid {theme.colours.faint}; border-radius: 7px; width: 12px; height: 12px;"
-        self.setStyleSheet(f"QRadioButton::indicator:unchecked {{ {edge} }}")  # Fusion's is lost on dark
         for widget in (self.replace, self.add, self._name_label, self.name):
             foot.addWidget(widget)
         foot.addWidget(buttons, 1)

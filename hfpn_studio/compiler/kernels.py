@@ -1,6 +1,7 @@
 """Machine code for programs."""
 
 from collections.abc import Mapping
+from weakref import finalize
 
 import llvmlite.binding as llvm
 from numba.core import config
@@ -21,17 +22,24 @@ class Kernels:
         self.rows = len(rows)
         with global_compiler_lock:
             machine = _target_machine()
-            module = llvm.parse_assembly(text, llvm.create_context())
+            module = llvm.parse_assembly(text, context := llvm.create_context())
             module.triple, module.data_layout = machine.triple, str(machine.target_data)
             # The emitter has already shared and hoisted terms, so these two passes are all that pay.
             passes = llvm.create_new_module_pass_manager()
             passes.add_always_inliner_pass()
             passes.add_sroa_pass()
             passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(1)))
-            self._code = llvm.create_mcjit_compiler(module, machine)
-            self._code.finalize_object()
-            self.addresses = {name: self._code.get_function_address(name) for name in programs}
+            code = llvm.create_mcjit_compiler(module, machine)
+            code.finalize_object()
+            self.addresses = {name: code.get_function_address(name) for name in programs}
+            finalize(self, _release, code, context).atexit = False
             Kernels.compiled += 1
+
+
+def _release(code: llvm.ExecutionEngine, context: llvm.ContextRef) -> None:
+    """In this order. Were they part of a cycle of garbage, the context could go first, and the process would crash."""
+    code.close()
+    context.close()
 
 
 def _target_machine() -> llvm.TargetMachine:

@@ -27,9 +27,28 @@ def is_replaceable(project: Project, tables: Mapping[str, Table]) -> bool:
 
     def outdated(experiment: Experiment) -> bool:
         new = tables.get(experiment.conditions.name)
-        return new is not None and new.source == experiment.data.source != PASTED
+        same_file = new is not None and new.source == experiment.data.source != PASTED
+        return same_file or any(_is_version_of(table, experiment.data) for table in tables.values())
 
     return all(experiment.data.synthetic or outdated(experiment) for experiment in project.experiments)
+
+
+def _is_version_of(new: Table, old: Table) -> bool:
+    """Whether four in five of their measurements are the same, as after a correction."""
+    if not (shared := set(old.names).intersection(new.names)):
+        return False
+    first, second = ({(name, time, value) for name, time, _, value in own.select(shared).rows()} for own in (new, old))
+    return len(first & second) >= 0.8 * max(len(first), len(second)) and 2 * len(shared) > len(old.names)
+
+
+def _with_exclusions_of(old: Table, new: Table) -> Table:
+    """Those of the points that the new table has too, with the same value."""
+    for point in old.excluded:
+        if point.series in new.names:
+            same = (new.times == point.time) & (new.values[new.names.index(point.series)] == point.value)
+            if same.any():
+                new = new.excluding(point.series, point.time, int(new.replicates[same][0]))
+    return new
 
 
 def time_unit_of(project: Project, add: bool) -> str:
@@ -55,15 +74,15 @@ def load_tables(
     """Make an experiment of each table, by name. `pairs` says what the series measure.
 
     With `add`, the other experiments stay, and so do the settings that are not given. Without it, an experiment
-    takes over the conditions of the one whose name it has.
+    takes over the conditions and exclusions of the one whose name it has, or of which it is a new version.
     """
     net, kept = project.net, project.experiments if add else []
     base = project.settings if add else project.settings.updated(observe=None, noise=None, origin=0.0, period=None)
     tables = {name: without_the_genome(table, pairs, project.nets) for name, table in tables.items()}
     for table in tables.values():
-        if any(table == experiment.data for experiment in kept):
+        if any(_is_version_of(table, experiment.data) for experiment in kept):
             fault = f"The project has the measurements of {table.source} already, and would count them twice."
-            raise TableError(fault, Ask("add", "Replace the project's data."))
+            raise TableError(fault, Ask("add", "Replace the project's data, or first remove that experiment."))
     # Matches made by name are not written down, so that they serve the project's other nets too.
     named = all(_by_name(own, net) == {s: e for s, e in pairs.items() if s in own.names} for own in tables.values())
     if base.observe is not None or not named:
@@ -72,11 +91,15 @@ def load_tables(
         base = base.updated(observe=known | {names[series]: target for series, target in pairs.items()})
         tables = {name: _renamed(table, names, base.observe or {}) for name, table in tables.items()}
     experiments = list(kept)
-    before = {own.conditions.name: own.conditions for own in project.experiments if not add}
+    before = [] if add else [own for own in project.experiments if not own.data.synthetic]
     for name, table in tables.items():
         taken = [own.conditions.name or str(number) for number, own in enumerate(experiments, 1)]
-        conditions = before.get(name) or Conditions(name=unused_name(name, taken))
-        experiments.append(Experiment(table, **asdict(conditions)))
+        earlier = [own for own in before if own.conditions.name == name]
+        old = next(iter(earlier or [own for own in before if _is_version_of(table, own.data)]), None)
+        conditions: dict[str, Any] = asdict(old.conditions if old else Conditions()) | {
+            "name": unused_name(name, taken)
+        }
+        experiments.append(Experiment(_with_exclusions_of(old.data, table) if old else table, **conditions))
     chosen, every = base.updated(**settings), [own.data for own in experiments]
     unit = net.time_unit or next(filter(None, (table.time_unit for table in every)), "")
     check_timing((table.in_time_unit(unit) for table in every), chosen.origin, chosen.period)

@@ -13,7 +13,7 @@ from hfpn_studio.estimation.experiment import Settings
 from hfpn_studio.estimation.options import FitOptions
 from hfpn_studio.model import Net
 from hfpn_studio.project import Layout, Project, SavedComparison, SavedExperiment, SavedFit, SavedPosterior
-from hfpn_studio.project.records import SECTIONS, SavedNet, SavedRun, Snapshot
+from hfpn_studio.project.records import SECTIONS, SavedNet, SavedRun, Snapshot, parts_of
 from hfpn_studio.records import Record
 
 VERSION = 3  # each has added only optional fields, so none needs a migration
@@ -113,9 +113,20 @@ def read(content: bytes) -> Project:
     runs: list[SavedRun] = [*file.fits, *file.posteriors, *file.comparisons]
     if len({run.number for run in runs} - {0}) < len(runs):  # versions 1 and 2 have no numbers
         runs = [replace(run, number=number) for number, run in enumerate(runs, 1)]
-    project.set_runs(runs)
     project.settings, project.fit_options = file.settings or Settings(), file.fit_options or FitOptions()
+    if file.version < 3:
+        _guess_snapshots(project, runs)
+    project.set_runs(runs)
     return project
+
+
+def _guess_snapshots(project: Project, runs: list[SavedRun]) -> None:
+    """The problem of a run that is not yet stale is the file's own. Its fingerprint will tell if that was so."""
+    nets = {net.name: net for net in project.nets}
+    for part in (part for run in runs for part in parts_of(run) if part.net in nets):
+        experiments = [saved.restored() for saved in getattr(part, "experiments", ())] or project.experiments
+        settings = getattr(part, "settings", None) or project.settings
+        project.snapshots[part.fingerprint] = Snapshot(nets[part.net].copy(), tuple(experiments), settings)
 
 
 def _parsed(content: bytes) -> Any:

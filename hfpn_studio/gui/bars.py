@@ -35,7 +35,9 @@ class Toolbar(QToolBar):
             self.addActions(group)
             self.addSeparator()
         self.addWidget(finder)
-        self.nets = QComboBox(minimumContentsLength=32)
+        self.nets = QComboBox(minimumContentsLength=12)
+        self.nets.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.nets.setMaximumWidth(320)
         self.nets.setAccessibleName("Net")
         self.nets.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self._net_choice = [self.addSeparator(), self.addWidget(self.nets)]

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from hfpn_studio.errors import HfpnError
+from hfpn_studio.estimation.advice import FITS, SAMPLERS
 from hfpn_studio.estimation.fingerprint import fingerprint
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.result import Fit
@@ -38,13 +39,21 @@ class Present:
         return found
 
     def problem(self, saved: SavedFit | SavedPosterior | Rival) -> Problem | None:
-        """Its net may have been renamed, or have a twin."""
-        same = [problem for mark, problem in self._problems if mark == saved.fingerprint]
-        return min(same, key=lambda problem: problem.net.name != saved.net, default=None)
+        """That of its own net or, if none has that name any more, of one that it may have been renamed to."""
+        named = any(net.name == saved.net for net in self.project.nets)
+        same = (problem for mark, problem in self._problems if mark == saved.fingerprint)
+        return next((problem for problem in same if problem.net.name == saved.net or not named), None)
+
+    def past(self, saved: SavedFit | SavedPosterior | Rival) -> Problem | None:
+        """From its snapshot, which in a file of version 1 or 2 is only a guess."""
+        with suppress(HfpnError, KeyError):
+            if fingerprint(problem := self.project.snapshots[saved.fingerprint].problem()) == saved.fingerprint:
+                return problem
+        return None
 
     def change(self, saved: SavedFit | SavedPosterior | Rival) -> str:
         """What has happened to a problem that the project no longer poses."""
-        project, then = self.project, self.project.snapshots.get(saved.fingerprint)
+        project, then = self.project, self.past(saved)
         if then is None:
             return "Its net, data or settings have changed since."
         if [own.data for own in then.experiments] != [own.data for own in project.experiments]:
@@ -68,10 +77,11 @@ class Run:
         self.kind: Kind
         match saved:
             case SavedFit(search=search):
-                self.kind, self.stopped, self.title = "fit", search.stopped, f"Fit by {search.options.method}"
+                self.kind, self.stopped = "fit", search.stopped
+                self.title = f"Fit: {FITS[search.options.method].title}"
             case SavedPosterior(sample=sample):
                 self.kind, self.stopped = "posterior", sample.stopped
-                self.title = f"Posterior by {sample.options.method}"
+                self.title = f"Posterior: {SAMPLERS[sample.options.method].title}"
             case SavedComparison(comparison=comparison, rivals=rivals):
                 self.kind, self.stopped = "comparison", comparison.stopped
                 self.title = f"Comparison of {len(rivals)} net{'s' * (len(rivals) > 1)}"
@@ -99,12 +109,12 @@ class Run:
         return None
 
     def _problem(self, part: SavedFit | SavedPosterior | Rival) -> Problem | None:
-        now, then = self._present.problem(part), self._present.project.snapshots.get(part.fingerprint)
-        return now.snapshot() if now is not None else None if then is None else then.problem()
+        now = self._present.problem(part)
+        return self._present.past(part) if now is None else now.snapshot()
 
     @cached_property
     def result(self) -> Result | None:
-        """None only if it is stale and was saved in format version 1 or 2, which kept no past problems."""
+        """None only if it was stale when it was saved in format version 1 or 2, which kept no past problems."""
         saved = self.saved
         if isinstance(saved, SavedComparison):
             if self._with_own_data:

@@ -1,6 +1,8 @@
 """No part of the compiler may recurse, or make one function, or repeat a sum, in proportion to the net."""
 
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -61,3 +63,18 @@ def test_the_code_for_an_entity_in_every_process_grows_in_proportion(modules, st
             net.add_process(f"p{index}", rate=f"{1 / size} * hub", inputs={"hub": 1}, outputs={f"x{index}": 1})
         assert hs.simulate(net, times=[1], step=step)["hub"][0] == pytest.approx(np.exp(-1), rel=1e-3)
     assert len(modules[1]) < 3.6 * len(modules[0])
+
+
+def test_kernels_that_die_in_a_cycle_of_garbage_do_not_crash():
+    code = """
+import gc
+from hfpn_studio.compiler.kernels import Kernels
+from hfpn_studio.compiler.program import Assign, Program, Rows, symbols
+for count in range(1, 30):
+    row = symbols("x", 1)[0]
+    kernels = Kernels({"step": Program([Assign(row, row * row + count)])}, Rows([row]), 1)
+    kernels.cycle = kernels
+    del kernels
+    gc.collect()
+"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -246,6 +246,8 @@ def test_adding_keeps_the_other_experiments_and_the_settings(importer, bench, qt
 def test_a_table_is_not_counted_twice_and_a_corrected_one_keeps_its_conditions(importer, bench, qtbot):
     bench.open(with_data())
     dialog = importer.file("time,Per2,Cry1\n0,8,1\n4,4,1\n")
+    assert dialog.replace.isChecked() and "will be replaced" in dialog.message.text()
+    qtbot.keyClick(dialog.add, Qt.Key.Key_Space)
     assert len(importer.load().experiments) == 1 and "count them twice" in dialog.message.text()
     qtbot.keyClick(dialog.replace, Qt.Key.Key_Space)
     importer.load()

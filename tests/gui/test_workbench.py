@@ -9,6 +9,7 @@ from PySide6.QtGui import QGuiApplication
 
 import hfpn_studio as hs
 from hfpn_studio.bundled import examples
+from hfpn_studio.editing.experiments import toggle_point
 from hfpn_studio.estimation import options as fitting
 from hfpn_studio.estimation.sampling import options as sampling
 from hfpn_studio.gui.workbench import prior_table
@@ -204,3 +205,36 @@ def test_closing_in_the_middle_of_a_fit_asks_and_leaves_no_thread(user, window, 
 @pytest.mark.parametrize(("seconds", "text"), [(0.2, "1 s"), (23, "25 s"), (58, "1 min"), (7300, "2 h")])
 def test_the_time_left_is_rounded(seconds, text):
     assert duration(seconds) == text
+
+
+def run_method(user, steps, method, **options):
+    user.turn_to("Run")
+    user.click_item(steps.run.methods, steps.run.methods.row(steps.run.items[method]))
+    for name, text in options.items():
+        user.fill(steps.run.form.editors[name], text)
+    user.click(steps.run.start_button)
+    user.wait()
+
+
+def test_a_worse_fit_neither_replaces_the_values_nor_starts_a_sampler(user, steps):
+    steps.data.change("exclusion", lambda project: toggle_point(project, 0, "x", 11))
+    run_method(user, steps, "smoothness-prior")
+    good = user.document.project.net
+    user.turn_to("Run")
+    user.click_item(steps.run.methods, steps.run.methods.row(steps.run.items["random"]))
+    steps.run.form.editors["refine"].click()
+    run_method(user, steps, "random", points="2")
+    assert user.document.project.net is good and "clearly better" in user.window.statusBar().currentMessage()
+    run_method(user, steps, "ekf")
+    best, worse, posterior = user.document.project.runs()
+    assert posterior.start.estimates == best.result.estimates != worse.result.estimates
+
+
+def test_what_was_found_before_a_pause_survives_a_stop_just_after_resuming(user, long_fit):
+    net = user.document.project.net
+    user.click(long_fit.pause_button)
+    user.wait()
+    user.click(long_fit.resume_button)
+    long_fit.stop_button.click()
+    user.wait()
+    assert user.document.project.fits[0].search.stopped and user.document.project.net is net

@@ -1,10 +1,12 @@
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import hfpn_studio as hs
 from hfpn_studio.editing import experiments as edits
+from hfpn_studio.editing.table_loading import is_replaceable, load_tables
 from hfpn_studio.editing.unknowns import apply_estimates, guessed, set_unknown
 from hfpn_studio.editing.variants import duplicate_net, remove_net
 
@@ -136,3 +138,31 @@ def test_a_gene_named_like_a_protein_is_not_matched_once_a_genome_is_trimmed(pro
     genome = dict.fromkeys(("x", "Pc", *(f"Gene{number}" for number in range(300))), TIMES)
     project.use(project.problem(hs.Table.from_arrays(TIMES, genome)))
     assert project.problem().observe == {"x": "x"}
+
+
+def test_runs_of_an_earlier_format_can_still_be_shown_once_they_are_stale(tmp_path):
+    project = hs.load(Path(__file__).parents[1] / "formats" / "version_2_results.hfpn")
+    before = [run.result.summary() for run in project.runs()]
+    edits.toggle_point(project, 0, project.experiments[0].data.names[0], 0)
+    runs = reopened(project, tmp_path).runs()
+    assert [run.result.summary() for run in runs] == before and all(run.stale for run in runs)
+
+
+def test_a_run_stays_with_its_own_net_and_not_with_a_twin(project):
+    duplicate_net(project)
+    project.keep(hs.fit(project.problem(), starts=2))
+    project.net.edit("x", value=7.0)
+    assert [(run.net, bool(run.stale)) for run in project.runs()] == [("decay", False), ("decay, variant", True)]
+
+
+def test_a_corrected_table_keeps_the_exclusions_and_is_never_counted_twice(project):
+    old = project.experiments[0].data
+    corrected = {"copy": hs.Table(old.names, old.times[:-1], old.replicates[:-1], old.values[:, :-1], "h", "copy.csv")}
+    edits.toggle_point(project, 0, "x", 2)
+    edits.set_conditions(project, 0, values={"x": 7.0})
+    assert is_replaceable(project, corrected)
+    with pytest.raises(hs.HfpnError, match="twice"):
+        load_tables(project, corrected, {"x": "x"}, add=True)
+    load_tables(project, corrected, {"x": "x"}, add=False)
+    (experiment,) = project.experiments
+    assert (experiment.data.excluded, experiment.conditions.values) == ((("x", 1.0, 1, 3.98),), {"x": 7.0})

@@ -21,7 +21,7 @@ _OUTLIERS = 10
 _AXES = 4
 _RIVALS = 8
 _STRAYS = 0.1  # the share of the posterior that may lie elsewhere, or beyond a bound
-_INSTEAD = "Use method='smc'."
+_INSTEAD = "Use the method 'smc'."
 _ELSEWHERE = f"Values far outside the normal approximation explain the data about as well. {_INSTEAD}"
 
 

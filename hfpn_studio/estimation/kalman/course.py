@@ -64,16 +64,18 @@ class Course:
     def _require_suitable(self) -> None:
         free_run, size = self.free_run, self.unknowns + self.carried
         if free_run.likelihood.model == "laplace":
-            raise HfpnError("A Kalman filter needs normal or log-normal noise, not Laplace noise. Use method='smc'.")
+            raise HfpnError(
+                "A Kalman filter needs normal or log-normal noise, not Laplace noise. Use the method 'smc'."
+            )
         if self.random and free_run.has_jumps:
             raise HfpnError(
                 f"Process {free_run.equations.jump_names[0]!r} fires at instants, and in a net whose runs are random "
-                "a Kalman filter cannot follow whether it has. Use method='particle-filter' or 'smc'."
+                "a Kalman filter cannot follow whether it has. Use the method 'particle-filter' or 'smc'."
             )
         if self.random and len(self.links) * size**2 > _MOST_NUMBERS:
             raise HfpnError(
                 f"A Kalman filter of {size:,} states and unknowns at {len(self.links):,} times needs too much memory. "
-                "Use method='particle-filter', or fewer measured times."
+                "Use the method 'particle-filter', or fewer measured times."
             )
 
     def _links(self, experiment: int) -> Iterator[Link]:

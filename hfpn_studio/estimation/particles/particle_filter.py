@@ -26,7 +26,7 @@ from hfpn_studio.estimation.sampling.records import Draws, Request
 from hfpn_studio.estimation.target import Target
 from hfpn_studio.runner import Runner, Stopped
 
-_ADVICE = "More particles help only with a few unknowns: use method='smc', or chains that start at a fit."
+_ADVICE = "More particles help only with a few unknowns: use the method 'smc', or chains that start at a fit."
 _MARGINAL = 12.0  # in log-likelihood, below the best
 
 

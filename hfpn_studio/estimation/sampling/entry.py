@@ -19,7 +19,13 @@ from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.result import Fit
 from hfpn_studio.estimation.running import running, snapshot_of
 from hfpn_studio.estimation.sampling.diagnostics import traces_of
-from hfpn_studio.estimation.sampling.options import FILTERS, FROM_A_FIT, SampleOptions, checked_sample_options
+from hfpn_studio.estimation.sampling.options import (
+    FILTERS,
+    FROM_A_FIT,
+    STATE_ONLY,
+    SampleOptions,
+    checked_sample_options,
+)
 from hfpn_studio.estimation.sampling.posterior import Posterior
 from hfpn_studio.estimation.sampling.records import Draws, Marginal, Request, Sample
 from hfpn_studio.runner import Progress, Stopped, Watch
@@ -38,7 +44,6 @@ METHODS = {
     "ukf": "kalman.method",
     "bootstrap": "sampling.bootstrap",
 }
-_STATE_ONLY = (*FILTERS, "ekf", "ukf")  # these can follow the states of a net that has no unknowns
 _STARTED = (*FILTERS, *FROM_A_FIT)
 
 
@@ -63,7 +68,7 @@ def sample(
     distance = options["distance"] if callable(options.get("distance")) else None
     chosen = _checked(options | {"distance": "custom"} if distance else options, start, distance)
     problem, begin = (
-        snapshot_of(problem, "sample", chosen.method not in _STATE_ONLY).for_sampling(),
+        snapshot_of(problem, "sample", chosen.method not in STATE_ONLY).for_sampling(),
         time.perf_counter(),
     )
     method = import_module(f"hfpn_studio.estimation.{METHODS[chosen.method]}")

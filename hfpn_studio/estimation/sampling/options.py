@@ -14,6 +14,7 @@ Distance = Literal["euclidean", "manhattan", "maximum", "custom"]
 FILTERS = ("particle-filter", "merging-particle-filter")
 CHAINS = ("metropolis", "gibbs", "hmc")
 FROM_A_FIT = ("ekf", "ukf", *CHAINS, "bootstrap")  # these can start at one
+STATE_ONLY = (*FILTERS, "ekf", "ukf")  # these can follow the states of a net that has no unknowns
 _WITH_NOISE = ("smc", *FILTERS, "metropolis", "gibbs", "abc", "ekf", "ukf")
 
 MAX_PARTICLES = 10**11

@@ -14,6 +14,7 @@ from hfpn_studio.editing.fields import set_field
 from hfpn_studio.editing.unknowns import guessed, set_unknown
 from hfpn_studio.editing.variants import add_nets, duplicate_net, remove_net
 from hfpn_studio.estimation.advice import FITS
+from hfpn_studio.estimation.options import FitOptions, Method
 from hfpn_studio.figures.net.colouring import by_difference
 from hfpn_studio.gui.dialogs import Button, ask
 from hfpn_studio.gui.document import Document
@@ -22,7 +23,7 @@ from hfpn_studio.gui.text import plain_label
 from hfpn_studio.gui.workbench.form import Form, Row
 from hfpn_studio.gui.workbench.net_view import NetView
 from hfpn_studio.gui.workbench.options_form import OptionsForm
-from hfpn_studio.gui.workbench.orders import Order
+from hfpn_studio.gui.workbench.orders import Order, usual_options
 from hfpn_studio.gui.workbench.page import Page, column, holding, push, row, scrolling
 from hfpn_studio.gui.workbench.run_page import lack_of
 from hfpn_studio.gui.workbench.running import Running
@@ -32,6 +33,10 @@ from hfpn_studio.project import Project
 from hfpn_studio.selection.records import CompareOptions, checked_compare_options
 
 _MOST_LISTED = 500
+_HOW = (
+    "Each ticked net is fitted, and ranked by its Monte Carlo BIC: how well it fits when its runs are slightly "
+    "perturbed, with a price for each value that was estimated."
+)
 
 
 class HypothesesPage(Page):
@@ -51,7 +56,8 @@ class HypothesesPage(Page):
         self._left_out: set[str] = set()
         self.nets, self.details, self.differences = QListWidget(), Form(), QListWidget()
         self.form, self.net = OptionsForm(CompareOptions(), checked_compare_options), NetView(jobs, "variant")
-        self.how, self.lack, self._heading = plain_label(style="muted"), plain_label(style="fault"), plain_label()
+        self.fitting, self._method = Form(), FitOptions().method
+        self.how, self.lack, self._heading = plain_label(_HOW, "muted"), plain_label(style="fault"), plain_label()
         self.duplicate_button = push("New variant", self.duplicate, "Duplicate this net, and edit the copy")
         self.add_button = push("From a file…", self._add_from_file, "Add the nets of another project")
         self.remove_button = push("Remove", lambda: self.attempt("removal of a net", remove_net))
@@ -64,7 +70,8 @@ class HypothesesPage(Page):
         left = column(
             plain_label("Rival nets", "heading"), self.nets,
             row(self.duplicate_button, self.add_button, self.remove_button, None), self.details,
-            plain_label("COMPARISON", "group"), self.how, self.lack, row(None, self.compare_button), self.form, None,
+            plain_label("COMPARISON", "group"), self.how, self.fitting, self.lack, row(None, self.compare_button),
+            self.form, None,
             margin=12,
         )  # fmt: skip
         below = column(row(self._heading, self.edit_button), self.differences, margin=10)
@@ -85,6 +92,7 @@ class HypothesesPage(Page):
     def show_project(self, before: Project | None = None) -> None:
         project = self.document.project
         net, base, names = project.net, self._tinting.base_of(project), [own.name for own in project.nets]
+        self._left_out &= set(names)
         self.nets.blockSignals(True)
         if names != [self.nets.item(at).text() for at in range(self.nets.count())]:
             self.nets.clear()
@@ -121,17 +129,19 @@ class HypothesesPage(Page):
 
     def _enable(self) -> None:
         project = self.document.project
-        lack = lack_of(project, False) or "Tick at least one net." * (not self.rivals)
+        lacks = (lack_of(project, True, net) for net in project.nets if net.name in self.rivals)
+        lack = next(filter(None, lacks), "Tick at least one net." * (not self.rivals))
         self.lack.setText(lack)
         self.lack.setVisible(bool(lack))
         self.compare_button.setEnabled(self._running.state == "idle" and not lack)
         self.remove_button.setEnabled(len(project.nets) > 1)
-        options = project.fit_options
-        self.how.setText(
-            f"Each ticked net is fitted as the last was ({FITS[options.method].title}, seed {options.seed}), and "
-            "ranked by Monte Carlo BIC: how well it fits when its runs are slightly perturbed, less a price for each "
-            "unknown."
-        )
+        titles = {method: advice.title for method, advice in FITS.items()}
+        help = "Its options are those of the last fit, if that was by this method."
+        self.fitting.show_rows([Row("method", "Fit by", self._method, self._set_method, help, choices=titles)])
+
+    def _set_method(self, method: Method) -> None:
+        self._method = method
+        self._enable()
 
     def _choose(self, index: int) -> None:
         if index >= 0:
@@ -142,6 +152,8 @@ class HypothesesPage(Page):
         self._enable()
 
     def _rename(self, name: str) -> None:
+        if self.document.project.net.name in self._left_out:
+            self._left_out.add(name)
         self.change("renaming", lambda project: set_field(project, None, NET_NAME, name))
 
     def _set_base(self, name: str) -> None:
@@ -173,13 +185,14 @@ class HypothesesPage(Page):
     def compare(self) -> None:
         if self.commit_pending() and self._guesses_settled():
             project = self.document.project
-            self._running.start(Order.compare(project, self.rivals, project.fit_options, self.form.options))
+            self._running.start(
+                Order.compare(project, self.rivals, usual_options(project, self._method), self.form.options)
+            )
 
     def _guesses_settled(self) -> bool:
         """A newly drawn arc has a threshold that nobody chose, and the right hypothesis could lose by it."""
         project = self.document.project
-        base = self._tinting.base_of(project)
-        guesses = {net.name: guessed(base, net) for net in project.nets if net.name in self.rivals}
+        guesses = {net.name: guessed(project.nets[0], net) for net in project.nets if net.name in self.rivals}
         if not (names := [*dict.fromkeys(name for own in guesses.values() for name in own)]):
             return True
         question = (

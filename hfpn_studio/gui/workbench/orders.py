@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from shutil import rmtree
@@ -14,12 +15,14 @@ from msgspec.structs import asdict
 
 import hfpn_studio as hs
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.options import FitOptions
+from hfpn_studio.estimation.fingerprint import fingerprint
+from hfpn_studio.estimation.options import FitOptions, carried_over, checked_fit_options
 from hfpn_studio.estimation.sampling.options import SampleOptions
+from hfpn_studio.estimation.search import indifference
 from hfpn_studio.gui.engine import load_engine
 from hfpn_studio.gui.jobs import Job
 from hfpn_studio.project import Project
-from hfpn_studio.project.records import SavedRun, Snapshot
+from hfpn_studio.project.records import SavedFit, SavedRun, Snapshot
 from hfpn_studio.selection.records import CompareOptions
 
 if TYPE_CHECKING:
@@ -28,12 +31,16 @@ if TYPE_CHECKING:
 
 
 class Finding(NamedTuple):
-    """`run` is None if the project had it already. `estimates` are those of a fit, by net."""
+    """`run` is None if the project had it already. `estimates`, by net, are those of a fit that is fit to apply.
+
+    `remark` says why another is not.
+    """
 
     run: SavedRun | None
     snapshots: dict[str, Snapshot]
     stopped: bool
     estimates: dict[str, dict[str, float]]
+    remark: str = ""
 
 
 class Step(NamedTuple):
@@ -59,21 +66,21 @@ class Order:
     @classmethod
     def fit(cls, project: Project, options: FitOptions) -> Order:
         order = cls(project, "fit", options)
-        order.steps = [Step("", partial(order._fit, project.net.name, False))]
+        order.steps = [Step("", partial(order._fit, project.net.name))]
         return order
 
     @classmethod
     def sample(cls, project: Project, options: SampleOptions, from_fit: bool) -> Order:
         """To start from a fit, it makes one if the net as it is has none."""
-        order = cls(project, "sampling", project.fit_options)
-        order.steps = [Step("", partial(order._fit, project.net.name, True))] * from_fit
+        order = cls(project, "sampling", usual_options(project, FitOptions().method))
+        order.steps = [Step("", partial(order._best_fit, project.net.name))] * from_fit
         order.steps.append(Step("", partial(order._sample, options)))
         return order
 
     @classmethod
     def compare(cls, project: Project, nets: Sequence[str], fitting: FitOptions, options: CompareOptions) -> Order:
         order = cls(project, "comparison", fitting)
-        order.steps = [Step(name, partial(order._fit, name, True)) for name in nets]
+        order.steps = [Step(name, partial(order._same_fit, name)) for name in nets]
         order.steps.append(Step("", partial(order._compare, options)))
         return order
 
@@ -86,22 +93,47 @@ class Order:
         self.leader = problem, {}
         return lambda values: setattr(self, "leader", (problem, values))
 
-    def _fit(self, name: str, reuse: bool, controls: dict[str, Any]) -> Finding:
+    @contextmanager
+    def _about(self, name: str) -> Iterator[tuple[Problem, list[SavedFit]]]:
+        """The problem of a net, and those of its fits that ran to their end. An error names the net."""
         project = self.project.copy()
         project.choose(name)
-        assert self.fit_options is not None
         try:
-            problem = project.problem()
-            last = project.last_fit() if reuse else None
-            if last is not None and not last.stopped and last.options == self.fit_options:
-                self._fits[name] = last
-                return Finding(None, {}, False, {})
-            fit = hs.fit(problem, **asdict(self.fit_options), watch=self._watching(problem), **controls)
+            mark = fingerprint(problem := project.problem())
+            yield problem, [own for own in project.fits if own.fingerprint == mark and not own.search.stopped]
         except HfpnError as error:
             raise HfpnError(f"{name}: {error}" if len(project.nets) > 1 else str(error)) from None
+
+    def _reuse(self, name: str, problem: Problem, saved: SavedFit) -> Finding:
+        self._fits[name] = hs.Fit(problem, saved.search)
+        return Finding(None, {}, False, {})
+
+    def _best_fit(self, name: str, controls: dict[str, Any]) -> Finding:
+        with self._about(name) as (problem, earlier):
+            if earlier:
+                return self._reuse(name, problem, max(earlier, key=lambda own: own.log_likelihood))
+        return self._fit(name, controls)
+
+    def _same_fit(self, name: str, controls: dict[str, Any]) -> Finding:
+        """Rivals are fitted alike."""
+        with self._about(name) as (problem, earlier):
+            if same := [own for own in earlier if own.search.options == self.fit_options]:
+                return self._reuse(name, problem, same[-1])
+        return self._fit(name, controls)
+
+    def _fit(self, name: str, controls: dict[str, Any]) -> Finding:
+        assert self.fit_options is not None
+        with self._about(name) as (problem, earlier):
+            fit = hs.fit(problem, **asdict(self.fit_options), watch=self._watching(problem), **controls)
         self._fits[name] = fit
         self.leader = problem, {unknown: own.value for unknown, own in fit.estimates.items()}
-        return Finding(*project.recorded(fit, name), fit.stopped, {name: self.leader[1]})
+        found = Finding(*self.project.recorded(fit, name), fit.stopped, {})
+        best = max(earlier, key=lambda own: own.log_likelihood, default=None)
+        if fit.stopped:
+            return found._replace(remark="The fit was stopped early")
+        if best is not None and 2 * (best.log_likelihood - fit.log_likelihood) > 3 * indifference(len(fit.estimates)):
+            return found._replace(remark=f"Run {best.number} fitted clearly better")
+        return found._replace(estimates={name: self.leader[1]})
 
     def _sample(self, options: SampleOptions, controls: dict[str, Any]) -> Finding:
         project = self.project.copy()
@@ -116,3 +148,8 @@ class Order:
 
         ranking = hs.compare(self._fits.values(), **asdict(options), **controls)
         return Finding(*recorded(self.project, ranking), ranking.stopped, {})
+
+
+def usual_options(project: Project, method: str) -> FitOptions:
+    """Those of the project, if they are of this method, or else the method's own with the project's seed."""
+    return checked_fit_options(carried_over(project.fit_options, {"method": method}))

@@ -24,6 +24,7 @@ _ABOUT = {
     "tables": "Click a heading to sort. Ctrl+C copies for a spreadsheet.",
     "summary": "",
 }
+_RANKING = "Lower scores are better. Estimated counts the unknowns, and the scales and noise levels of the series. "
 
 
 class ResultView(QWidget):
@@ -92,7 +93,8 @@ class ResultView(QWidget):
         assert reading is not None
         result: Any = reading.result
         view = reading.views.get(key)
-        self.about.setText(view.about if view else _ABOUT[key])
+        ranked = key == "tables" and not hasattr(result, "problem")
+        self.about.setText(view.about if view else _RANKING * ranked + _ABOUT[key])
         self.about.setVisible(bool(self.about.text()))
         self._jobs.drop("result text", "result net")
         self.view.clear("")

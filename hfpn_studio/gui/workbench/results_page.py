@@ -164,7 +164,9 @@ class ResultsPage(Page):
             dialogs.show_error(self.window(), error)
             return
         same = self.document.project is before
-        self._say("The net has these values already." if same else "The values are applied. Undo brings back the old.")
+        caution = ", although this run is stale and they may no longer fit" * bool(self.line and self.line.stale)
+        applied = f"The values are applied to {', '.join(estimates)}{caution}. Undo brings back the old."
+        self._say("The net has these values already." if same else applied)
 
     def copy_script(self) -> None:
         if self.line is None or self.reading is None:

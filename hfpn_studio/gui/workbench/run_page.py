@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QCheckBox, QFrame, QListWidget, QListWidgetItem
 
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.advice import FITS, SAMPLERS
-from hfpn_studio.estimation.options import FitOptions, carried_over, checked_fit_options
-from hfpn_studio.estimation.sampling.options import FROM_A_FIT, SampleOptions, checked_sample_options
+from hfpn_studio.estimation.options import FitOptions, checked_fit_options
+from hfpn_studio.estimation.sampling.options import FROM_A_FIT, STATE_ONLY, SampleOptions, checked_sample_options
 from hfpn_studio.figures import Plot
 from hfpn_studio.figures.fits import describe_problem
 from hfpn_studio.gui.document import Document
@@ -18,10 +18,11 @@ from hfpn_studio.gui.engine import load_engine
 from hfpn_studio.gui.jobs import Jobs
 from hfpn_studio.gui.text import plain_label
 from hfpn_studio.gui.workbench.options_form import OptionsForm
-from hfpn_studio.gui.workbench.orders import Order
+from hfpn_studio.gui.workbench.orders import Order, usual_options
 from hfpn_studio.gui.workbench.page import Page, column, holding, push, row, same_problem, scrolling
 from hfpn_studio.gui.workbench.plot_view import PlotView
 from hfpn_studio.gui.workbench.running import Running
+from hfpn_studio.model import Net
 from hfpn_studio.project import Project
 
 if TYPE_CHECKING:
@@ -86,7 +87,7 @@ class RunPage(Page):
         if method in self._chosen:
             options = self._chosen[method]
         elif method in FITS:
-            options = checked_fit_options(carried_over(project.fit_options, {"method": method}))
+            options = usual_options(project, method)
         else:
             past = (own.sample.options for own in project.posteriors[::-1] if own.sample.options.method == method)
             options = next(past, None) or checked_sample_options({"method": method, "seed": project.fit_options.seed})
@@ -96,6 +97,13 @@ class RunPage(Page):
         self.form.show_options(options)
         self.from_fit.setVisible(method in FROM_A_FIT)
         self.start_button.setText("Fit" if method in FITS else "Sample")
+        self._enable()
+
+    def _enable(self) -> None:
+        lack = lack_of(self.document.project, needs_unknowns=self.form.options.method not in STATE_ONLY)
+        self.lack.setText(lack)
+        self.lack.setVisible(bool(lack))
+        self.start_button.setEnabled(self._running.state == "idle" and not lack)
 
     @property
     def fit_options(self) -> FitOptions:
@@ -119,13 +127,10 @@ class RunPage(Page):
 
     def _follow_run(self) -> None:
         project, idle = self.document.project, self._running.state == "idle"
-        lack = lack_of(project, needs_unknowns=False)
-        self.lack.setText(lack)
-        self.lack.setVisible(bool(lack))
-        self.start_button.setEnabled(idle and not lack)
+        self._enable()
         if not idle:
             self._show_leader()
-        elif lack:
+        elif not project.experiments:
             self.view.clear("")
         elif self.isVisible():
             self._leader = None
@@ -142,13 +147,21 @@ class RunPage(Page):
         self.view.describe(lambda: _best_so_far(*leader, shown), steady=True)
 
 
-def lack_of(project: Project, needs_unknowns: bool) -> str:
-    """What the project needs before a method can run."""
+def lack_of(project: Project, needs_unknowns: bool, net: Net | None = None) -> str:
+    """What the project needs before a method can run on a net of it, or else on its current one."""
+    net = net or project.net
     if not project.experiments:
         return "There are no data yet. Load some under Data."
+    for number, own in enumerate((experiment.conditions for experiment in project.experiments), 1):
+        if lost := next((name for name in (*own.stop, *own.values, *own.inputs) if name not in net), None):
+            return (
+                f"Experiment {own.name or number} changes {lost}, which {net.name} does not have. Take that out "
+                "under Data or, to say that a process does not act in this net, keep it with a rate of 0."
+            )
     own_starts = any(own.conditions.start == "estimated" for own in project.experiments)
-    if needs_unknowns and not own_starts and all(own.prior is None for own in project.net.quantities.values()):
-        return "Nothing is marked as unknown. Tick what to estimate under Unknowns."
+    if needs_unknowns and not own_starts and all(own.prior is None for own in net.quantities.values()):
+        where = f" in {net.name}" * (len(project.nets) > 1)
+        return f"Nothing is marked as unknown{where}. Tick what to estimate under Unknowns."
     return ""
 
 

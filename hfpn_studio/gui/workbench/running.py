@@ -30,13 +30,15 @@ class Running(QObject):
         self._document, self._jobs, self._say, self._report = document, jobs, say, report
         self.state: State = "idle"
         self.order: Order | None = None
-        self._unfinished: Finding | None = None  # of a paused step
+        self._unfinished: Finding | None = None  # what the present step had found when it was last paused
         self._estimates: dict[str, dict[str, float]] = {}
-        self._last_number, self._fraction = 0, 0.0
+        self._last_number, self._fraction, self._remark = 0, 0.0, ""
         self._first: tuple[float, float] | None = None  # when, and at what fraction, progress was first seen
 
     def start(self, order: Order) -> None:
         self.order, self._estimates, self._last_number, self._fraction = order, {}, 0, 0.0
+        self._remark = ""
+        self._say("")
         self.resume()
 
     def resume(self) -> None:
@@ -74,7 +76,6 @@ class Running(QObject):
 
     def _step(self) -> None:
         assert self.order is not None
-        self._unfinished = None
         self._jobs.start(JOB, self.order.work, self._found, self._failed)
         self._set("running")
 
@@ -88,7 +89,7 @@ class Running(QObject):
             self._set("paused")
         else:
             self._record(finding)
-            order.done += 1
+            order.done, self._unfinished = order.done + 1, None
             self._set("paused") if self.state == "pausing" else self._step()
 
     def _failed(self, error: Exception) -> None:
@@ -97,7 +98,7 @@ class Running(QObject):
         if early and self.state == "pausing":
             self._set("paused")
         else:
-            self._end(None, quietly=not early)
+            self._end(self._unfinished if early else None, quietly=not early)
             if not early:
                 self._report(error)
 
@@ -114,6 +115,7 @@ class Running(QObject):
         if run is not None:
             self._document.record(add)
             self._estimates |= finding.estimates
+            self._remark = finding.remark or self._remark
 
     def _end(self, finding: Finding | None, quietly: bool = False) -> None:
         order = self.order
@@ -134,8 +136,8 @@ class Running(QObject):
         untouched = {net.name for net in now.nets if same_data and net in then.nets}
         if estimates := {name: own for name, own in self._estimates.items() if name in untouched}:
             self._document.edit("estimate", lambda project: apply_estimates(project, estimates))
-        elif self._estimates:
-            self._say("The project was edited during the fit, so its values are as you left them. See Results.")
+        if why := self._remark or "The project was edited meanwhile" * (len(estimates) < len(self._estimates)):
+            self._say(f"{why}, so the net keeps its values. The run is under Results, and can be applied there.")
 
     def progress(self) -> tuple[str, float]:
         """In words, and as a fraction of the whole order."""
@@ -149,7 +151,7 @@ class Running(QObject):
         self._fraction = max(self._fraction, (order.done + part) / len(order.steps))
         title = order.steps[order.done].title
         words = f"{title}: {stage}" if title else f"{stage[:1].upper()}{stage[1:]}"
-        return f"{words}… {self._time_left() if part else ''}".rstrip(), self._fraction
+        return f"{self._time_left() if part else ''}{words}…", self._fraction
 
     def _time_left(self) -> str:
         """From the pace since the first progress, which leaves out compiling and pauses."""
@@ -157,7 +159,7 @@ class Running(QObject):
         seconds, share = time.monotonic() - self._first[0], self._fraction - self._first[1]
         if seconds < _LEAST_SECONDS or share < _LEAST_SHARE * min(1, 5 / seconds):
             return ""
-        return f"about {duration(seconds * (1 - self._fraction) / share)} left"
+        return f"About {duration(seconds * (1 - self._fraction) / share)} left. "
 
 
 def duration(seconds: float) -> str:

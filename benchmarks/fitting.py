@@ -5,6 +5,7 @@ Run as `python -m benchmarks.fitting`, with HFPN_REFERENCE_DATA set to the folde
 
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import basico
@@ -25,9 +26,16 @@ def quality(title, problem, seeds=10, **options):
     scores, periods = [fit.r_squared for fit in fits], [(fit.period or np.nan) / hours for fit in fits]
     print(
         f"| {title} | {seeds} | {min(scores):.3f} to {max(scores):.3f} "
-        f"| {np.min(periods):.1f} to {np.max(periods):.1f} | {np.median([f.search.seconds for f in fits]):.1f} |",
+        f"| {np.min(periods):.1f} to {np.max(periods):.1f} | {np.median([f.search.seconds for f in fits]):.1f} "
+        f"| {', '.join(f'{count} {word}' for word, count in Counter(fit.quality for fit in fits).items())} |",
         flush=True,
     )
+
+
+def with_knockout(start):
+    wild, knockout = (hs.read_table(FOLDER / f"gse34018_liver_{own}_log2.csv", log=2) for own in ("wt", "reverb_dko"))
+    experiments = [wild, hs.Experiment(knockout, stop=["translate_rev"], start=start)]
+    return hs.Problem(clock(), experiments, GENES, relative=True, period=24)
 
 
 def evolve(problem, generations, seed):
@@ -90,7 +98,7 @@ def main():
     raw = hs.Problem(clock(), deota, GENES, relative=True, period=24)
     hs.fit(reference, starts=8)  # compile
     against_copasi(reference)
-    print("\n| Problem | Seeds | R² | Settled period, h | Median s |\n|---|---|---|---|---|")
+    print("\n| Problem | Seeds | R² | Settled period, h | Median s | Verdicts |\n|---|---|---|---|---|---|")
     quality("Menet liver, prepared", reference)
     quality("The same in minutes, levels × 1,000", in_other_units(reference, 60, 1000))
     quality("The same by coordinate descent", reference, solver="coordinate-descent")
@@ -102,7 +110,10 @@ def main():
         "Hughes liver, Per2 and Nr1d1",
         hs.Problem(clock(), hughes, {"Per2": "per", "Nr1d1": "rev"}, relative=True, origin=18),
     )
-    quality("Tognini SCN, prepared", prepared(hs.read_table(FOLDER / "tognini2020_scn.csv")), 3)
+    scn = hs.read_table(FOLDER / "tognini2020_scn.csv")
+    quality("Tognini SCN, raw", hs.Problem(clock(), scn, GENES, relative=True, period=24))
+    for start, seeds in (("auto", 10), ("initial", 10), ("settled", 2)):
+        quality(f"GSE34018 liver and its knockout, start={start!r}", with_knockout(start), seeds)
 
 
 if __name__ == "__main__":

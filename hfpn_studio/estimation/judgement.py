@@ -81,7 +81,7 @@ class Judgement:
         return name not in self.misfitted and self.series[name].variance is not None
 
     def _quality(self, name: str, own: Analysis) -> str | None:
-        missed = _captured(own.variation, own.noise, own.missed) < POOR_SERIES
+        missed = _captured(own.variation, own.noise, own.missed) < POOR_SERIES if own.variation else own.independent
         if missed and (name in self.misfitted or (name in self.clear and not self._is_excused(name))):
             return "poor"
         if missed or name not in self.clear:

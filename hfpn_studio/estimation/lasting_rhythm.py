@@ -19,6 +19,7 @@ _PHASES = 6  # at which the states of later cycles are compared
 _SAMPLES = 48  # in a cycle, to see its peaks
 _DRIFT = 0.3  # the share of a state's level that costs as much as one standard deviation
 _DIP = 0.04  # likewise, the depth of a dip that the data lack, as a share of the swing
+_DAMPED = 1 / 3  # of another experiment's amplitude, below which a rhythm need not last
 
 
 class Rhythm(NamedTuple):
@@ -27,10 +28,13 @@ class Rhythm(NamedTuple):
 
 
 def rhythms_in_data(free_run: FreeRun, imposed: float | None) -> dict[int, Rhythm]:
-    """The rhythm of each experiment whose measurements repeat."""
+    """The rhythm of each experiment whose measurements repeat, other than one such as a knockout that has lost it."""
     cells, rhythms = free_run.data.cells, {}
+    amplitudes = [_amplitude(cells, index) for index in range(len(free_run.experiments))]
     for index, measured in enumerate(free_run.data.times):
         if free_run.experiments[index].start == "settled" or len(measured) < 8:
+            continue
+        if any(_is_damped(amplitudes[index], other) for other in amplitudes):
             continue
         masks = {s: (cells.experiment == index) & (cells.series_of == s) for s in range(len(free_run.observed))}
         series = {s: (cells.time[own], cells.means[own]) for s, own in masks.items() if own.any()}
@@ -42,6 +46,18 @@ def rhythms_in_data(free_run: FreeRun, imposed: float | None) -> dict[int, Rhyth
             peaks[list(series)] = [_swings(_mean_cycle(*own, period, most=8)[1]).round() for own in series.values()]
             rhythms[index] = Rhythm(period, peaks)
     return rhythms
+
+
+def _amplitude(cells: Cells, experiment: int) -> dict[int, float]:
+    """Of each series in one experiment, as a share of its level."""
+    own = cells.experiment == experiment
+    each = {series: cells.means[own & (cells.series_of == series)] for series in set(cells.series_of[own].tolist())}
+    return {series: float(means.std() / (np.abs(means).mean() + 1e-300)) for series, means in each.items()}
+
+
+def _is_damped(own: dict[int, float], other: dict[int, float]) -> bool:
+    shared = own.keys() & other.keys()
+    return sum(own[series] for series in shared) < _DAMPED * sum(other[series] for series in shared)
 
 
 def _mean_cycle(times: Floats, means: Floats, period: float, most: int = 1000) -> tuple[Floats, Floats]:

@@ -23,6 +23,7 @@ _SAMPLES = 1024
 _STEADY = 1e-6
 _PHASES = 16
 _MOST_NUMBERS = 2**24  # in the windows held at once
+_CACHED = 16  # members judged at once, which is several times faster while their windows fit in the cache
 
 
 class Settler:
@@ -74,14 +75,8 @@ class Settler:
                 times=self._times, columns=columns, recorded=self._engine.every_state, begin=-length * self._span
             )
             window[moving] = found = self._engine.run(run, stop=stop).markings
-            with np.errstate(all="ignore"):
-                level = np.abs(found).max(axis=1)
-                swing = np.ptp(found, axis=1) / (level + 1e-6 * level.max(axis=1, keepdims=True, initial=0) + 1e-300)
-                series = found.transpose(0, 2, 1)
-                period = repeat_time(series, self._times[1] - self._times[0], tolerance=0.01)
-                cycling = is_sustained(series, 0.01) & np.isfinite(period)
-            periods[moving] = np.where(cycling, period, np.nan)
-            unsettled[moving] = ~cycling & (swing.max(axis=1, initial=0) > _STEADY)
+            judged = [self._ending(found[first : first + _CACHED]) for first in range(0, len(found), _CACHED)]
+            periods[moving], unsettled[moving] = map(np.concatenate, zip(*judged, strict=True))
             moving &= unsettled
             if length >= _PATIENCE:
                 creeping = (
@@ -92,6 +87,17 @@ class Settler:
                 break
         return window, periods, unsettled
 
+    def _ending(self, window: Floats) -> tuple[Floats, Mask]:
+        """Each member's period, or NaN, and whether it has neither that nor a steady state."""
+        series, periods = np.ascontiguousarray(window.transpose(0, 2, 1)), np.full(len(window), np.nan)
+        with np.errstate(all="ignore"):
+            low, high = series.min(axis=2), series.max(axis=2)
+            level = np.maximum(high, -low)
+            swing = (high - low) / (level + 1e-6 * level.max(axis=1, keepdims=True, initial=0) + 1e-300)
+            if (sustained := is_sustained(series, 0.01)).any():
+                periods[sustained] = repeat_time(series[sustained], self._times[1] - self._times[0], tolerance=0.01)
+        return periods, np.isnan(periods) & (swing.max(axis=1, initial=0) > _STEADY)
+
     def lead_in(self, batch: Batch) -> Batch:
         """The batch as one run from long before time 0."""
         return batch._replace(begin=-_PATIENCE * self._span)
@@ -101,23 +107,23 @@ class Settler:
             rows=np.append(batch.rows, self._state_rows), columns=np.vstack([batch.columns, markings.T])
         )
 
-    def _at(self, window: Floats, moments: Floats) -> Floats:
+    def _at(self, window: Floats, bounds: tuple[Floats, Floats], moments: Floats) -> Floats:
         """The markings (member, trial, state) at `moments` (member, trial), by cubic interpolation."""
         position = np.clip((moments - self._times[0]) / (self._times[1] - self._times[0]), 1, _SAMPLES - 2.000001)
         index, members = position.astype(np.int64), np.arange(len(window))[:, None]
         s = (position - index)[:, :, None]
         a, b, c, d = (window[members, index + shift] for shift in (-1, 0, 1, 2))
         cubic = b + s * (c - a / 3 - b / 2 - d / 6 + s * ((a + c) / 2 - b + s * ((b - c) / 2 + (d - a) / 6)))
-        smooth = np.clip(cubic, window.min(axis=1, keepdims=True), window.max(axis=1, keepdims=True))
+        smooth = np.clip(cubic, *bounds)
         return np.where(self._engine.flowing, smooth, b)
 
     def _best_phase(self, batch: Batch, window: Floats, periods: Floats, mismatch: Callable[[Batch], Floats]) -> Floats:
         """Scan one cycle, and then close in on the best phase with parabolas."""
-        members = np.arange(len(window))
+        members, bounds = np.arange(len(window)), (window.min(axis=1, keepdims=True), window.max(axis=1, keepdims=True))
 
         def judge(moments: Floats) -> Floats:
             trials = batch._replace(columns=np.repeat(batch.columns, moments.shape[1], axis=1))
-            markings = self._at(window, moments).reshape(moments.size, -1)
+            markings = self._at(window, bounds, moments).reshape(moments.size, -1)
             return mismatch(self._started(trials, markings)).reshape(moments.shape)
 
         moments = -periods[:, None] * (0.25 + np.arange(_PHASES) / _PHASES)
@@ -127,4 +133,4 @@ class Settler:
             bend = before + after - 2 * at
             shift = np.where(bend > 0, (before - after) / (2 * np.where(bend > 0, bend, 1)), np.sign(before - after))
             best, gap = best + gap * np.clip(shift, -1.5, 1.5), gap / 4
-        return self._at(window, best[:, None])[:, 0]
+        return self._at(window, bounds, best[:, None])[:, 0]

@@ -84,7 +84,7 @@ def analyse(means: Means, own: Mask, fitted: Floats, left: Floats, used: Floats,
     spent, squares = float(used[own].sum()), float(left[own].sum())
     spare = count - spent
     error = means.pure_error(own)
-    if error is None and stated is not None and not _overstated(stated**2, values, squares, spare):
+    if error is None and stated is not None and not (variation and _overstated(stated**2, values, squares, spare)):
         error = stated**2, math.inf
     independent = error is not None
     if error is not None:
@@ -92,7 +92,7 @@ def analyse(means: Means, own: Mask, fitted: Floats, left: Floats, used: Floats,
         misfit = _beyond(squares, max(1.0, spare), *error)
     else:
         signal = p_explained(variation, squares, spent - 1, spare)
-        misfit = _p_pattern(values - fitted[own]) if squares > 1e-12 * variation else 1.0
+        misfit = _p_systematic(values - fitted[own]) if squares > 1e-12 * variation else 1.0
         error = (squares / spare, spare) if spare >= _LONG and misfit > CHANCE else None
     if count >= _PATTERN and variation:
         signal = min(1.0, 2 * signal, 2 * _p_pattern(values))
@@ -118,6 +118,13 @@ def _overstated(variance: float, values: Floats, left: float, spare: float) -> b
     degrees = 2 * steps**2 / (3 * steps - 1) if steps else 0.0  # fewer than the steps, which share their ends
     bounds = (left / max(spare, 1e-9), spare), (float(np.square(np.diff(values)).sum()) / max(1, 2 * steps), degrees)
     return any(own >= 1 and chdtr(own, own * seen / variance) < _OVERSTATED for seen, own in bounds)
+
+
+def _p_systematic(residuals: Floats) -> float:
+    """The chance that independent noise has this much of a pattern, or lies this far to one side."""
+    count = len(residuals)
+    biased = _beyond(count * residuals.mean() ** 2, 1, residuals.var(ddof=1), count - 1) if count > 1 else 1.0
+    return min(1.0, 1.25 * _p_pattern(residuals), 5 * biased)
 
 
 def _p_pattern(values: Floats) -> float:

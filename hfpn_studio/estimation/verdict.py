@@ -85,7 +85,8 @@ def _worst_series(fit: Fit) -> str:
     if fit.quality is None or not any(fit.quality_by_series.values()) or len(fit.judgement.series) < 2:
         return ""
     name, clear = fit.worst_series, fit.judgement.clear
-    figure = f"{name} (R² = {fit.r_squared_by_series[name]:.3f})"
+    r_squared = fit.r_squared_by_series[name]
+    figure = name if math.isnan(r_squared) else f"{name} (R² = {r_squared:.3f})"
     if name not in clear:
         return f"The net departs from {figure} by more than its noise."
     if len(clear) < len(fit.judgement.series):
@@ -102,7 +103,8 @@ def _start(fit: Fit) -> str:
     """A mutant that is made to start as the wild type does is the commonest cause of a bad joint fit."""
     experiments, net = fit.problem.free_run.experiments, fit.problem.net
     sharing = [own for own in experiments if own.start == "initial"]
-    changed = [own.name for own in sharing if changes_the_net(net, own)]
+    repeats = fit.problem.settings.period is not None
+    changed = [own.name for own in sharing if changes_the_net(net, own) and (repeats or own.stop or own.values)]
     if len(sharing) < 2 or not changed or not fit.judgement.misfitted or fit.quality == "good":
         return ""
     return (

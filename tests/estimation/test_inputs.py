@@ -82,7 +82,7 @@ def test_inputs_are_saved_and_belong_to_the_model_in_a_comparison(tmp_path):
     plain = hs.Problem(problem.net, [experiment.data for experiment in problem.experiments], noise=NOISE)
     assert fingerprint(problem) != fingerprint(plain)
     wrong, right = (hs.fit(own, starts=4, seed=1) for own in (plain, problem))
-    best = hs.compare([wrong, right], seed=1)[0]
+    best = hs.compare([wrong, right], seed=1, runs=256)[0]
     assert best.fit is right and best.monte_carlo_bic == pytest.approx(best.bic, abs=15)
     hs.save(right, tmp_path / "inputs.hfpn")
     assert fingerprint(hs.load(tmp_path / "inputs.hfpn").problem()) == fingerprint(problem)

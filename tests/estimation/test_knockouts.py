@@ -7,6 +7,7 @@ import hfpn_studio as hs
 from benchmarks.clock_data import GENES
 from examples.clock_nets import clock
 from hfpn_studio.estimation.fingerprint import fingerprint
+from hfpn_studio.estimation.lasting_rhythm import rhythms_in_data
 from hfpn_studio.model.knockouts import lost_entities
 from tests.estimation.cases import gene, mass_action
 
@@ -56,6 +57,18 @@ def test_in_a_repeating_day_a_knockout_has_its_own_start_and_lacks_the_protein(t
         project.use(problem(start))
         hs.save(project, tmp_path / "ko.hfpn")
         assert hs.load(tmp_path / "ko.hfpn").problem().unknowns == problem(start).unknowns
+
+
+def test_the_wild_type_keeps_its_rhythm_beside_a_knockout_that_has_none():
+    times, rng, experiments = np.arange(0, 24, 4.0), np.random.default_rng(0), []
+    for stop, day in (([], 0), (["translate_bmal"], 100)):
+        run = hs.simulate(clock(), times=times + 24 * day, stop=stop)
+        values = {name: run[own][:, None] * rng.lognormal(0, 0.1, (6, 2)) for name, own in GENES.items()}
+        experiments.append(hs.Experiment(hs.Table.from_arrays(times, values, synthetic=True), stop=stop))
+    problem = hs.Problem(clock(), experiments, relative=True, period=24)
+    assert list(rhythms_in_data(problem.free_run, 24)) == [0]
+    fit = hs.fit(problem, seed=1, starts=16)
+    assert fit.quality == "good" and fit.period == pytest.approx(24, rel=0.025)
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])

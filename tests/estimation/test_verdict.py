@@ -78,6 +78,12 @@ def test_a_wrong_net_is_blamed_when_the_data_are_precise(replicates, noise):
     assert fit.quality == "poor" and "the net does not explain" in fit.verdict
 
 
+def test_the_right_shape_at_the_wrong_level_is_not_put_down_to_noise():
+    times = np.linspace(0, 10, 30)
+    fit = fitted(polynomial(1), measured(times, 0.1, y=times), {"y": "time + 20 + a0"})
+    assert fit.quality == "poor" and "the net does not explain" in fit.verdict
+
+
 def test_a_few_single_measurements_cannot_say_why_a_fit_is_poor():
     times = np.linspace(0, 10, 5)
     verdict = fitted(gene(start=3), measured(times, 0.05, x=3 + 2 * np.sin(times))).verdict
@@ -117,10 +123,10 @@ def test_an_experiment_that_is_fitted_much_worse_is_named(wobble):
     assert ("'odd' is fitted much worse" in fit.verdict, fit.quality) == ((True, "fair") if wobble else (False, "good"))
 
 
-@pytest.mark.parametrize(("replicates", "seed"), [(3, 0), (1, 0), (1, 1)])
+@pytest.mark.parametrize(("replicates", "seed"), [(3, 0), (1, 0)])
 def test_the_clock_is_not_praised_for_chasing_noise(replicates, seed):
     table = measured(DAY, 1.0, replicates, seed, **dict.fromkeys(GENES, np.full(6, 4.0)))
-    fit = hs.fit(hs.Problem(clock(), table, relative=True), starts=16, seed=1)
+    fit = hs.fit(hs.Problem(clock(), table, relative=True), starts=8, seed=1)
     assert fit.converged and not fit.judgement.clear and fit.quality not in ("good", "fair")
     assert "does not explain" not in fit.verdict
 

@@ -1,21 +1,25 @@
 """The whole smoothness-prior search, from the draws to the estimate.
 
 1. Each start minimises J through the stages, and then descends on the free run.
-2. The best few descend further.
+2. The best few descend further. If they fit badly and disagree, they search again from points nearby.
 3. If the data have a rhythm that the best fit loses after they end, one that keeps it is sought.
 4. Otherwise, with no step in the model, the estimate descends once more under error control.
 """
+
+from itertools import product
 
 import numpy as np
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.estimation.free_run import Pace
+from hfpn_studio.estimation.judgement import GOOD
 from hfpn_studio.estimation.lasting_rhythm import rhythms_in_data
 from hfpn_studio.estimation.measurements import Cells
 from hfpn_studio.estimation.optimisers.conclusion import give_up, has_converged, in_the_limit, notes_on
 from hfpn_studio.estimation.options import FitOptions
+from hfpn_studio.estimation.polish import posterior
 from hfpn_studio.estimation.problem import Problem, accurate_step
-from hfpn_studio.estimation.search import KEEPS_THE_RHYTHM, Findings
+from hfpn_studio.estimation.search import KEEPS_THE_RHYTHM, Findings, indifference
 from hfpn_studio.estimation.smoothness.continuation import BOLD, CAUTIOUS
 from hfpn_studio.estimation.smoothness.groundwork import Groundwork
 from hfpn_studio.estimation.smoothness.rhythm_search import RhythmSearch
@@ -64,7 +68,11 @@ class _Method:
             iterations = 2 if self.free_run.has_switches else 12
             runner.run(starts.further(starts.ranked(), iterations), "refining each start", (0.5, 0.53))
         iterations = 40 if self.options.objective == "map" else 200  # with no priors, valleys are long
-        runner.run(starts.further(starts.ranked()[:FINALISTS], iterations), "refining the best", (0.53, 0.6))
+        runner.run(starts.further(starts.ranked()[:FINALISTS], iterations), "refining the best", (0.53, 0.56))
+        if self._is_lost(starts):
+            for number, (smoothing, schedule) in enumerate(product((groundwork, None), (BOLD, CAUTIOUS))):
+                share = 0.56 + number / 100, 0.57 + number / 100
+                runner.run(starts.shaken(smoothing, schedule), "searching around the best", share)
         rivals, objectives = starts.z[starts.ranked()], starts.objective[starts.ranked()]
 
         # Only the posterior says how much worse a fit the data allow. The other objectives want their optimum.
@@ -84,6 +92,16 @@ class _Method:
         estimates = estimates_at(self.free_run, self.pace.step, z, rivals, objectives - objectives[0])
         notes = (*self.notes, *notes_on(self.problem, self.options, z))
         return Findings(estimates, tuple(objectives.round(4).tolist()), notes, converged)
+
+    def _is_lost(self, starts: Starts) -> bool:
+        """Whether even the best starts fit badly and disagree, so that a better fit is likely to exist."""
+        ranked = starts.ranked()
+        if self.runner.stopped or self.literal or len(ranked) < FINALISTS:
+            return False
+        first, last = starts.objective[ranked[[0, FINALISTS - 1]]]
+        score = posterior(self.free_run, self.pace, starts.z[ranked[:1]])[1]
+        scattered = last - first > indifference(len(self.free_run.unknowns))
+        return bool(scattered and self.free_run.likelihood.r_squared(score, 0)[0] < GOOD)
 
     def _lasting_instead(self, starts: Starts) -> Floats | None:
         count = len(self.free_run.unknowns)

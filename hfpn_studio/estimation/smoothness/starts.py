@@ -19,6 +19,7 @@ from hfpn_studio.runner import Task
 FINALISTS = 8
 _GROUP = 4  # starts in one task, when the best few descend further
 _DRAWS = 64  # of which a start takes the best, if the net's paths cannot be smoothed
+_SHAKE = 0.3  # in z; half as much for a descent without smoothing, which finds its way back less well
 
 
 class Starts:
@@ -63,6 +64,26 @@ class Starts:
         self._rounds += 1
         groups = (starts[first : first + group] for first in range(0, len(starts), group))
         return [self._once(own, self._polish(own, iterations)) for own in groups]
+
+    def shaken(self, groundwork: Groundwork | None, schedule: Schedule) -> list[Task]:
+        """The best few search again from points nearby, and keep what is better. No groundwork means no smoothing."""
+        self._rounds += 1
+        groups = [own for own in np.split(self.ranked()[:_GROUP], [1]) if own.size]
+        return [self._once(own, self._shake(np.resize(own, LANES), groundwork, schedule)) for own in groups]
+
+    def _shake(self, owners: Ints, groundwork: Groundwork | None, schedule: Schedule) -> Iterator[float]:
+        key = [self.options.seed, int(owners[0]), 1 + self._rounds]
+        moves = np.random.default_rng(key).normal(0, _SHAKE if groundwork else _SHAKE / 2, self.z[owners].shape)
+        z = self.free_run.unknowns.clip(self.z[owners] + moves)
+        if groundwork is not None:
+            smoother = Continuation(groundwork, z, self.options.solver, schedule)
+            yield from (0.7 * done for done in smoother)
+            z = smoother.estimates
+        polisher = Polisher(self.free_run, self.pace, z, [[*key, lane] for lane in range(LANES)], self.extra)
+        yield from (0.7 + 0.3 * done for done in polisher.steps(30))
+        for lane, start in enumerate(owners.tolist()):
+            if polisher.objective[lane] < self.objective[start]:
+                self._move(owners[[lane]], polisher.z[[lane]], polisher.objective[[lane]])
 
     def _once(self, starts: Ints, task: Task) -> Iterator[float]:
         """The task, which moves these starts and no others, unless the checkpoint has its result."""

@@ -10,7 +10,7 @@ from hfpn_studio.cli.output import json_text, say
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.figures import PLOT_FORMATS
 from hfpn_studio.files import require_writable
-from hfpn_studio.formats import EXPORTS, FORMATS
+from hfpn_studio.formats import WRITTEN
 from hfpn_studio.model import find_faults
 
 
@@ -24,7 +24,7 @@ def command(file: Path, net: str | None, output: Path, as_json: bool) -> None:
     .hfpn holds the whole project, and .html is its report. Of one net, .tex holds the equations, .py a script that
     rebuilds it, and .svg, .pdf or .png a drawing.
     """
-    suffix, known = output.suffix.lower(), (*FORMATS, *EXPORTS, *PLOT_FORMATS)
+    suffix, known = output.suffix.lower(), (*WRITTEN, *PLOT_FORMATS)
     if suffix not in known:
         raise HfpnError(f"{output}: there is no format with the suffix {output.suffix!r}. Use {', '.join(known)}.")
     require_writable(output)

@@ -12,7 +12,7 @@ import msgspec
 from hfpn_studio import figures
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.files import require_writable, write_atomically
-from hfpn_studio.formats import FORMATS
+from hfpn_studio.formats import READ
 from hfpn_studio.runner import Progress
 
 
@@ -32,7 +32,7 @@ class Destinations:
         self._output, self._plot = output, plot
         for path in filter(None, (output, plot)):
             require_writable(path)
-        if output is not None and output.suffix.lower() in (*FORMATS, ".xlsx", ".xls", ".ods") and not is_project:
+        if output is not None and output.suffix.lower() in (*READ, ".xlsx", ".xls", ".ods") and not is_project:
             raise HfpnError(f"{output}: this result is plain text, not a project or a workbook. Name a .csv file.")
         if plot is not None:
             figures.require_plot_format(plot)

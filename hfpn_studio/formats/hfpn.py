@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
@@ -98,7 +99,7 @@ def _format(value: Any, indent: str = "", listing: bool = False) -> str:
     return "\n".join([opening, ",\n".join(lines), indent + closing])
 
 
-def read(content: bytes) -> Project:
+def read(content: bytes, path: Path | None = None) -> Project:
     file = _validated(_parsed(content))
     _require_distinct([net.name for net in file.nets], "nets")
     if file.current >= len(file.nets):

@@ -14,7 +14,7 @@ from hfpn_studio.editing.arrangement import complete_layouts
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.figures import PLOT_FORMATS
 from hfpn_studio.files import write_atomically
-from hfpn_studio.formats import FORMATS
+from hfpn_studio.formats import FORMATS, OWN, READ
 from hfpn_studio.gui import dialogs
 from hfpn_studio.gui.dialogs import Button
 from hfpn_studio.gui.document import is_example
@@ -26,7 +26,8 @@ from hfpn_studio.project import Project
 if TYPE_CHECKING:
     from hfpn_studio.gui.window import Window
 
-_PROJECTS = f"Projects ({' '.join(f'*{suffix}' for suffix in FORMATS)})"
+_KINDS = {"Projects and models": READ, **{own.title: own.suffixes for own in FORMATS if own.is_read}}
+_PROJECTS = ";;".join(f"{title} (*{' *'.join(suffixes)})" for title, suffixes in _KINDS.items())
 _TABLES = "Tables (*.csv *.tsv *.txt *.xlsx *.xls *.ods *.gz);;All files (*)"
 _PICTURES = {suffix: f"{suffix[1:].upper()} picture" for suffix in PLOT_FORMATS}
 
@@ -110,7 +111,7 @@ class Filing:
 
     def save(self) -> bool:
         path = self._document.path
-        if path is None or is_example(path):
+        if path is None or is_example(path) or path.suffix.lower() not in OWN.suffixes:  # an import is never replaced
             return self.save_as()
         if path.exists() and self.watch.differs():
             question = (

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget, QToolButton, QVBoxLay
 
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.figures import Plot
-from hfpn_studio.formats import FORMATS
+from hfpn_studio.formats import READ
 from hfpn_studio.gui import dialogs
 from hfpn_studio.gui.bars import FileBar, Toolbar
 from hfpn_studio.gui.canvas.thumbnails import Thumbnails
@@ -209,7 +209,7 @@ class Window(QMainWindow):
     def _dropped_file(self, content: QMimeData) -> Path | None:
         """The one file in a drag, if it is a project or could be loaded as data just now."""
         paths = [Path(url.toLocalFile()) for url in content.urls() if url.isLocalFile()]
-        usable = len(paths) == 1 and (paths[0].suffix.lower() in FORMATS or self.commands.load_data.isEnabled())
+        usable = len(paths) == 1 and (paths[0].suffix.lower() in READ or self.commands.load_data.isEnabled())
         return paths[0] if usable else None
 
     def _dropped_cells(self, content: QMimeData) -> str:
@@ -222,7 +222,7 @@ class Window(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         if path := self._dropped_file(event.mimeData()):
-            (self.open if path.suffix.lower() in FORMATS else self.filing.load_table)(path)
+            (self.open if path.suffix.lower() in READ else self.filing.load_table)(path)
         elif cells := self._dropped_cells(event.mimeData()):
             self.filing.load_table(cells)
 

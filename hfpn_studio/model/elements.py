@@ -116,7 +116,8 @@ class Process(Element, frozen=True):
 
     An event makes its `assignments`, `delay` after its `condition` turns true. `true_before_start` is the
     condition's value before time 0. A `persistent` event fires even if the condition falls during the
-    delay. `evaluate_at` says when the assigned values are computed.
+    delay. `evaluate_at` says when the assigned values are computed. A continuous process that is a `reaction`
+    fires one event at a time in an exact stochastic simulation.
     """
 
     kind: ProcessKind = "continuous"
@@ -130,6 +131,7 @@ class Process(Element, frozen=True):
     persistent: bool = True
     evaluate_at: Literal["trigger", "firing"] = "trigger"
     label: str = ""
+    reaction: bool = False
 
     def formulas(self) -> list[tuple[str, Formula]]:
         """Each formula, with the words that a message uses for it."""

@@ -17,6 +17,7 @@ from hfpn_studio.compiler.native import LANES, native
 from hfpn_studio.errors import HfpnError, HfpnWarning
 from hfpn_studio.model import Net
 from hfpn_studio.model.knockouts import without
+from hfpn_studio.model.reactions import with_jumps
 from hfpn_studio.records import as_finite
 from hfpn_studio.runner import Progress, Runner, thread_count
 from hfpn_studio.simulation.engine import Batch, Engine
@@ -42,6 +43,8 @@ def simulate(
     runs: int | None = None,
     seed: int | None = None,
     method: str | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
     record: Sequence[str] | None = None,
     workers: int | None = None,
     progress: Callable[[Progress], object] | None = None,
@@ -58,6 +61,7 @@ def simulate(
     """
     if not isinstance(net, Net):
         raise HfpnError(f"simulate needs a Net, not a {type(net).__name__}. For a project, pass project.net.")
+    net = with_jumps(net) if method == "ssa" else net
     engine = engine_for(without(net, stop) if isinstance(stop, np.ndarray) or stop else net)
     step = _step(net, step, method)
     outputs = _output_times(until, times, step)
@@ -113,12 +117,12 @@ def positive(name: str, value: object) -> float:
 
 
 def _step(net: Net, step: float | None, method: str | None) -> float | None:
-    if method == "adaptive":
+    if method in ("ode", "ssa", "adaptive"):
         if step is not None:
-            raise HfpnError("method='adaptive' chooses its own steps. Leave out step= or method=.")
+            raise HfpnError(f"method={method!r} chooses its own steps. Leave out step= or method=.")
         return None
     if method is not None and method != "difference":
-        raise HfpnError(f"There is no simulation method {method!r}. Use 'difference' or 'adaptive'.")
+        raise HfpnError(f"There is no simulation method {method!r}. Use 'difference', 'ode' or 'ssa'.")
     step = net.step if step is None else step
     return None if step is None else positive("step", step)
 

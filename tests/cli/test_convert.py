@@ -50,13 +50,13 @@ def test_the_net_is_drawn(suffix, start):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("convert in.hfpn out.doc", "Use .hfpn, .tex, .py, .html, .png"),
+        ("convert in.hfpn out.doc", "Use .hfpn, .xml"),
         ("convert in.hfpn ./in.hfpn", "is the file to be converted"),
         ("convert in.hfpn nowhere/out.tex", "no folder"),
         ("convert missing.hfpn old.tex", "Cannot read"),
         ("convert old.tex out.hfpn", "only an export"),
         ("convert in.hfpn old.tex --net other", "no net named"),
-        ("fit in.hfpn -o old.tex", "holds no data or fits"),
+        ("fit in.hfpn -o old.tex", "not that of a project"),
     ],
 )
 def test_a_refusal_changes_no_file(line, message):

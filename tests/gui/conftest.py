@@ -1,4 +1,5 @@
 import gc
+import os
 import sys
 
 import pytest
@@ -16,7 +17,7 @@ from hfpn_studio.gui.jobs import Jobs
 from hfpn_studio.gui.window import Window
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-PATIENCE = int(__import__("os").environ.get("PAT", 300_000))  # milliseconds; the first run compiles the engine
+PATIENCE = int(os.environ.get("HFPN_TEST_PATIENCE", 300_000))  # milliseconds; the first run compiles the engine
 
 
 class User:

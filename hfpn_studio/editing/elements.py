@@ -162,6 +162,6 @@ def _completed(project: Project, process: Process, constant: float) -> Process:
         case "generic":
             return replace(process, rate=None, condition=process.condition or "time >= 10")
     if process.rate is not None:
-        return replace(bare, rate=process.rate)
+        return replace(bare, rate=process.rate, reaction=process.reaction)
     unconnected = replace(bare, rate=new_parameter(project, "k", process.name, constant), arcs=())
     return keeping_mass_action(project.net, unconnected, lambda own: replace(own, arcs=process.arcs))

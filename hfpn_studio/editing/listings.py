@@ -44,7 +44,7 @@ LISTINGS = (
         Process, "Processes", "process", "process", put_process,
         (of.NAME, process.RATE, process.INPUTS, process.OUTPUTS, process.ACTIVATORS, process.INHIBITORS,
          process.PROCESS_KIND, process.DELAY, process.PRIORITY, process.CONDITION, process.ASSIGNMENTS,
-         process.TRUE_BEFORE_START, process.PERSISTENT, process.EVALUATE_AT, of.LABEL),
+         process.TRUE_BEFORE_START, process.PERSISTENT, process.EVALUATE_AT, process.REACTION, of.LABEL),
         ("reaction", "transition"),
     ),
     Listing(

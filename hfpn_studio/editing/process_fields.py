@@ -62,6 +62,10 @@ PERSISTENT = flag(
     "persistent", "Persistent", "The event still happens if its condition turns false during the delay.",
     applies=_is_event,
 )  # fmt: skip
+REACTION = flag(
+    "reaction", "Reaction", "In a stochastic simulation (SSA), it fires one event at a time and does not flow.",
+    applies=lambda process: process.kind == "continuous",
+)  # fmt: skip
 EVALUATE_AT = choice(
     "evaluate_at", "Values from", "Whether the new values are worked out before the delay or after it.",
     {"trigger": "before delay", "firing": "after delay"}, applies=_is_event,

@@ -11,6 +11,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QApplication, QMenu
 
+from hfpn_studio.formats import FORMATS, OWN
 from hfpn_studio.gui import dialogs
 from hfpn_studio.gui.actions import Entries, Key, fill, make_action
 from hfpn_studio.gui.canvas.commands import CanvasCommands
@@ -68,7 +69,13 @@ class Commands:
     def _file(self) -> Entries:
         action, filing = self._action, self._window.filing
         self.new = action("&New", filing.new, Key.New, tip="Start an empty net", icon="file-outline")
-        self.open = action("&Open…", filing.choose_project, Key.Open, tip="Open a project", icon="folder-open-outline")
+        self.open = action(
+            "&Open…",
+            filing.choose_project,
+            Key.Open,
+            tip="Open a project, or a model from another tool",
+            icon="folder-open-outline",
+        )
         self.save = action(
             "&Save", filing.save, Key.Save, tip="Save the nets, data and fits in one file", icon="content-save-outline"
         )
@@ -93,10 +100,15 @@ class Commands:
         self.export_script = action(
             "Net as a Python &script…", partial(filing.export_text, "Export a script", {".py": "Python"})
         )
+        self.export_models = {
+            own.title: action(f"{own.title}…", partial(filing.export_model, own))
+            for own in FORMATS
+            if own.is_read and own.is_written and own is not OWN
+        }
         self.quit = action("&Quit", self._window.close, "Ctrl+Q")
         exports = [self.export_net, self.export_plot, self.export_values, self.export_latex, self.export_script]
         self.captions = self._option("Plots with &title and caption", "captions", lambda _: None)
-        self.export_menu = self._submenu("&Export", [*exports, None, self.captions])
+        self.export_menu = self._submenu("&Export", [*self.export_models.values(), None, *exports, None, self.captions])
         opening: Entries = [self.new, self.open, self._window.recent.menu]
         exchange: Entries = [self.load_data, self.paste_data, None, self.report, self.export_menu]
         return [*opening, None, self.save, self.save_as, None, *exchange, None, self.quit]

@@ -14,7 +14,7 @@ from hfpn_studio.editing.arrangement import complete_layouts
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.figures import PLOT_FORMATS
 from hfpn_studio.files import write_atomically
-from hfpn_studio.formats import FORMATS, OWN, READ
+from hfpn_studio.formats import FORMATS, OWN, READ, Format
 from hfpn_studio.gui import dialogs
 from hfpn_studio.gui.dialogs import Button
 from hfpn_studio.gui.document import is_example
@@ -168,7 +168,15 @@ class Filing:
 
     def export_text(self, title: str, kinds: dict[str, str]) -> None:
         project = self._settled()
-        self._export(title, kinds, lambda path: hs.save(project, path))
+
+        def write(path: Path) -> None:
+            load_engine()  # a format may check the problem
+            hs.save(project, path)
+
+        self._export(title, kinds, write)
+
+    def export_model(self, kind: Format) -> None:
+        self.export_text(f"Export as {kind.title}", dict.fromkeys(kind.suffixes, kind.title))
 
     def export_report(self) -> None:
         project = self._settled()

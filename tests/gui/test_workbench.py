@@ -1,4 +1,7 @@
 import math
+import os
+import subprocess
+import sys
 import threading
 from typing import get_args
 
@@ -12,6 +15,7 @@ from hfpn_studio.bundled import examples
 from hfpn_studio.editing.experiments import toggle_point
 from hfpn_studio.estimation import options as fitting
 from hfpn_studio.estimation.sampling import options as sampling
+from hfpn_studio.gui.safekeeping import recoverable
 from hfpn_studio.gui.workbench import prior_table
 from hfpn_studio.gui.workbench.running import duration
 
@@ -238,3 +242,33 @@ def test_what_was_found_before_a_pause_survives_a_stop_just_after_resuming(user,
     long_fit.stop_button.click()
     user.wait()
     assert user.document.project.fits[0].search.stopped and user.document.project.net is net
+
+
+_KILLED = """
+import os, signal, sys
+from pathlib import Path
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+from hfpn_studio.estimation.options import FitOptions
+from hfpn_studio.gui.safekeeping.state import state_folder
+from hfpn_studio.gui.window import Window
+from hfpn_studio.gui.workbench.orders import Order
+
+application = QApplication([])
+window, timer = Window(), QTimer(interval=20)
+endless = FitOptions(starts=100_000)
+window.running.ended.connect(lambda: window.running.start(Order.fit(window.document.project, endless)))
+window.open(Path(sys.argv[1]), fit=True)
+timer.timeout.connect(lambda: any(state_folder().glob("unsaved/*/work.hfpn")) and os.kill(os.getpid(), signal.SIGKILL))
+timer.start()
+application.exec()
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
+def test_a_kill_during_a_run_leaves_the_file_and_the_runs_before_it(steps, tmp_path):
+    file = tmp_path / "own.hfpn"
+    before, environment = file.read_bytes(), os.environ | {"TMPDIR": str(tmp_path)}
+    assert subprocess.run([sys.executable, "-c", _KILLED, file], env=environment, timeout=120).returncode == -9
+    (recovery,) = recoverable()
+    assert file.read_bytes() == before and not recovery.load().last_fit().stopped

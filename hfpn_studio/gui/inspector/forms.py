@@ -76,7 +76,7 @@ _PLANS: dict[type, _Plan] = {
     Process: _Plan(
         "Process", "processes",
         (of.NAME, process.PROCESS_KIND, process.RATE, process.CONDITION, process.DELAY, process.PRIORITY),
-        (process.PERSISTENT, process.TRUE_BEFORE_START, process.EVALUATE_AT, of.LABEL,
+        (process.PERSISTENT, process.TRUE_BEFORE_START, process.EVALUATE_AT, process.REACTION, of.LABEL,
          process.INPUTS, process.OUTPUTS, process.ACTIVATORS, process.INHIBITORS),
     ),
     Parameter: _Plan("Parameter", "parameters", (of.NAME, of.LABEL, of.VALUE, of.UNIT, *_PRIOR), (of.RATE_RULE,)),

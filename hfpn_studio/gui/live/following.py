@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtGui import QAction, QActionGroup
 
 from hfpn_studio.data.writing import csv_of_columns
 from hfpn_studio.editing.parts import elements_at
@@ -26,6 +27,12 @@ if TYPE_CHECKING:
     from hfpn_studio.simulation.trajectory import Trajectory
 
 _MOST_JOINING = 4
+_ENGINES = {
+    None: "Simulate as the net is &defined",
+    "ode": "Simulate as &ODEs, with no step",
+    "ssa": "Simulate reactions one at a time (SS&A)",
+    "leap": "Simulate reactions in random &leaps",
+}
 _FIRST_WAIT = "Simulating… The first run on a computer takes longer, because the engine is compiled."
 
 
@@ -49,9 +56,16 @@ class Live(QObject):
         self._redraw = action(self, "&New random run", self._draw_again, "dice-5-outline", "F8")
         self._only_selected = action(self, "Plot only the s&election", self._plot_selection)
         self._as_compared = action(self, "Use the run of the first e&xperiment", self._start, checkable=True)
+        self.engines, group = dict[str | None, QAction](), QActionGroup(self)
+        for method, text in _ENGINES.items():
+            self.engines[method] = group.addAction(action(self, text, self._start, checkable=True))
+        self.engines[None].setChecked(True)
         self.results = Results([self._pin, self._unpin])
         self.sliders, self.player = Sliders(document), Player(document, jobs, report)
-        self.run_actions = [*self.player.commands, None, self._redraw, self._as_compared, self.sliders.find_action]
+        self.run_actions = [
+            *self.player.commands, None, *self.engines.values(), None,
+            self._redraw, self._as_compared, self.sliders.find_action,
+        ]  # fmt: skip
         self.plot_actions = [
             *self.results.page_actions, None, self.results.choose_action, self._only_selected,
             *self.results.look_actions, None, *self.results.zoom_actions, None, self._pin, self._unpin,
@@ -87,6 +101,7 @@ class Live(QObject):
     def _forget(self) -> None:
         self._view, self._elements, self._pins, self._draws = View(), None, (), 0
         self._as_compared.setChecked(False)
+        self.engines[None].setChecked(True)
         self.player.stop()
         self._show(NOTHING)
 
@@ -126,6 +141,7 @@ class Live(QObject):
             self._trial,
             compare=self.results.page in ("data", "summary"),
             as_compared=self._as_compared.isChecked(),
+            method=next(method for method, own in self.engines.items() if own.isChecked()),
         )
         work = self._simulator.outcome
         self.jobs.start("simulate", lambda job: work(request, job.cancel), self._show, self._failed, patient=patient)

@@ -41,6 +41,7 @@ class Request(NamedTuple):
     trial: Mapping[str, float]
     compare: bool
     as_compared: bool
+    method: str | None = None  # of simulation
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,7 @@ class Take:
     seed: int | None
     run: Trajectory | None = None
     failure: str = ""
+    method: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,17 +122,25 @@ class Simulator:
         self._project = project
 
     def _simulated(self, request: Request, cancel: Event) -> Take:
-        if not request.trial and self._take is not None and self._take.seed == request.seed:
+        if (
+            not request.trial
+            and self._take is not None
+            and (self._take.seed, self._take.method) == (request.seed, request.method)
+        ):
             return self._take
         net = self._net
-        take = Take(request.project.net, request.project.until or DEFAULT_UNTIL, request.seed)
+        method, until = request.method, request.project.until or DEFAULT_UNTIL
+        take = Take(request.project.net, until, request.seed, method=method)
         span: dict[str, Any] = {"until": take.until}
         most = min(_MOST_OUTPUTS, max(1000, _MOST_NUMBERS // sum(1 for _ in net)))
-        if net.step is not None and take.until / net.step > most:
+        if method is None and net.step is not None and take.until / net.step > most:
             span = {"times": np.linspace(0, take.until, most + 1)}
         try:
-            run = hs.simulate(net, **span, values=request.trial, seed=request.seed, cancel=cancel, warn=False)
-            take = replace(take, run=run)
+            how = {"values": request.trial, "seed": request.seed, "method": method}
+            take = replace(take, run=hs.simulate(net, **span, **how, cancel=cancel, warn=False))
+            if method is not None and take.run is not None:  # the player must step through what was run
+                take = replace(take, net=take.run.net.copy())
+                take.net.step = None
         except HfpnError as error:
             if cancel.is_set():
                 raise
@@ -151,6 +161,7 @@ def _headline(take: Take, view: View, verdict: Verdict | None, trial: Mapping[st
         return " ".join([verdict.headline, *unsaid]), "fair" if unsaid and verdict.tone != "poor" else verdict.tone
     opening = f"One random run (seed {take.seed})" if is_random(take.net) else "A simulation"
     headline = f"{opening} to {'' if take.net.time_unit else 'time '}{take.until:g} {take.net.time_unit}".rstrip()
+    headline += f", by {take.run.method}" * (take.method is not None)
     remarks = [f"Trying {name} = {value:g}. Let go to keep it." for name, value in trial.items()]
     remarks = warnings or remarks or [left_out(view) or "Load data to compare the net with them."]
     return " ".join([f"{headline}.", *remarks]), "fair" if warnings else "plain"

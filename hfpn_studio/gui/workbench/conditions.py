@@ -23,8 +23,9 @@ _STARTS = {
     "settled": "settled",
 }
 _START_HELP = (
-    "Settled means the steady state or the lasting rhythm that the net reaches under these conditions, as in an "
-    "animal that has long been so."
+    "What suits a time course is the net's initial values, with the change made at time 0. What suits a cycle that "
+    "repeats is values of its own, as in an animal that has long been so. Settled means the steady state or the "
+    "lasting rhythm that the net reaches under these conditions."
 )
 _SHAPES = {"constant": "constant", **{shape: shape for shape in signal_fields.WAVEFORMS}}
 _WAVEFORM = (*signal_fields.WAVEFORM_NUMBERS, signal_fields.POINTS, signal_fields.INTERPOLATION)

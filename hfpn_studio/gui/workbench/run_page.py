@@ -158,7 +158,7 @@ def lack_of(project: Project, needs_unknowns: bool, net: Net | None = None) -> s
                 f"Experiment {own.name or number} changes {lost}, which {net.name} does not have. Take that out "
                 "under Data or, to say that a process does not act in this net, keep it with a rate of 0."
             )
-    own_starts = any(own.conditions.start == "estimated" for own in project.experiments)
+    own_starts = any(own.conditions.start in ("estimated", "auto") for own in project.experiments)
     if needs_unknowns and not own_starts and all(own.prior is None for own in net.quantities.values()):
         where = f" in {net.name}" * (len(project.nets) > 1)
         return f"Nothing is marked as unknown{where}. Tick what to estimate under Unknowns."

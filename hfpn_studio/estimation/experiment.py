@@ -13,6 +13,7 @@ from hfpn_studio.model.knockouts import lost_entities
 from hfpn_studio.records import Record, build
 
 Start = Literal["initial", "estimated", "settled", "auto"]
+SimulationMethod = Literal["ode", "ssa"]
 NoiseModel = Literal["normal", "lognormal", "laplace"]
 
 
@@ -97,6 +98,10 @@ class Settings(Record, frozen=True):
     noise_model: NoiseModel = "normal"
     origin: float = 0.0
     period: float | None = None
+    method: SimulationMethod | None = None
+
+    def step_of(self, net: Net) -> float | None:
+        return None if self.method else self.step or net.step
 
     def updated(self, **changes: Any) -> "Settings":
         return build(Settings, "Problem", **{name: getattr(self, name) for name in self.__struct_fields__} | changes)

@@ -20,6 +20,7 @@ from hfpn_studio.expressions.tree import INEQUALITIES, dependents
 from hfpn_studio.model import Net
 from hfpn_studio.model.inputs import with_inputs
 from hfpn_studio.model.knockouts import switch_of, with_switches
+from hfpn_studio.model.reactions import with_jumps
 from hfpn_studio.simulation.engine import GO_ON, Batch, Engine, Outcome
 from hfpn_studio.simulation.trajectory import look_up
 
@@ -69,7 +70,9 @@ class FreeRun:
         pooled: bool = True,
     ) -> None:
         self.data, self.experiments = data, experiments
-        self.averaged = not random and any(process.kind == "stochastic" for process in net.processes.values())
+        net = with_jumps(net) if settings.method == "ssa" else net
+        self.stochastic = {name for name, process in net.processes.items() if process.kind == "stochastic"}
+        self.averaged = not random and bool(self.stochastic)
 
         observed = {f"What series {name!r} observes": f for name, f in zip(data.series, data.formulas, strict=True)}
         noise = {
@@ -80,7 +83,7 @@ class FreeRun:
         driven, self._inputs = with_inputs(net if random else mean_field(net), [own.inputs for own in experiments])
         self.equations = Equations(with_switches(driven, stopped), observed | noise)
         self.engine = Engine(self.equations)
-        trials = TrialRuns(self.engine, settings.step or net.step)
+        trials = TrialRuns(self.engine, settings.step_of(net))
         data.span = data.span or trials.time_scale()
         levels = {}
         if any(conditions.start == "estimated" for conditions in experiments):

@@ -19,6 +19,7 @@ from hfpn_studio.estimation.experiment import (
     Experiment,
     NoiseModel,
     Settings,
+    SimulationMethod,
     experiments_of,
     with_start_chosen,
 )
@@ -39,6 +40,8 @@ class Problem:
     number, a formula, or a dictionary of those by series; it is estimated where left out. With `relative`,
     each series is in arbitrary units and gets a scale. The table's time `origin` is the simulation's time 0.
     With `period`, the table is one cycle of a rhythm, fitted over two with each measurement counted once.
+    `method="ode"` ignores the net's step, and `"ssa"` also makes its reactions jump: samplers then treat the
+    net as random, while fits use its mean rates.
 
     The problem follows later edits of `net`. A fit keeps a snapshot.
     """
@@ -55,6 +58,7 @@ class Problem:
         noise_model: NoiseModel = "normal",
         origin: float = 0.0,
         period: float | None = None,
+        method: SimulationMethod | None = None,
     ) -> None:
         if not isinstance(net, Net):
             raise HfpnError(
@@ -69,7 +73,10 @@ class Problem:
             noise_model=noise_model,
             origin=origin,
             period=None if period is None else positive("period", period),
+            method=method,
         )
+        if method is not None and step is not None:
+            raise HfpnError(f"method={method!r} chooses its own steps. Leave out step= or method=.")
         if not math.isfinite(self.settings.origin):
             raise HfpnError(f"origin={origin} is not allowed. Give the table's time at which the simulation starts.")
         self._pooled = True
@@ -128,7 +135,7 @@ class Problem:
     @property
     def model_step(self) -> float | None:
         """The step that is part of the model, if the problem or the net has one."""
-        return self.net.step if self.settings.step is None else self.settings.step
+        return self.settings.step_of(self.net)
 
     @property
     def step(self) -> float:

@@ -117,6 +117,8 @@ class Project:
             raise HfpnError(
                 "The project has no data. Give a table: --data TABLE, or project.problem(hs.read_table(...))."
             )
+        if settings.get("step") is not None or settings.get("method") is not None:  # one takes the other's place
+            base = replace(base, step=None, method=None)
         return Problem(self.net, self.experiments if data is None else data, **asdict(base.updated(**settings)))
 
     def use(self, problem: Problem) -> None:
@@ -145,7 +147,8 @@ class Project:
         if isinstance(fit, Fit):
             self.net.set_values({name: fit.values[name] for name in marked_unknowns(fit.problem)})
             self.fit_options = fit.options
-        self.net.step = fit.problem.model_step
+        if fit.problem.settings.method is None:
+            self.net.step = fit.problem.model_step
         self.use(fit.problem)
         self.add_run(*self.recorded(fit, self.net.name))
 

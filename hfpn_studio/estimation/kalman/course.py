@@ -55,9 +55,8 @@ class Course:
         self.upper = np.array([math.inf if s.upper is None else equations.value_of(s.upper) for s in states])
         self._additive = np.zeros(self.states)
         self._additive[noise.states] = np.square(noise.additive)
-        stochastic = {name for name, process in problem.net.processes.items() if process.kind == "stochastic"}
         flows = zip(equations.flow_names, equations.structure.flows, strict=True)
-        self._firings = [flow for name, flow in flows if name in stochastic]
+        self._firings = [flow for name, flow in flows if name in free_run.stochastic]
         self.links = [link for index in range(len(free_run.experiments)) for link in self._links(index)]
         self._require_suitable()
 

@@ -11,6 +11,7 @@ from itertools import count, islice
 from typing import NamedTuple
 
 from hfpn_studio.compiler import elementary
+from hfpn_studio.compiler.bits import emit_steps
 from hfpn_studio.compiler.program import Assign, Program, Rows, Statement, When, expressions_in
 from hfpn_studio.expressions.tree import Expr, fold, postorder, rebuild, symbol
 
@@ -223,6 +224,8 @@ class _Function:
                 return _Value(self.constant(part.value))
             case "symbol":
                 return _Value(self.load(self.address(part)))
+            case "scramble":
+                return _Value(emit_steps(self.instruction, real, self.module.whole, args[0].name, part.value))
             case "and" | "or":
                 return _Value(self.instruction(f"{op} {mask} {self.mask(args[0])}, {self.mask(args[1])}"), True)
             case "not":

@@ -16,9 +16,11 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.expressions import evaluate
-from hfpn_studio.expressions.tree import ONE, TIME, ZERO, Expr, node, select, substitute, symbol
+from hfpn_studio.expressions.tree import ONE, TIME, ZERO, Expr, node, number, select, substitute, symbol
 from hfpn_studio.model import Entity, Formula, Net, Process, Quantity, Scope, require_valid
 from hfpn_studio.model.scope import starting_order
+
+REFUSED = number(math.nan)  # the propensity of a reaction whose rate is negative
 
 
 class State(NamedTuple):
@@ -210,6 +212,8 @@ class Equations:
         if process.kind == "discrete":
             return Jump(self._scope.gate(process) & possible, changes, *self._timing(process))
         rate = self._scope.meaning(process)
+        if process.reaction:
+            return Jump(select(rate < 0, REFUSED, select(possible, rate, 0)), changes)
         return Jump(select(possible, select(rate < 0, 0, rate), 0), changes)
 
 

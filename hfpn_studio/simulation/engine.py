@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ from hfpn_studio.simulation.adaptive import run_adaptively
 from hfpn_studio.simulation.grid import run_on_grid
 from hfpn_studio.simulation.jumps import MAX_PENDING_EVENTS
 from hfpn_studio.simulation.programs import CompiledNet, compile_net
+from hfpn_studio.simulation.ssa.runs import StochasticNet, compile_stochastic
+from hfpn_studio.simulation.ssa.timing import stands_still
 from hfpn_studio.simulation.workspace import BAD_INPUT, BAD_START, NOT_FINITE
 
 GO_ON = np.zeros(1, np.int64)
@@ -34,6 +37,8 @@ class Batch(NamedTuple):
     seed: int = 0
     begin: float = 0.0
     most_steps: int = 0  # for a run with no step, in place of the engine's own limit
+    asked: str = ""  # the stochastic method that the user named, if any
+    leap: float = 0.0  # the tolerance of stochastic leaps; 0 for exact firings
 
 
 class Outcome(NamedTuple):
@@ -52,6 +57,7 @@ class Engine:
         self.every_state = np.arange(len(equations.state_names))
         structure = equations.structure
         self.flowing = np.isin(self.every_state, [c.state for flow in structure.flows for c in flow.changes])
+        self.stands_still = stands_still(structure)  # if so, runs with no step are those of `ssa`
         self._flows = len(structure.flows)
         self._size = 4 + len(structure.states) + len(structure.jumps) + self._flows // 2
         self._signed = bool((equations.defaults < 0).any())
@@ -59,6 +65,7 @@ class Engine:
         if structure.jumps:
             widest = max((len(event.changes) for event in structure.events), default=0)
             self._queue_shape = (1 + MAX_PENDING_EVENTS * bool(structure.events), 2 + widest)
+        self._stochastic = cache(partial(compile_stochastic, structure))
         self._compiled: dict[tuple[bool, bool, int], CompiledNet] = {}
 
     @property
@@ -66,6 +73,8 @@ class Engine:
         return int(_ADAPTIVE_WORK / self._size)
 
     def compiled(self, batch: Batch, lanes: int) -> CompiledNet:
+        if batch.step is None and self.stands_still:
+            return self._stochastic(batch.leap > 0, lanes)  # type: ignore[return-value]
         signed = self._signed or (len(batch.rows) > 0 and bool(np.fmin.reduce(batch.columns, axis=None) < 0))
         key = (batch.step is None, signed, lanes)
         if key not in self._compiled:
@@ -135,7 +144,9 @@ class Engine:
         stop: Ints = GO_ON,
         careful: bool = False,
     ) -> int:
-        times, step, rows, columns, recorded, seed, begin, most_steps = batch
+        if isinstance(compiled, StochasticNet):
+            return compiled.run(self, w, batch, members, out, faults, stop)
+        times, step, rows, columns, recorded, seed, begin, most_steps, *_ = batch
         queue, streams = self.queue_for(compiled)
         shared = (
             compiled.plan,

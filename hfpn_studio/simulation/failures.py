@@ -12,10 +12,12 @@ from hfpn_studio.model.validation import range_rule
 from hfpn_studio.simulation import workspace as ws
 from hfpn_studio.simulation.engine import Batch, Engine
 from hfpn_studio.simulation.jumps import MAX_PENDING_EVENTS
+from hfpn_studio.simulation.ssa import reports
 
 
 def explain(engine: Engine, batch: Batch, member: int) -> str:
-    return _Wreck(engine, batch, member).message()
+    wreck = _Wreck(engine, batch, member)
+    return reports.failure(engine.equations, batch, wreck.w, wreck.places) or wreck.message()
 
 
 class _Wreck:

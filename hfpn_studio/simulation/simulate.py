@@ -22,6 +22,7 @@ from hfpn_studio.records import as_finite
 from hfpn_studio.runner import Progress, Runner, thread_count
 from hfpn_studio.simulation.engine import Batch, Engine
 from hfpn_studio.simulation.grid import fill_grid_times
+from hfpn_studio.simulation.ssa import reports as ssa
 from hfpn_studio.simulation.trajectory import Trajectory
 
 MAX_STEPS = 10**10
@@ -61,8 +62,8 @@ def simulate(
     """
     if not isinstance(net, Net):
         raise HfpnError(f"simulate needs a Net, not a {type(net).__name__}. For a project, pass project.net.")
-    net = with_jumps(net) if method == "ssa" else net
-    engine = engine_for(without(net, stop) if isinstance(stop, np.ndarray) or stop else net)
+    net = without(net, stop) if isinstance(stop, np.ndarray) or stop else net
+    engine = engine_for(with_jumps(net) if method in ssa.METHODS else net)
     step = _step(net, step, method)
     outputs = _output_times(until, times, step)
     rows, columns, is_ensemble = _members(engine, values, runs)
@@ -71,6 +72,7 @@ def simulate(
     _require_room(members * len(outputs) * len(recorded))
 
     batch = Batch(outputs, step, rows, columns, recorded, checked_seed(seed))
+    batch = ssa.as_asked(engine, batch, str(method), rtol) if method in ssa.METHODS else batch
     if workers is not None:
         thread_count(workers)
     watched = progress is not None or cancel is not None
@@ -117,12 +119,12 @@ def positive(name: str, value: object) -> float:
 
 
 def _step(net: Net, step: float | None, method: str | None) -> float | None:
-    if method in ("ode", "ssa", "adaptive"):
+    if method in ("ode", "adaptive", *ssa.METHODS):
         if step is not None:
             raise HfpnError(f"method={method!r} chooses its own steps. Leave out step= or method=.")
         return None
     if method is not None and method != "difference":
-        raise HfpnError(f"There is no simulation method {method!r}. Use 'difference', 'ode' or 'ssa'.")
+        raise HfpnError(f"There is no simulation method {method!r}. Use 'difference', 'ode', 'ssa' or 'leap'.")
     step = net.step if step is None else step
     return None if step is None else positive("step", step)
 

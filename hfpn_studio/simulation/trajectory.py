@@ -12,6 +12,7 @@ from hfpn_studio.model import Formula, Net
 from hfpn_studio.simulation.engine import Batch, Engine, Outcome
 from hfpn_studio.simulation.failures import explain
 from hfpn_studio.simulation.programs import TOLERANCE
+from hfpn_studio.simulation.ssa.reports import described
 
 
 class Trajectory:
@@ -90,7 +91,8 @@ class Trajectory:
         """How the run was made, in words."""
         if self.step is not None:
             return f"difference equations with step {self.step:g}"
-        return f"error control (third order, tolerance {TOLERANCE:g}, {self._outcome.steps:,} steps)"
+        flows = f"error control (third order, tolerance {TOLERANCE:g}, {self._outcome.steps:,} steps)"
+        return described(self._engine, self._batch, flows)
 
     @property
     def seed(self) -> int:

@@ -1,0 +1,1 @@
+"""Exact stochastic simulation, and leaping, of nets in which nothing flows."""

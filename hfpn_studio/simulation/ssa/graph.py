@@ -1,0 +1,93 @@
+"""A net of any size as formulas that are evaluated one at a time, and the graph of what each firing changes.
+
+Formulas of the same shape share a kernel and products need none, so thousands of reactions compile like a few.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+import numpy as np
+
+from hfpn_studio.arrays import Ints
+from hfpn_studio.compiler.equations import Structure
+from hfpn_studio.compiler.program import Assign, Program, Statement, assign_all, symbols
+from hfpn_studio.expressions.tree import ONE, Expr, postorder, substitute, symbol
+from hfpn_studio.simulation.ssa.layout import WATCHED, WEIGHTS_VARY, Graph
+from hfpn_studio.simulation.ssa.programs import Writer, draw
+
+_VALUE = symbol("shape_value")
+
+
+class GraphWriter(Writer):
+    def __init__(self, structure: Structure) -> None:
+        super().__init__(structure)
+        first = sum(len(jump.changes) for jump in self.scheduled)
+        formulas: list[Statement] = assign_all(self.active[self.first_random :], self.propensities)
+        for index in range(first, len(self.changes)):
+            formulas += assign_all((self.take[index], self.give[index]), self.changes[index][1:])
+        formulas = self.hoist(formulas)
+        self._formulas = [formula for formula in formulas + self.hoist.setup if isinstance(formula, Assign)]
+        self._arguments: list[list[Expr]] = []
+        self._shape_of: list[str | None] = []
+        self._shapes: dict[Expr, str] = {}
+        slots: list[Expr] = []
+        for _, tree in self._formulas:
+            factors = _factors(tree)
+            self._arguments.append(_symbols_in(tree) if factors is None else factors)
+            if factors is None:
+                slots = slots if len(slots) >= len(self._arguments[-1]) else symbols("slot", len(self._arguments[-1]))
+                shape = substitute(tree, dict(zip(self._arguments[-1], slots, strict=False)))
+                self._shape_of.append(self._shapes.setdefault(shape, f"shape{len(self._shapes)}"))
+            else:
+                self._shape_of.append(None)
+        self._slots = self.rows.add([_VALUE, *slots]) + 1
+
+    def programs(self) -> dict[str, Program]:
+        shapes = {name: Program([Assign(_VALUE, shape)]) for shape, name in self._shapes.items()}
+        return shapes | {"look": Program(draw())}
+
+    def graph(self) -> Graph:
+        """After `compile`. Each thread needs its own `sums`."""
+        random, row = self.structure.random, self.rows.index
+        readers: dict[Expr, set[int]] = {}
+        for number, arguments in enumerate(self._arguments[: len(random)]):
+            for argument in arguments:
+                readers.setdefault(argument, set()).add(number)
+        watched = set(_symbols_in(*(jump.active for jump in self.scheduled)))
+        affected, traits = [], []
+        for jump in random:
+            moved = [self.x[index] for index, take, give in jump.changes if take is not give]
+            affected.append(sorted(set[int]().union(*(readers.get(x, ()) for x in moved))))
+            read = _symbols_in(*(weight for _, *weights in jump.changes for weight in weights))
+            traits.append(
+                WEIGHTS_VARY * any(x in self.moved for x in read) + WATCHED * bool(watched.intersection(moved))
+            )
+        kernels = (self.places[name] if name else 0 for name in self._shape_of)
+        return Graph(
+            np.array(
+                [(kernel, row[own.target]) for kernel, own in zip(kernels, self._formulas, strict=True)], np.int64
+            ),
+            *_packed([[row[argument] for argument in arguments] for arguments in self._arguments]),
+            self._slots,
+            *_packed(affected),
+            np.array(traits, np.int64),
+            np.array([x in readers or x in watched for x in self.x], np.int64),
+            np.zeros(2 << (len(random) - 1).bit_length()),
+        )
+
+
+def _symbols_in(*trees: Expr) -> list[Expr]:
+    return [part for part in postorder(*trees) if part.op == "symbol"]
+
+
+def _factors(tree: Expr) -> list[Expr] | None:
+    """The symbols of which the tree is the product from left to right, if it is one."""
+    factors = []
+    while tree.op == "*" and tree.args[1].op == "symbol":
+        tree, last = tree.args
+        factors.append(last)
+    return [] if tree is ONE else [tree, *reversed(factors)] if tree.op == "symbol" else None
+
+
+def _packed(lists: Sequence[Sequence[int]]) -> Iterable[Ints]:
+    return np.cumsum([0, *map(len, lists)], dtype=np.int64), np.fromiter(chain.from_iterable(lists), np.int64)

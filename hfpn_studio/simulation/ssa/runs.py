@@ -1,0 +1,61 @@
+"""A net compiled for stochastic runs, as the `Engine` calls it."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hfpn_studio.arrays import Floats, Ints
+from hfpn_studio.compiler.equations import Structure
+from hfpn_studio.errors import HfpnError
+from hfpn_studio.simulation.ssa.graph import GraphWriter
+from hfpn_studio.simulation.ssa.leaping import Leaps
+from hfpn_studio.simulation.ssa.loop import run_members
+from hfpn_studio.simulation.ssa.programs import DirectWriter
+from hfpn_studio.simulation.ssa.reports import MOST_FIRINGS, runaway
+
+if TYPE_CHECKING:
+    from hfpn_studio.simulation.engine import Batch, Engine
+
+MOST_ACROSS_LANES = 100  # random processes, beyond which a firing is cheaper by the graph than by a sweep
+
+
+class StochasticNet:
+    """Whether it sweeps or follows the graph depends on the net alone, so an ensemble's size changes no member."""
+
+    def __init__(self, structure: Structure, leaps: bool, lanes: int) -> None:
+        processes = len(structure.random)
+        writer = (GraphWriter if leaps or processes > MOST_ACROSS_LANES else DirectWriter)(structure)
+        self.lanes = 1 if isinstance(writer, GraphWriter) else lanes
+        # About half a second's firings.
+        writer.compile(
+            writer.programs(), self.lanes, 4e6 if isinstance(writer, GraphWriter) else 8e8 / (16 + processes)
+        )
+        self.graph = writer.graph() if isinstance(writer, GraphWriter) else None
+        self.kernels, self.places = writer.kernels, writer.places
+        self._plans = writer.plan, writer.own_plan, writer.table
+
+    def run(
+        self, engine: Engine, w: Floats, batch: Batch, members: tuple[int, int], out: Floats, faults: Ints, stop: Ints
+    ) -> int:
+        """Returns the most firings that a member took."""
+        equations, structure = engine.equations, engine.equations.structure
+        queue = engine.queue_for(self)[0] if structure.events or structure.timed else None
+        graph = self.graph and self.graph._replace(sums=self.graph.sums.copy())
+        leaps = Leaps.sized(batch.leap, len(structure.random), len(structure.states)) if batch.leap else None
+        # Runs of one net without those that ran away would be a biased sample, and slow to come by.
+        alike = not batch.most_steps and len(batch.recorded) > 0 and (batch.columns.T == batch.columns.T[0]).all()
+        report = run_members(
+            *self._plans, w, w.view(np.uint64), queue, np.empty(2 * self.lanes + 1, np.uint64), graph, leaps,
+            equations.defaults, batch.rows, batch.columns, members, batch.seed, float(batch.begin),
+            float(batch.most_steps or MOST_FIRINGS), bool(alike), batch.times, batch.recorded, out, faults, stop,
+            (0,) * self.lanes,
+        )  # fmt: skip
+        if report < 0:
+            raise HfpnError(runaway(equations, batch, w[:, -1 - report], self.places))
+        return report
+
+
+compile_stochastic = lru_cache(maxsize=64)(StochasticNet)

@@ -167,7 +167,7 @@ class _Splitter:
     def _are_directions(self, forward: Expr, backward: Expr, bare: bool) -> bool:
         if ZERO in (forward, backward) or not (self._reactants or self._products):
             return False
-        # With one side empty, k * (N - P) is the usual way to write a reactant that is left out, and k1 - k2 * P is not.
+        # With one side empty, k * (N - P) usually stands for a reactant that is left out. k1 - k2 * P does not.
         if not (bare or (self._reactants and self._products)):
             return False
         sides = (forward, self._reactants), (backward, self._products)

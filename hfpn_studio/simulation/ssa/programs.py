@@ -102,7 +102,7 @@ class DirectWriter(Writer):
         following, risky, broken = self._following(chosen)
 
         going, after = symbol("going"), symbols("after", len(following))
-        in_time = (WAIT < (LIMIT - NOW) * summed[-1]) & (summed[-1] < math.inf)
+        in_time = ((LIMIT - NOW) * summed[-1] > WAIT) & (summed[-1] < math.inf)
         fire = [*assign_all(summed, sums), Assign(going, in_time & ~(changed | broken))]
         # Every weight is read before any state is written.
         fire += assign_all(after, (select(going, value, x) for x, value in following.items()))

@@ -46,7 +46,7 @@ class StochasticNet:
         graph = self.graph and self.graph._replace(sums=self.graph.sums.copy())
         leaps = Leaps.sized(batch.leap, len(structure.random), len(structure.states)) if batch.leap else None
         # Runs of one net without those that ran away would be a biased sample, and slow to come by.
-        alike = not batch.most_steps and len(batch.recorded) > 0 and (batch.columns.T == batch.columns.T[0]).all()
+        alike = not batch.most_steps and len(batch.recorded) > 0 and (batch.columns.T[0] == batch.columns.T).all()
         report = run_members(
             *self._plans, w, w.view(np.uint64), queue, np.empty(2 * self.lanes + 1, np.uint64), graph, leaps,
             equations.defaults, batch.rows, batch.columns, members, batch.seed, float(batch.begin),

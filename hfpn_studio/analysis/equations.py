@@ -309,8 +309,8 @@ def _value(quantity: Quantity, changes: bool) -> Value:
 
 def _symbols(net: Net) -> dict[str, Symbol]:
     """Names that would look alike, such as k1 and k_1, or t and the time, are left as they were written."""
-    names = {"time": "time", "pi": "pi"}
-    symbols = {"time": Symbol("t"), "pi": Symbol("π")}
+    names = {name: name for name in ("time", "pi", "inf", "nan")}
+    symbols = {"time": Symbol("t"), "pi": Symbol("π"), "inf": Symbol("∞"), "nan": Symbol("NaN")}
     for element in net:
         if not isinstance(element, Note):
             key = identifier(element.name) + "(" * isinstance(element, Function)

@@ -12,6 +12,8 @@ PRIMITIVES = (
     "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh",
 )  # fmt: skip
 
+CONSTANTS = {"pi": math.pi, "inf": math.inf, "nan": math.nan}  # an element of the same name takes their place
+
 
 class Builtin(NamedTuple):
     usage: str
@@ -29,6 +31,28 @@ def _piecewise(*args: Expr) -> Expr:
 
 def modulo(a: Expr, b: Expr) -> Expr:
     return a - b * node("floor", a / b)
+
+
+def _quotient(a: Expr, b: Expr) -> Expr:
+    return select(a / b < 0, node("ceil", a / b), node("floor", a / b))
+
+
+def _asinh(x: Expr) -> Expr:
+    size = node("abs", x)
+    value = node("log", size + node("sqrt", x * x + 1))
+    return select(size < 1e-3, x * (1 - x * x / 6), select(x < 0, -value, value))
+
+
+def _factorial(x: Expr) -> Expr:
+    """Γ(x + 1) by Stirling's series, taken ten further on, where it is good to 13 digits. Whole for a whole x."""
+    z = x + 10
+    series = ZERO
+    for coefficient in (1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12):
+        series = coefficient + series / (z * z)
+    logarithm = (z + 0.5) * node("log", z) - z + series / z + math.log(2 * math.pi) / 2
+    half = node("exp", logarithm / 2)
+    value = half / reduce(Expr.__mul__, (x + shift for shift in range(1, 11))) * half
+    return select(node("==", x, node("floor", x)), node("floor", value + 0.5), value)
 
 
 def _odds(x: Expr, k: Expr, n: Expr) -> Expr:
@@ -55,6 +79,12 @@ BUILTINS = {
         _fixed("round(x)", lambda x: node("floor", x + 0.5)),
         _fixed("sign(x)", lambda x: (x > 0) - (x < 0)),
         _fixed("mod(x, y)", modulo),
+        _fixed("quotient(x, y)", _quotient),
+        _fixed("rem(x, y)", lambda a, b: a - b * _quotient(a, b)),
+        _fixed("factorial(n)", _factorial),
+        _fixed("asinh(x)", _asinh),
+        _fixed("acosh(x)", lambda x: node("log", x + node("sqrt", x * x - 1))),
+        _fixed("atanh(x)", lambda x: node("log", (1 + x) / (1 - x)) / 2),
         _fixed("xor(a, b)", lambda a, b: node("!=", ~a, ~b)),
         _fixed("if(condition, then, otherwise)", select),
         _fixed("michaelis_menten(x, K)", lambda x, k: x / (k + x)),

@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 
 from hfpn_studio.errors import HfpnError, did_you_mean
 from hfpn_studio.expressions import identifier, parse
-from hfpn_studio.expressions.functions import BUILTINS
+from hfpn_studio.expressions.functions import BUILTINS, CONSTANTS
 from hfpn_studio.model.elements import (
     Compartment,
     Derived,
@@ -172,7 +172,7 @@ class Net:
     def _require_no_capture(self, element: Element, spelling: str) -> None:
         """A new name must not change what any formula means."""
         called, old = isinstance(element, Function), identifier(element.name)
-        built_in = spelling in BUILTINS if called else spelling == "pi"
+        built_in = spelling in BUILTINS if called else spelling in CONSTANTS
         for other in self if spelling != old else ():
             if built_in and (spelling, called) in mentioned_by(other):
                 raise HfpnError(f"{other.title} uses the built-in {spelling}. Choose another name.")

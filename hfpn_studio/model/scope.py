@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from hfpn_studio.errors import HfpnError, did_you_mean
 from hfpn_studio.expressions import Expr, identifier, names_in, number, parse
-from hfpn_studio.expressions.functions import BUILTINS
+from hfpn_studio.expressions.functions import BUILTINS, CONSTANTS
 from hfpn_studio.expressions.tree import TIME, all_of, fold, postorder, rebuild, select, substitute, symbol
 from hfpn_studio.model.elements import Derived, Element, Entity, Formula, Function, Note, Process, Quantity, Signal
 from hfpn_studio.model.net import Net
@@ -167,7 +167,11 @@ class Scope:
                 amount, element = self._value(part.value), self.net.find(part.value)
                 if not isinstance(element, Entity | Derived):
                     raise HfpnError(f"only an entity has a concentration. Write {part.value} without brackets.")
-                return amount / self._value(element.compartment) if element.compartment else amount
+                if not element.compartment:
+                    return amount
+                size = self._value(element.compartment)
+                # A derived amount may be written as its concentration times the size, which would only add rounding.
+                return amount.args[0] if amount.op == "*" and amount.args[1] is size else amount / size
             case "call":
                 return self._call(part.value, args)
             case "^" if part.args[1].op == "number" and part.args[1].value in _PLAIN_EXPONENTS:
@@ -177,8 +181,8 @@ class Scope:
     def _value(self, name: str) -> Expr:
         element = self.net.find(name)
         if element is None:
-            if name in ("time", "pi"):
-                return TIME if name == "time" else number(math.pi)
+            if name == "time" or name in CONSTANTS:
+                return TIME if name == "time" else number(CONSTANTS[name])
             known = ["time", *(identifier(e.name) for e in self.net if not isinstance(e, Note))]
             hint = " Time is called 'time'." if name == "t" else did_you_mean(name, known)
             raise HfpnError(f"unknown name {name!r}.{hint} Correct it, or add a parameter or entity of that name.")

@@ -1,0 +1,79 @@
+"""From bytes to a libSBML document that says nothing which would be lost."""
+
+from xml.parsers import expat
+
+import libsbml
+
+from hfpn_studio.errors import HfpnError
+from hfpn_studio.formats.markup import root_of
+
+MOST_BYTES = 2**26
+
+_DRAWINGS = ("layout", "render", "groups")
+_MEANINGS = {
+    "arrays": "arrays of elements",
+    "distrib": "random draws",
+    "dyn": "structures that change",
+    "multi": "rules over multi-state species",
+    "qual": "a logical model",
+    "spatial": "geometry and diffusion",
+}
+# Faults in notes, annotations, SBO terms and units, which no simulation reads.
+_HARMLESS = {
+    *range(10307, 10312),
+    *range(10401, 10405),
+    *range(10501, 10805),
+    *range(20401, 20422),
+    *range(99401, 99408),
+}
+
+
+def opened(content: bytes) -> libsbml.SBMLDocument:
+    """The document owns all its parts, so keep it for as long as they are in use."""
+    if len(content) > MOST_BYTES:
+        raise HfpnError(f"it is over the limit of {MOST_BYTES // 2**20} MB for SBML. Split the model.")
+    if (root := root_of(content)) != "sbml":
+        raise HfpnError(f"its outermost element is {root!r:.60}, not 'sbml'. Give an SBML file.")
+    document = libsbml.readSBMLFromString(_text_of(content))
+    _require_known_packages(document)
+    require_no_errors(document, "it is not valid SBML")
+    if document.getModel() is None:
+        raise HfpnError("it holds no model. Export it again from the tool that made it.")
+    return document
+
+
+def _text_of(content: bytes) -> str:
+    """libSBML takes only UTF-8. The XML parser knows the file's encoding, and passes on all but the declaration."""
+    parser, pieces = expat.ParserCreate(), ['<?xml version="1.0" encoding="UTF-8"?>']
+    parser.DefaultHandler, parser.XmlDeclHandler = pieces.append, lambda *_: None
+    parser.Parse(content, True)
+    return "".join(pieces)
+
+
+def require_no_errors(document: libsbml.SBMLDocument, subject: str) -> None:
+    for error in map(document.getError, range(document.getNumErrors())):
+        serious = error.getSeverity() >= libsbml.LIBSBML_SEV_ERROR
+        is_drawn = any(error.getPackage() == name or f"Package {name} " in error.getMessage() for name in _DRAWINGS)
+        if serious and error.getErrorId() not in _HARMLESS and not is_drawn:
+            detail = " ".join(error.getMessage().strip().rpartition("\n")[2].split())
+            detail = "" if detail.startswith("Reference:") else f" {detail:.300}"
+            place = f" at line {error.getLine()}" if error.getLine() > 1 else ""
+            raise HfpnError(
+                f"{subject}{place}: {error.getShortMessage().rstrip('.')}.{detail} "
+                "Correct it, or export it again from the tool that made it."
+            )
+
+
+def _require_known_packages(document: libsbml.SBMLDocument) -> None:
+    spaces = document.getNamespaces()
+    for uri in map(spaces.getURI, range(spaces.getLength() if spaces and document.getLevel() > 2 else 0)):
+        steps = uri.split("/")
+        name = steps[-2] if uri.startswith("http://www.sbml.org/sbml/level3/") and len(steps) == 8 else uri
+        if name in (*_DRAWINGS, "comp", "fbc", "distrib") or uri.endswith("/core"):
+            continue  # the last two may only annotate, so what they do is judged where it is met
+        if name in _MEANINGS or document.getPackageRequired(uri):
+            meaning = f" ({_MEANINGS[name]})" if name in _MEANINGS else ""
+            raise HfpnError(
+                f"it needs the SBML package {name!r:.100}{meaning}, which cannot be run here. "
+                "Export it as core SBML, with reactions and rules."
+            )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,17 +11,18 @@ from msgspec.structs import replace
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.layout.diagram import Diagram
-from hfpn_studio.layout.geometry import Point, passes_near
-from hfpn_studio.project import Layout
+from hfpn_studio.layout.footprints import NOTE_WIDTH, shelved, size_of, widths_of
+from hfpn_studio.layout.geometry import GRID, SPACING, Point
+from hfpn_studio.layout.untangling import untangled
+from hfpn_studio.project import Layout, Route
 
 if TYPE_CHECKING:
     import networkx as nx
 
-SPACING = 60.0  # the least distance from a placed node to any other
-NOTE_WIDTH = 260.0
-GRID = 20.0
 _ARC_LENGTH = 105.0
-_SMALL = 300  # nodes; up to here, arcs are moved off nodes, which takes quadratic time
+_SMALL = 150  # nodes in a part whose shape is refined at length
+_LARGE = 5_000  # nodes; up to here the drawing is untangled, which takes quadratic time
+_MOST_TIES = 3
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 
@@ -56,12 +56,12 @@ class Sheet:
                 yield spot
             turn = max(1 + 1.08 * turn, 0.6 * self._crowds.get(square, 0.0))
 
-    def has_room(self, spot: Point) -> bool:
+    def has_room(self, spot: Point, spacing: float = SPACING) -> bool:
         column, row = _square(spot)
         for across in (0, -1, 1):
             for down in (0, -1, 1):
                 others = self._squares.get((column + across, row + down))
-                if others and any(math.dist(spot, other) < SPACING for other in others.values()):
+                if others and any(math.dist(spot, other) < spacing for other in others.values()):
                     return False
         return True
 
@@ -88,10 +88,20 @@ def arrange(diagram: Diagram, layout: Layout | None = None) -> Layout:
     left, top = sheet.corner()
     for name, note in diagram.notes.items():
         if name not in sheet.positions:
-            height = 20.0 + 18.0 * sum(1 + len(line) // 30 for line in note.text.split("\n"))
+            height = size_of(note)[1]
             sheet.put(name, (left + NOTE_WIDTH / 2, top + height / 2))
             top += height + GRID
-    return replace(layout, positions=sheet.positions)
+    return _with_aliases(diagram, replace(layout, positions=sheet.positions))
+
+
+def _with_aliases(diagram: Diagram, layout: Layout) -> Layout:
+    """Record those that the diagram gave to hubs."""
+    new = {spot: node.name for spot, node in diagram.nodes.items() if spot != node.name and spot not in layout.aliases}
+    routes = {route.key: route for route in layout.routes}
+    for link in diagram.links:
+        if link.spot in new:
+            routes[link.key] = replace(routes.get(link.key, Route(*link.key)), alias=link.spot)
+    return replace(layout, aliases=layout.aliases | new, routes=tuple(routes.values())) if new else layout
 
 
 def _place_nodes(diagram: Diagram, sheet: Sheet, missing: list[str]) -> None:
@@ -102,7 +112,15 @@ def _place_nodes(diagram: Diagram, sheet: Sheet, missing: list[str]) -> None:
     graph = nx.Graph()
     graph.add_nodes_from(diagram.nodes)
     graph.add_edges_from(link.ends for link in diagram.links)
-    small, order, loose = len(graph) <= _SMALL, {name: n for n, name in enumerate(graph)}, []
+    order, loose = {name: number for number, name in enumerate(graph)}, []
+    arcs = np.array([(order[a], order[b]) for a, b in graph.edges], int).reshape(-1, 2)
+    for name, other in diagram.ties:
+        if max(graph.degree[name], graph.degree[other] - 2) < _MOST_TIES or not graph.degree[name]:
+            graph.add_edge(name, other)
+    widths = dict(zip(graph, widths_of(diagram.nodes.values()), strict=True))
+    # Long labels need longer arcs, above all from side to side.
+    across = max(_ARC_LENGTH, 35 + 0.75 * float(np.quantile(list(widths.values()), 0.75)))
+    scale = across, 0.8 * _ARC_LENGTH + 0.2 * across
     for members in nx.connected_components(graph):
         names = sorted(members, key=order.__getitem__)
         anchors = [name for name in names if name in sheet.positions]
@@ -113,14 +131,19 @@ def _place_nodes(diagram: Diagram, sheet: Sheet, missing: list[str]) -> None:
         part = nx.Graph()
         part.add_nodes_from(names)
         part.add_edges_from(graph.edges(names))
-        shape = dict(zip(names, _ARC_LENGTH * shape_of(part, 300 if small else min(100, 2 * len(part))), strict=True))
+        sweeps = 300 if len(part) <= _SMALL and len(graph) <= 2 * _SMALL else min(80, 2 * len(part))
+        shape = dict(zip(names, scale * shape_of(part, sweeps), strict=True))
         if anchors:
             _put_shape(sheet, shape, np.mean([sheet.positions[a] - shape[a] for a in anchors], axis=0))
         else:
             loose.append(shape)
-    _shelve(sheet, loose)
-    if small and graph.number_of_edges():
-        _clear_arcs(graph, sheet, missing)
+    _shelve(sheet, loose, widths)
+    if len(graph) <= _LARGE:
+        points, movable = np.array([sheet.positions[name] for name in graph]), [order[name] for name in missing]
+        points = untangled(points, np.array(list(widths.values())), arcs, movable, sum(scale) / 2)
+        for name in missing:
+            sheet.lift(name)
+            sheet.put(name, tuple(points[order[name]].tolist()))
 
 
 def _grow(graph: nx.Graph, sheet: Sheet, anchors: list[str]) -> None:
@@ -140,37 +163,14 @@ def _put_shape(sheet: Sheet, shape: dict[str, Floats], shift: Floats) -> None:
             sheet.put(name, next(sheet.free_spots(point + shift)))
 
 
-def _shelve(sheet: Sheet, shapes: list[dict[str, Floats]]) -> None:
-    """Set unconnected parts in rows, tallest first, on a page a little wider than it is tall."""
-    points = [np.array(list(shape.values())) for shape in shapes]
-    sizes = [np.ptp(own, axis=0) + _ARC_LENGTH for own in points]
-    page = math.sqrt(1.3 * sum(width * height for width, height in sizes))
-    left, y = sheet.corner()
-    x, row_height = left, 0.0
-    for index in sorted(range(len(shapes)), key=lambda index: -round(sizes[index][1])):
-        width, height = sizes[index]
-        if x > left and x + width > left + page:
-            x, y, row_height = left, y + row_height, 0.0
-        _put_shape(sheet, shapes[index], (x, y) - points[index].min(axis=0))
-        x, row_height = x + width, max(row_height, height)
-
-
-def _clear_arcs(graph: nx.Graph, sheet: Sheet, movable: list[str]) -> None:
-    """Move a node that lies on an arc, or whose arc runs through a node, to a nearby spot where less does."""
-    index = {name: number for number, name in enumerate(graph)}
-    points = np.array([sheet.positions[name] for name in graph])
-    edges = np.array([(index[a], index[b]) for a, b in graph.edges])
-    for name in movable * 2:
-        own, neighbours = index[name], [index[other] for other in graph[name]]
-        foreign, others = edges[(edges != own).all(axis=1)], np.delete(points, own, axis=0)
-        spot, least = sheet.lift(name), math.inf
-        for candidate in chain([spot], islice(sheet.free_spots(spot), 16)):
-            here = np.array(candidate)
-            lies_on = passes_near(points[foreign[:, 0]], points[foreign[:, 1]], here).sum()
-            runs_through = passes_near(here, points[neighbours, None], others).sum() - len(neighbours)
-            if lies_on + runs_through < least:
-                spot, least = candidate, lies_on + runs_through
-            if not least:
-                break
-        sheet.put(name, spot)
-        points[own] = spot
+def _shelve(sheet: Sheet, shapes: list[dict[str, Floats]], widths: dict[str, float]) -> None:
+    """Set unconnected parts in rows, tallest first."""
+    boxes = []
+    for shape in shapes:
+        points, reach = np.array(list(shape.values())), np.array([(widths[name] / 2, 0) for name in shape])
+        corner = (points - reach).min(axis=0)
+        boxes.append((shape, corner, (points + reach).max(axis=0) - corner + (SPACING, _ARC_LENGTH)))
+    boxes.sort(key=lambda box: -round(box[2][1] / GRID))
+    origin = sheet.corner()
+    for (shape, corner, _), at in zip(boxes, shelved([tuple(size) for *_, size in boxes]), strict=True):
+        _put_shape(sheet, shape, np.add(origin, at) - corner)

@@ -2,7 +2,7 @@
 
 Pivot MDS (Brandes and Pich, 2007) gives the outline, and stress majorisation against the same pivots gives
 the detail. Both take time linear in the nodes. In a small graph every node is a pivot.
-In a large one, near nodes then push each other away, since the pivots cannot keep branches apart.
+In a large one, near nodes then push each other away, which keeps branches apart, and a long one is folded.
 """
 
 import math
@@ -11,40 +11,49 @@ import networkx as nx
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
+from hfpn_studio.layout.footprints import SCREEN
 
 _PAIRS = 250_000  # of a node and a pivot
 _FEWEST_PIVOTS = 30
 _OUTLINE_PIVOTS = 16
+_FEWEST_SPREAD = 40
+_SLENDER = 4.0  # the ratio of sides beyond which a shape is folded
 _SPREADING_SWEEPS, _NEIGHBOURS, _ELBOW_ROOM = 150, 14, 2.5
 
 
-def shape_of(graph: nx.Graph, sweeps: int) -> Floats:
+def shape_of(graph: nx.Graph, sweeps: int, spread: bool = True) -> Floats:
     """(node, 2) in the graph's order, about 0, with arcs of length near 1 and the long side level."""
     nodes = list(graph)
     if len(nodes) <= 2:
         return np.array([[-0.5, 0.0], [0.5, 0.0]])[: len(nodes)]
     index = {node: number for number, node in enumerate(nodes)}
     edges = np.array([(index[a], index[b]) for a, b in graph.edges])
-    pivots, distances = _pivots(graph, nodes)
+    pivots, distances = _pivots(len(nodes), edges, _PAIRS if spread else _PAIRS // 5)
     points = _relaxed(_outline(distances[:, :_OUTLINE_PIVOTS]), pivots, distances, edges, sweeps)
     points = _on_main_axes(points - points.mean(axis=0))
     points /= np.linalg.norm(points[edges[:, 0]] - points[edges[:, 1]], axis=1).mean()
     # A tangle is spread until there is about a unit square for each node.
     radius = math.sqrt((points**2).sum(axis=1).mean())
     points *= max(1.0, math.sqrt(len(nodes) / (2 * math.pi)) / radius)
-    if len(pivots) < len(nodes):
-        points = _spread(points, edges)
+    if spread and len(nodes) > _FEWEST_SPREAD:
+        points = _folded(_spread(points, edges))
     # What was drawn first goes to the top left, where reading starts.
     return points * np.where(points[0] > 0, -1, 1)
 
 
-def _pivots(graph: nx.Graph, nodes: list[str]) -> tuple[list[int], Floats]:
+def _pivots(count: int, edges: Ints, pairs: int) -> tuple[list[int], Floats]:
     """Nodes that are far from each other, and the number of arcs (node, pivot) to each."""
-    pivots, columns, nearest = [], [], np.full(len(nodes), np.inf)
-    for _ in range(min(len(nodes), max(_FEWEST_PIVOTS, _PAIRS // len(nodes)))):
+    from scipy.sparse import csr_matrix
+    from scipy.sparse.csgraph import dijkstra
+
+    own, other = np.concatenate([edges, edges[:, ::-1]]).T.astype(np.int32)
+    graph = csr_matrix((np.ones(len(own)), (own, other)), shape=(count, count))
+    wanted = min(count, max(_FEWEST_PIVOTS, pairs // count))
+    table = dijkstra(graph) if count <= 3 * wanted else None
+    pivots, columns, nearest = [], [], np.full(count, np.inf)
+    for _ in range(wanted):
         pivots.append(int(nearest.argmax()))
-        lengths = nx.single_source_shortest_path_length(graph, nodes[pivots[-1]])
-        columns.append(np.array([lengths[node] for node in nodes], float))
+        columns.append(dijkstra(graph, indices=pivots[-1]) if table is None else table[pivots[-1]])
         nearest = np.minimum(nearest, columns[-1])
     return pivots, np.column_stack(columns)
 
@@ -79,6 +88,22 @@ def _relaxed(start: Floats, pivots: list[int], distances: Floats, edges: Ints, s
         # All move at once, so a whole step would overshoot.
         points += 0.9 * pull / total
     return np.column_stack([points.real, points.imag])
+
+
+def _folded(points: Floats) -> Floats:
+    """A long shape, wound to and fro in rows that are joined by half circles."""
+    length, breadth = np.ptp(points, axis=0)
+    pitch = breadth + 1.5
+    if length < _SLENDER * pitch or (rows := round(math.sqrt(length / pitch / SCREEN))) < 2:
+        return points
+    along, aside = (points - (points[:, 0].min(), (points[:, 1].min() + points[:, 1].max()) / 2)).T
+    bend = math.pi * pitch / 4  # a turn stretches the shape, so that its inner side keeps some room
+    straight = (length - (rows - 1) * bend) / rows
+    row = np.minimum(along // (straight + bend), rows - 1)
+    along, way = along - row * (straight + bend), 1 - 2 * (row % 2)
+    angle, radius = math.pi * np.clip((along - straight) / bend, 0, 1), pitch / 2 - way * aside
+    x = np.minimum(along, straight) + radius * np.sin(angle) - straight / 2
+    return np.column_stack([way * x, pitch * (row + 0.5) - radius * np.cos(angle)])
 
 
 def _spread(start: Floats, edges: Ints) -> Floats:

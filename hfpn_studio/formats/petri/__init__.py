@@ -1,0 +1,1 @@
+"""Classical Petri nets: what PNML, Snoopy and ANDL files describe, and its translation into our nets."""

@@ -10,7 +10,10 @@ from hfpn_studio.version import __version__
 
 _HOMES = {
     "errors": ("HfpnError", "HfpnWarning"),
-    "priors": ("LogNormal", "LogUniform", "PositiveNormal", "Uniform"),
+    "priors": (
+        *("LogNormal", "LogUniform", "PositiveNormal", "Uniform"),
+        *("BoundedLaplace", "BoundedLogLaplace", "BoundedLogNormal", "BoundedNormal"),
+    ),
     "model": ("LightDark", "Net", "Pulse", "Tabulated"),
     "data": ("Table", "read_table"),
     "simulation.simulate": ("simulate",),

@@ -1,4 +1,4 @@
-"""Prior distributions of unknown values, all of which are non-negative."""
+"""Prior distributions of unknown values. Only a prior with a negative lower bound lets a value be negative."""
 
 import math
 from numbers import Real
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from hfpn_studio.arrays import Floats
+from hfpn_studio.arrays import Floats, Mask
 from hfpn_studio.errors import HfpnError
 
 
@@ -18,13 +18,18 @@ def _normal_quantile(probability: Floats) -> Floats:
 
 
 class Penalty(NamedTuple):
-    """What a MAP estimate pays for a value θ: ((θ or log θ) − centre)² / width², between two bounds."""
+    """What a MAP estimate pays for a value θ: ((θ or log θ) − centre)² / width², between two bounds.
+
+    A `sharp` one costs 2 |(θ or log θ) − centre| / width instead. A `jacobian` of 1 adds 2 log θ.
+    """
 
     on_log_scale: bool
     centre: float
     width: float
     lower: float = 0.0
     upper: float = math.inf
+    sharp: bool = False
+    jacobian: float = 0.0
 
 
 class _Prior(msgspec.Struct, frozen=True, tag_field="type", forbid_unknown_fields=True):
@@ -86,7 +91,7 @@ class Uniform(_Prior, frozen=True, tag="uniform"):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._require(0 <= self.lower < self.upper, "it needs 0 ≤ lower < upper")
+        self._require(self.lower < self.upper, "it needs lower < upper")
 
     def quantile(self, probability: Floats) -> Floats:
         return self.lower + (self.upper - self.lower) * probability
@@ -112,4 +117,102 @@ class LogUniform(_Prior, frozen=True, tag="log-uniform"):
         return Penalty(True, 0.0, math.inf, self.lower, self.upper)
 
 
-Prior = LogNormal | PositiveNormal | Uniform | LogUniform
+def share_below(t: Floats, sharp: Mask | bool) -> Floats:
+    """The standard normal distribution function or, where `sharp`, Laplace's. It is accurate in the lower tail."""
+    from scipy.special import ndtr
+
+    if not np.any(sharp):
+        return ndtr(t)
+    tail = np.exp(-np.abs(t)) / 2
+    return np.where(sharp, np.where(t < 0, tail, 1 - tail), ndtr(t))
+
+
+def tail_quantile(share: Floats, sharp: Mask | bool) -> Floats:
+    """The inverse of `share_below`, for shares up to a half."""
+    from scipy.special import ndtri
+
+    return np.where(sharp, np.log(2 * np.maximum(share, 1e-320)), ndtri(share)) if np.any(sharp) else ndtri(share)
+
+
+class _Bounded(_Prior, frozen=True, omit_defaults=True):
+    """A peaked distribution that is cut off at two bounds."""
+
+    def penalty(self) -> Penalty:
+        raise NotImplementedError
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        centre, width, lower, upper, *jacobian = msgspec.structs.astuple(self)
+        self._require(width > 0 and lower < upper, f"it needs {self.__struct_fields__[1]} > 0 and lower < upper")
+        if jacobian:
+            self._require(centre > 0 and lower > 0, "median and lower must be above 0")
+            self._require(jacobian[0] in (0, 1), "jacobian must be 0 or 1")
+        low, high = self._ends()
+        self._require(low < 30 and high > -30, "the bounds lie too far out in one tail")
+
+    def _ends(self) -> Floats:
+        own = self.penalty()
+        ends = np.array([own.lower, own.upper])
+        return ((np.log(ends) if own.on_log_scale else ends) - own.centre) / own.width
+
+    def quantile(self, probability: Floats) -> Floats:
+        own, (low, high) = self.penalty(), self._ends()
+        below, above = share_below(np.array([[low, high], [-low, -high]]), own.sharp)
+        under, over = (start + probability * (end - start) for start, end in (below, above))
+        y = own.centre + own.width * np.copysign(tail_quantile(np.minimum(under, over), own.sharp), under - over)
+        with np.errstate(over="ignore"):
+            return np.clip(np.exp(y) if own.on_log_scale else y, own.lower, own.upper)
+
+
+class BoundedNormal(_Bounded, frozen=True, tag="bounded-normal"):
+    """The part of a normal distribution from `lower` to `upper`, which may be negative."""
+
+    mean: float
+    sigma: float
+    lower: float
+    upper: float
+
+    def penalty(self) -> Penalty:
+        return Penalty(False, self.mean, self.sigma, self.lower, self.upper)
+
+
+class BoundedLaplace(_Bounded, frozen=True, tag="bounded-laplace"):
+    """A density in proportion to exp(−|θ − `centre`| / `scale`), from `lower` to `upper`."""
+
+    centre: float
+    scale: float
+    lower: float
+    upper: float
+
+    def penalty(self) -> Penalty:
+        return Penalty(False, self.centre, self.scale, self.lower, self.upper, sharp=True)
+
+
+class BoundedLogNormal(_Bounded, frozen=True, tag="bounded-log-normal"):
+    """`LogNormal` from `lower` to `upper`. With `jacobian=1`, a fit seeks the mode of θ and not that of log θ."""
+
+    median: float
+    sigma: float
+    lower: float
+    upper: float
+    jacobian: float = 0.0
+
+    def penalty(self) -> Penalty:
+        return Penalty(True, math.log(self.median), self.sigma, self.lower, self.upper, False, self.jacobian)
+
+
+class BoundedLogLaplace(_Bounded, frozen=True, tag="bounded-log-laplace"):
+    """As `BoundedLogNormal`, with Laplace's distribution of log θ."""
+
+    median: float
+    scale: float
+    lower: float
+    upper: float
+    jacobian: float = 0.0
+
+    def penalty(self) -> Penalty:
+        return Penalty(True, math.log(self.median), self.scale, self.lower, self.upper, True, self.jacobian)
+
+
+Bounded = BoundedNormal | BoundedLaplace | BoundedLogNormal | BoundedLogLaplace
+Prior = LogNormal | PositiveNormal | Uniform | LogUniform | Bounded

@@ -51,6 +51,8 @@ def _in_words(kind: Any) -> str | None:
         return None if inner in (int, float) else _in_words(inner)
     if get_origin(kind) is Literal:
         return " or ".join(map(repr, get_args(kind)))
+    if get_origin(kind) is dict and get_origin(get_args(kind)[1]) is Literal:
+        return "a dictionary of those"
     if get_origin(kind) in (Union, UnionType):
         words = [_in_words(choice) for choice in get_args(kind)]
         return " or ".join(filter(None, words)) if all(words) else None

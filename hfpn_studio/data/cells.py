@@ -76,7 +76,7 @@ def read_grids(path: Path, sheet: str | int | None) -> list[Grid]:
         return _sheets(content, path.name, sheet)
     if sheet is not None:
         raise HfpnError(f"{path.name} is a text file and has no sheet {sheet!r}. Leave the sheet out.")
-    return [_delimited(_text(content, path.name), path.name)]
+    return [_delimited(text_of(content, path.name), path.name)]
 
 
 def pasted_grid(text: str) -> Grid:
@@ -103,7 +103,7 @@ def _content(path: Path) -> bytes:
     )
 
 
-def _text(content: bytes, source: str) -> str:
+def text_of(content: bytes, source: str) -> str:
     import chardet
 
     encodings = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]

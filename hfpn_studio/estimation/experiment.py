@@ -7,44 +7,58 @@ from msgspec.structs import replace
 
 from hfpn_studio.data import Table
 from hfpn_studio.errors import HfpnError
+from hfpn_studio.estimation.options import Method
 from hfpn_studio.model import Formula, Net
 from hfpn_studio.model.inputs import Input
 from hfpn_studio.model.knockouts import lost_entities
+from hfpn_studio.priors import Prior
 from hfpn_studio.records import Record, build
 
 Start = Literal["initial", "estimated", "settled", "auto"]
 SimulationMethod = Literal["ode", "ssa"]
-NoiseModel = Literal["normal", "lognormal", "laplace"]
+NoiseModel = Literal["normal", "lognormal", "laplace", "log-laplace"]
+OfSample = tuple[float, int, Formula]  # a table's time and replicate, and a value
+
+LOGGED, LAPLACE = ("lognormal", "log-laplace"), ("laplace", "log-laplace")
 
 
 class Conditions(Record, frozen=True):
     """How an experiment departs from the net as drawn."""
 
     name: str = ""
-    values: dict[str, float] = {}  # noqa: RUF012 (msgspec copies an empty default)
+    values: dict[str, Formula] = {}  # noqa: RUF012 (msgspec copies an empty default)
     stop: tuple[str, ...] = ()
     start: Start = "initial"
     inputs: dict[str, Input] = {}  # noqa: RUF012
+    before: tuple[dict[str, Formula], ...] = ()
+    per_sample: dict[str, tuple[OfSample, ...]] = {}  # noqa: RUF012
 
 
 class Experiment:
     """A table, and the conditions under which it was measured.
 
-    `values` replaces parameters and initial values, and `stop` names the processes that a knockout removes.
+    `values` replaces parameters and initial values, by numbers or by formulas of the others at time 0.
+    `stop` names the processes that a knockout removes.
     `inputs` gives signals of the net another waveform, or a constant level, in this experiment alone.
     The run starts from the net's `"initial"` values, from `"estimated"` values of its own, or `"settled"`:
     from the steady state, or from the limit cycle at the phase that fits best. An experiment that departs from
     the net has the start `"auto"` unless told otherwise, which `with_start_chosen` describes.
+
+    With `before`, the net first comes to rest under those values, or under each of a list of them in turn. The
+    experiment starts there, but for the entities in `values`. `per_sample` gives a parameter of the observations,
+    such as an error bar or the loading of a lane, other values in single samples: `[(time, replicate, value)]`.
     """
 
     def __init__(
         self,
         data: Table,
-        values: Mapping[str, float] | None = None,
+        values: Mapping[str, Formula] | None = None,
         stop: Sequence[str] = (),
         start: Start | None = None,
         name: str = "",
         inputs: Mapping[str, Input] | None = None,
+        before: Mapping[str, Formula] | Sequence[Mapping[str, Formula]] = (),
+        per_sample: Mapping[str, Sequence[OfSample]] | None = None,
     ) -> None:
         if not isinstance(data, Table):
             raise HfpnError(
@@ -52,11 +66,13 @@ class Experiment:
                 "Use hs.read_table(path), or hs.Table.from_arrays(times, {series: values})."
             )
         stop = [stop] if isinstance(stop, str) else stop
-        start = ("auto" if values or stop or inputs else "initial") if start is None else start
+        before = [before] if isinstance(before, Mapping) else before
+        start = ("auto" if (values or stop or inputs) and not before else "initial") if start is None else start
+        if before and start not in ("initial", "auto"):
+            raise HfpnError(f"Experiment: before= says where it starts, and so does start={start!r}. Leave out one.")
+        changes = {"values": values or {}, "inputs": inputs or {}, "per_sample": per_sample or {}}
         self.data = data
-        self.conditions = build(
-            Conditions, "Experiment", name=name, values=values or {}, stop=stop, start=start, inputs=inputs or {}
-        )
+        self.conditions = build(Conditions, "Experiment", name=name, stop=stop, start=start, before=before, **changes)
 
     def __repr__(self) -> str:
         return f"<Experiment {self.data!r} under {self.conditions!r}>"
@@ -75,9 +91,10 @@ def with_start_chosen(net: Net, conditions: Conditions, period: float | None) ->
     """
     if conditions.start != "auto":
         return conditions
-    if period is None or not changes_the_net(net, conditions):
+    if period is None or conditions.before or not changes_the_net(net, conditions):
         return replace(conditions, start="initial")
-    lost = dict.fromkeys(lost_entities(net, conditions.stop, conditions.values), 0.0)
+    numbers = {name: -1.0 if isinstance(own, str) else own for name, own in conditions.values.items()}  # of any sign
+    lost = dict.fromkeys(lost_entities(net, conditions.stop, numbers), 0.0)
     return replace(conditions, start="estimated", values=lost | conditions.values)
 
 
@@ -95,10 +112,16 @@ class Settings(Record, frozen=True):
     step: float | None = None
     noise: Formula | dict[str, Formula] | None = None
     relative: bool = False
-    noise_model: NoiseModel = "normal"
+    noise_model: NoiseModel | dict[str, NoiseModel] = "normal"
     origin: float = 0.0
     period: float | None = None
     method: SimulationMethod | None = None
+    fit_method: Method | None = None
+    guess: dict[str, float] = {}  # noqa: RUF012
+    start_priors: dict[str, Prior] = {}  # noqa: RUF012
+
+    def noise_model_of(self, series: str) -> NoiseModel:
+        return self.noise_model.get(series, "normal") if isinstance(self.noise_model, dict) else self.noise_model
 
     def step_of(self, net: Net) -> float | None:
         return None if self.method else self.step or net.step

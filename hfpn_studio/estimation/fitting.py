@@ -49,6 +49,8 @@ def fit(
     Once `cancel` is set, or `time_limit` seconds have passed, the best estimate so far is returned with
     `stopped` true. The same call with the same `checkpoint` file then goes on from there.
     """
+    if isinstance(problem, Problem) and options.get("method") is None:
+        options["method"] = problem.settings.fit_method
     chosen = checked_fit_options(options)
     method = import_module(f"hfpn_studio.estimation.{METHODS[chosen.method]}")
     problem, begin = snapshot_of(problem, "fit"), time.perf_counter()

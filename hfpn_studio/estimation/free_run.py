@@ -1,18 +1,21 @@
 """The free-running simulation of every experiment, for whole ensembles of values at once."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from hfpn_studio.arrays import Floats, Ints
+from hfpn_studio.arrays import Floats, Ints, Mask
 from hfpn_studio.compiler.equations import Equations
 from hfpn_studio.compiler.native import LANES
+from hfpn_studio.estimation.conditions import PerSample, place_of, with_formulas
 from hfpn_studio.estimation.experiment import Conditions, Settings
 from hfpn_studio.estimation.likelihood import Likelihood, Prediction, noise_of_each
 from hfpn_studio.estimation.measurements import Measurements
-from hfpn_studio.estimation.settling import Settler
+from hfpn_studio.estimation.settling import Settler, at_rest
 from hfpn_studio.estimation.trial_runs import TrialRuns
 from hfpn_studio.estimation.unknowns import Unknowns
 from hfpn_studio.expressions import Expr, evaluate, names_in
@@ -25,6 +28,8 @@ from hfpn_studio.simulation.engine import GO_ON, Batch, Engine, Outcome
 from hfpn_studio.simulation.trajectory import look_up
 
 TRIAL_STEPS = 10**6  # after which a search gives up on a run under error control
+
+Rests = dict[str, Floats]  # markings (member, state), by the conditions that lead to them
 
 
 class Values(NamedTuple):
@@ -80,8 +85,17 @@ class FreeRun:
             for name, level in zip(data.series, noise_of_each(data.series, settings.noise), strict=True)
         }
         stopped = [name for conditions in experiments for name in conditions.stop]
-        driven, self._inputs = with_inputs(net if random else mean_field(net), [own.inputs for own in experiments])
-        self.equations = Equations(with_switches(driven, stopped), observed | noise)
+        driven, inputs = with_inputs(net if random else mean_field(net), [own.inputs for own in experiments])
+        driven, numbers = with_formulas(driven, [stage for own in experiments for stage in (*own.before, own.values)])
+        each = iter(numbers)
+        # For each experiment, the numbers that hold in each rest before it, and then in the experiment itself.
+        self.stages = [
+            [*(next(each) for _ in own.before), next(each) | signals | dict.fromkeys(map(switch_of, own.stop), 0.0)]
+            for own, signals in zip(experiments, inputs, strict=True)
+        ]
+        of_samples = {place_of(f): f for own in data.variants for f in own.values() if isinstance(f, str)}
+        self.equations = Equations(with_switches(driven, stopped), observed | noise | of_samples)
+        self.per_sample = PerSample(self.equations, data)
         self.engine = Engine(self.equations)
         trials = TrialRuns(self.engine, settings.step_of(net))
         data.span = data.span or trials.time_scale()
@@ -110,28 +124,59 @@ class FreeRun:
 
     def values_at(self, z: Floats) -> Values:
         """The unknowns' values for z (member, unknown)."""
-        return Values(self.unknowns.names, np.exp(z).T)
+        return Values(self.unknowns.names, self.unknowns.theta(z).T)
 
     def fixed_in(self, experiment: int) -> dict[str, float]:
-        conditions = self.experiments[experiment]
-        return conditions.values | self._inputs[experiment] | {switch_of(name): 0.0 for name in conditions.stop}
+        """NaN stands for a value that follows a formula."""
+        return self.stages[experiment][-1]
 
-    def sources(self, experiment: int, names: Sequence[str]) -> dict[str, int]:
+    def sources(self, experiment: int, names: Sequence[str], stage: int = -1) -> dict[str, int]:
         """For each quantity that takes one of the named values in this experiment, that name's position."""
-        fixed, aliases = self.fixed_in(experiment), self.unknowns.aliases[experiment]
+        fixed, aliases = self.stages[experiment][stage], self.unknowns.aliases[experiment]
         position = {name: index for index, name in enumerate(names)}
         own = {quantity: position[alias] for quantity, alias in aliases.items() if alias in position}
         shared = {name: at for name, at in position.items() if name in self.equations.input_index and name not in fixed}
         return shared | own
 
-    def batch(self, experiment: int, values: Values, pace: Pace, *, settle: bool = True) -> Batch:
-        """The runs of one experiment, with outputs at its measured times."""
-        sources, fixed = self.sources(experiment, values.names), self.fixed_in(experiment)
+    def stage_batch(self, experiment: int, stage: int, values: Values, pace: Pace) -> Batch:
+        """From the initial values. Its first rows are those of `sources`."""
+        sources = self.sources(experiment, values.names, stage)
+        fixed = {name: value for name, value in self.stages[experiment][stage].items() if not math.isnan(value)}
         columns = np.empty((len(sources) + len(fixed), values.columns.shape[1]))
         columns[: len(sources)] = values.columns[list(sources.values())]
         columns[len(sources) :] = np.array(list(fixed.values()))[:, None]
         rows = np.array([self.equations.input_index[name] for name in (*sources, *fixed)], np.int64)
-        batch = Batch(self.data.times[experiment], pace.step, rows, columns, self._recorded, most_steps=pace.most_steps)
+        return Batch(self.data.times[experiment], pace.step, rows, columns, self._recorded, most_steps=pace.most_steps)
+
+    def carried_into(self, experiment: int, stage: int) -> Mask:
+        """The states that a stage takes over from the rest before it."""
+        return np.array([name not in self.stages[experiment][stage] for name in self.equations.state_names], bool)
+
+    def _after_rest(self, experiment: int, values: Values, pace: Pace, rests: Rests) -> Batch:
+        batch, stages = self.stage_batch(experiment, 0, values, pace), self.stages[experiment]
+        for stage in range(1, len(stages)):
+            if (key := repr(stages[:stage])) not in rests:
+                rests[key] = at_rest(self.engine, batch, pace.stop)
+            batch, marking = self.stage_batch(experiment, stage, values, pace), rests[key].copy()
+            for state in np.flatnonzero(~self.carried_into(experiment, stage)).tolist():
+                start = self.equations.structure.states[state].start
+                marking[:, state, None] = evaluate(start, partial(look_up, self.engine, batch, marking))
+            marking[np.isnan(rests[key]).any(axis=1)] = np.nan
+            batch = self.settler.started(batch, marking)
+        return batch
+
+    def batches(self, values: Values, pace: Pace) -> list[Batch]:
+        """Of all experiments, which share the rests that they have in common."""
+        rests: Rests = {}
+        return [self.batch(index, values, pace, rests=rests) for index in range(len(self.experiments))]
+
+    def batch(
+        self, experiment: int, values: Values, pace: Pace, *, settle: bool = True, rests: Rests | None = None
+    ) -> Batch:
+        """The runs of one experiment, with outputs at its measured times."""
+        if settle and self.experiments[experiment].before:
+            return self._after_rest(experiment, values, pace, {} if rests is None else rests)
+        batch = self.stage_batch(experiment, -1, values, pace)
         if settle and self.experiments[experiment].start == "settled":
             return self.settler.settled(batch, pace.stop, lambda trial: self._mismatch(experiment, trial, pace))
         return batch
@@ -160,9 +205,17 @@ class FreeRun:
         """(cell, member), for cells whose times are among the batch's. `trees` has one for each series."""
         series, moments = self.data.series_of[cells], np.searchsorted(batch.times, self.data.time[cells])
         values = np.empty((len(cells), len(markings)))
+
+        def look_up_at(own: Mask, name: str) -> Floats:
+            if name in self.per_sample.columns:
+                return self.per_sample.columns[name][None, cells[own]]
+            found = np.atleast_2d(look_up(self.engine, batch, markings, name))
+            return found if name[0] == "u" else found[:, moments[own]]
+
         for index in np.unique(series).tolist():
-            found = evaluate(trees[index], lambda name: look_up(self.engine, batch, markings, name))
-            values[series == index] = np.broadcast_to(found, markings.shape[:2]).T[moments[series == index]]
+            own = series == index
+            tree = self.per_sample.applied(trees[index])
+            values[own] = evaluate(tree, partial(look_up_at, own)).T
         return values
 
     def _at_cells(self, experiment: int, trees: Sequence[Expr], batch: Batch, outcome: Outcome) -> Floats:
@@ -171,13 +224,15 @@ class FreeRun:
         return values.T
 
     def predict(self, values: Values, pace: Pace) -> Prediction:
-        return self.predict_from([self.batch(index, values, pace) for index in range(len(self.experiments))], pace)
+        return self.predict_from(self.batches(values, pace), pace)
 
     def predict_from(self, batches: Sequence[Batch], pace: Pace) -> Prediction:
+        return self.prediction_of(batches, (self.run(batch, pace) for batch in batches))
+
+    def prediction_of(self, batches: Sequence[Batch], outcomes: Iterable[Outcome]) -> Prediction:
         predicted = np.empty((batches[0].columns.shape[1], len(self.data.means)))
         noise = None if self.noise is None else np.empty_like(predicted)
-        for experiment, (batch, cells) in enumerate(zip(batches, self.cells, strict=True)):
-            outcome = self.run(batch, pace)
+        for experiment, (batch, outcome, cells) in enumerate(zip(batches, outcomes, self.cells, strict=True)):
             predicted[:, cells] = self._at_cells(experiment, self.observed, batch, outcome)
             if noise is not None and self.noise is not None:
                 noise[:, cells] = self._at_cells(experiment, self.noise, batch, outcome)
@@ -190,8 +245,8 @@ class FreeRun:
         series, means = self.data.series_of[cells], likelihood.means[cells]
         own = (series[:, None] == series).astype(float)
         with np.errstate(all="ignore"):
-            if likelihood.model == "lognormal":
-                gaps = np.log(predicted) - means
+            if likelihood.logged.any():
+                gaps = likelihood.on_noise_scale(predicted, series) - means
                 gaps -= likelihood.relative * (gaps @ own) / own.sum(axis=0)
             else:
                 scales = (predicted * means) @ own / (predicted**2 @ own + 1e-300) if likelihood.relative else 1.0

@@ -48,7 +48,7 @@ class Judgement:
         free_run, score, self._assessment = problem.free_run, assessment.score, assessment
         likelihood, names = free_run.likelihood, free_run.data.series
         self._means = means = Means(likelihood, problem.settings.period)
-        z = np.log([max(estimated[name], 1e-300) for name in free_run.unknowns.names])
+        z = free_run.unknowns.z_of(np.array([estimated[name] for name in free_run.unknowns.names]))
         self._used = _leverages(free_run, Pace(problem.model_step, most_steps=TRIAL_STEPS), z, score, means, priors)
         with np.errstate(invalid="ignore"):
             cells = np.nan_to_num(score.fitted[0], nan=-1e30, neginf=-1e30)  # the logarithm of a prediction of 0

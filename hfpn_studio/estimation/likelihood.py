@@ -4,13 +4,14 @@ Scales and unknown noise levels are not searched for. They follow from the predi
 """
 
 import math
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from hfpn_studio.arrays import Floats
+from hfpn_studio.arrays import Floats, Ints, Mask
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.experiment import Settings
+from hfpn_studio.estimation.experiment import LAPLACE, LOGGED, Settings
 from hfpn_studio.estimation.measurements import Measurements
 from hfpn_studio.model import Formula
 
@@ -29,12 +30,24 @@ class Score(NamedTuple):
     scales: Floats  # (member, series)
 
 
+def _require_series(option: str, names: Iterable[str], series: list[str]) -> None:
+    for name in names:
+        if name not in series:
+            raise HfpnError(f"{option}= names {name!r}, which is not an observed series. Use {', '.join(series)}.")
+
+
+def _where(mask: Mask, function: Callable[[Floats], Floats], values: Floats) -> Floats:
+    """The function of the values under the mask, and the others as they are."""
+    if mask.all() or not mask.any():
+        return function(values) if mask.any() else values
+    with np.errstate(all="ignore"):
+        return np.where(mask, function(values), values)
+
+
 def noise_of_each(series: list[str], noise: Formula | dict[str, Formula] | None) -> list[Formula | None]:
     """Each series' noise: a number, a formula, or None where it is estimated."""
     if isinstance(noise, dict):
-        for name in noise:
-            if name not in series:
-                raise HfpnError(f"noise= names {name!r}, which is not an observed series. Use {', '.join(series)}.")
+        _require_series("noise", noise, series)
     each = [noise.get(name) if isinstance(noise, dict) else noise for name in series]
     for level in each:
         if isinstance(level, float) and not 0 < level < math.inf:
@@ -43,22 +56,37 @@ def noise_of_each(series: list[str], noise: Formula | dict[str, Formula] | None)
 
 
 class Likelihood:
-    """An unknown noise level is that of the replicates if it may be `pooled`, and otherwise that of the residuals."""
+    """An unknown noise level is that of the replicates if it may be `pooled`, and otherwise that of the residuals.
+
+    `logged` marks the series whose noise adds to the logarithm, and `laplace` those where it is not normal.
+    `model` is the noise model of all series, or "mixed", which data in arbitrary units cannot have.
+    """
 
     def __init__(self, data: Measurements, settings: Settings, unknowns: int, pooled: bool = True) -> None:
-        self.data, self.relative, self.model = data, settings.relative, settings.noise_model
-        self.points = np.log(data.values) if self.model == "lognormal" else data.values
+        self.data, self.relative = data, settings.relative
+        if isinstance(settings.noise_model, dict):
+            _require_series("noise_model", settings.noise_model, data.series)
+        self.models = [settings.noise_model_of(name) for name in data.series]
+        self.model: str = self.models[0] if len(set(self.models)) == 1 else "mixed"
+        if self.relative and self.model in ("mixed", "log-laplace"):
+            raise HfpnError(
+                "relative=True needs normal, log-normal or Laplace noise, the same for all series. "
+                "Otherwise, multiply each series by a parameter with a prior in observe=."
+            )
+        self.logged, self.laplace = np.isin(self.models, LOGGED), np.isin(self.models, LAPLACE)
+        self._sharp = self.laplace[data.series_of]  # by cell
+        self.points = self.on_noise_scale(data.values, data.series_of[data.cell])
         self.means = np.bincount(data.cell, self.points) / data.replicates
         self.weights: Floats = data.weight * data.replicates.astype(np.float64)  # of each cell
         self._by_series = np.argsort(data.series_of, kind="stable")
         self._first_of_series = np.searchsorted(data.series_of[self._by_series], np.arange(len(data.series)))
         self._counts = self._sum(self.weights)
         self.scatter = data.weight * self.data.sum_by_cell(np.square(self.points - self.means[data.cell]))
-        self._constant = -data.weight * self.points.sum() if self.model == "lognormal" else 0.0
+        self._constant = -data.weight * self.points[self.logged[data.series_of[data.cell]]].sum()
 
         centres = self._sum(self.weights * self.means) / self._counts
         squares = self.scatter + self.weights * np.square(self.means - centres[data.series_of])
-        flat = 0.01 if self.model == "lognormal" else 0.01 * np.where(centres != 0, np.abs(centres), 1.0)
+        flat = 0.01 * np.where((centres != 0) & ~self.logged, np.abs(centres), 1.0)
         self.spread = np.maximum(np.sqrt(self._sum(squares) / self._counts), flat)  # of each series
         # With as many unknowns as measurements a series can be matched exactly, and its noise would go to 0.
         crowding = min(1.0, unknowns / (data.weight * len(data.means)))
@@ -76,6 +104,13 @@ class Likelihood:
         numbers = np.array([level if isinstance(level, float) else math.nan for level in given])
         self.fixed_noise = np.where(from_replicates, np.maximum(replicated, self.floor), numbers)
 
+    def on_noise_scale(self, values: Floats, series: Ints | int) -> Floats:
+        """The values of these `series`, along the last axis, on the scale where their noise adds."""
+        return _where(self.logged[series], np.log, values)
+
+    def on_own_scale(self, values: Floats, series: Ints | int) -> Floats:
+        return _where(self.logged[series], np.exp, values)
+
     def score(self, prediction: Prediction) -> Score:
         """A member whose run failed, or that cannot explain the data, has a log-likelihood of −∞."""
         series = self.data.series_of
@@ -84,29 +119,26 @@ class Likelihood:
             if prediction.noise is not None:
                 noise = np.where(self.by_formula[series], prediction.noise, noise)
             scales = self._scales(prediction.values, np.where(self.by_formula[series], noise, 1.0))
-            fitted = prediction.values * scales[:, series]
-            if self.model == "lognormal":
-                fitted = np.log(fitted)
-            elif self.relative and prediction.noise is not None:
+            fitted = self.on_noise_scale(prediction.values * scales[:, series], series)
+            if self.relative and self.model != "lognormal" and prediction.noise is not None:
                 noise = np.where(self.by_formula[series], noise * scales[:, series], noise)
             misfit = self._misfit(fitted)
             if self.from_residuals.any():
                 typical = self._sum(misfit) / self._counts
-                levels = np.maximum(typical if self.model == "laplace" else np.sqrt(typical), self.floor)
+                levels = np.maximum(_where(~self.laplace, np.sqrt, typical), self.floor)
                 noise = np.where(self.from_residuals[series], levels[:, series], noise)
-            if self.model == "laplace":
-                terms = misfit / noise + self.weights * np.log(math.sqrt(2) * noise)
-            else:
-                terms = misfit / (2 * noise**2) + self.weights * np.log(math.sqrt(2 * math.pi) * noise)
+            terms = misfit / _where(~self._sharp, lambda own: 2 * own**2, noise)
+            terms += self.weights * np.log(np.where(self._sharp, math.sqrt(2), math.sqrt(2 * math.pi)) * noise)
             total = self._constant - terms.sum(axis=1)
         return Score(np.where(np.isfinite(total), total, -np.inf), fitted, noise, scales)
 
     def _misfit(self, fitted: Floats) -> Floats:
         """For each cell, the weighted sum over its points of r², or for Laplace noise of √2 |r|."""
-        if self.model != "laplace":
-            return self.scatter + self.weights * np.square(fitted - self.means)
+        squares = self.scatter + self.weights * np.square(fitted - self.means)
+        if not self.laplace.any():
+            return squares
         distances = np.abs(fitted[:, self.data.cell] - self.points)
-        return math.sqrt(2) * self.data.weight * self.data.sum_by_cell(distances)
+        return np.where(self._sharp, math.sqrt(2) * self.data.weight * self.data.sum_by_cell(distances), squares)
 
     def _sum(self, terms: Floats) -> Floats:
         """From cells to series, along the last axis."""
@@ -133,27 +165,33 @@ class Likelihood:
             scales = np.stack(medians, axis=1)
         return np.where(np.isfinite(scales), np.maximum(scales, 0.0), 1.0)
 
-    def measured(self, values: Floats, noise: Floats, generator: np.random.Generator) -> Floats:
+    def errors(self, shape: tuple[int, ...], series: Ints | int, generator: np.random.Generator) -> Floats:
+        """Draws of the noise of these `series`, along the last axis, with a standard deviation of 1."""
+        sharp = self.laplace[series]
+        normal = 0.0 if sharp.all() else generator.standard_normal(shape)
+        return np.where(sharp, generator.laplace(0, math.sqrt(0.5), shape) if sharp.any() else 0.0, normal)
+
+    def measured(self, values: Floats, noise: Floats, series: Ints | int, generator: np.random.Generator) -> Floats:
         """New measurements of these values, with noise of this standard deviation."""
-        if self.model == "laplace":
-            return values + noise * generator.laplace(0, math.sqrt(0.5), values.shape)
-        errors = noise * generator.standard_normal(values.shape)
-        return values * np.exp(errors) if self.model == "lognormal" else values + errors
+        errors, logged = noise * self.errors(values.shape, series, generator), self.logged[series]
+        return np.where(logged, values * np.exp(errors * logged), values + errors) if logged.any() else values + errors
 
     def pulls(self, score: Score) -> tuple[Floats, Floats]:
         """The slope of −log-likelihood by each fitted cell, and the curvature of a parabola that bounds it."""
-        if self.model != "laplace":
-            curvature = self.weights / score.noise**2
-            return curvature * (score.fitted - self.means), curvature
+        curvature = self.weights / score.noise**2
+        pull = curvature * (score.fitted - self.means)
+        if not self.laplace.any():
+            return pull, curvature
         distance, noise = score.fitted[:, self.data.cell] - self.points, score.noise[:, self.data.cell]
-        curvature = math.sqrt(2) * self.data.weight / (noise * np.maximum(np.abs(distance), 0.01 * noise))
-        return self.data.sum_by_cell(curvature * distance), self.data.sum_by_cell(curvature)
+        each = math.sqrt(2) * self.data.weight / (noise * np.maximum(np.abs(distance), 0.01 * noise))
+        sums = self.data.sum_by_cell(each * distance), self.data.sum_by_cell(each)
+        return np.where(self._sharp, sums[0], pull), np.where(self._sharp, sums[1], curvature)
 
     def noise_pulls(self, score: Score) -> tuple[Floats, Floats]:
         """As `pulls`, by the logarithm of each cell's noise, for the cells whose noise is a formula."""
-        power = 1 if self.model == "laplace" else 2
+        power = np.where(self._sharp, 1, 2)
         own = self.by_formula[self.data.series_of]
-        pull = own * (self.weights - self._misfit(score.fitted) / score.noise**power)
+        pull = own * (self.weights - self._misfit(score.fitted) / _where(~self._sharp, np.square, score.noise))
         return pull, np.broadcast_to(own * power * self.weights, pull.shape)
 
     def excess(self, score: Score) -> float:
@@ -162,11 +200,11 @@ class Likelihood:
 
     def information(self, score: Score) -> Floats:
         """The Fisher information that each cell holds about its fitted value."""
-        return (2 if self.model == "laplace" else 1) * self.weights / score.noise**2
+        return (1 + self._sharp) * self.weights / score.noise**2
 
     def r_squared(self, score: Score, member: int) -> tuple[float, Floats]:
         """Overall and for each series, of one member's scaled predictions against the replicate means."""
-        scaled = np.exp(score.fitted[member]) if self.model == "lognormal" else score.fitted[member]
+        scaled = self.on_own_scale(score.fitted[member], self.data.series_of)
         means, cells = self.data.means, np.bincount(self.data.series_of)
         centres = self._sum(means) / cells
         left = self._sum(np.square(scaled - means))

@@ -1,6 +1,7 @@
 """The measurements of all experiments as one list of points, in the net's time."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,9 @@ from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.data import Table, find_series, match_series, may_have
 from hfpn_studio.data.units import known_unit
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.experiment import Settings
-from hfpn_studio.expressions import identifier
-from hfpn_studio.model import Formula, Net
+from hfpn_studio.estimation.experiment import LOGGED, Conditions, Settings
+from hfpn_studio.expressions import identifier, names_in
+from hfpn_studio.model import Formula, Net, Scope
 
 MANY_SERIES = 200  # a table with more is taken to be a screen of the genome
 
@@ -29,12 +30,17 @@ class Measurements:
     """A *cell* is one series at one time in one experiment, and a *point* is one replicate in a cell.
 
     With a period, every point appears once in each of two cycles, and each copy has weight 1/2.
+    Replicates that the `experiments` give values of their own are in separate cells. Each cell's `variant` is the
+    position of those values in `variants`.
     """
 
-    def __init__(self, net: Net, tables: Sequence[Table], settings: Settings) -> None:
+    def __init__(
+        self, net: Net, tables: Sequence[Table], settings: Settings, experiments: Sequence[Conditions] = ()
+    ) -> None:
+        own_values = [_by_sample(table, own) for table, own in zip(tables, experiments, strict=False)]
         self.time_unit = net.time_unit or next((table.time_unit for table in tables if table.time_unit), "")
         unit = next(filter(known_unit, (self.time_unit, *(table.time_unit for table in tables))), "")
-        tables = [table.in_time_unit(unit) for table in tables]
+        given, tables = tables, [table.in_time_unit(unit) for table in tables]
         self.observe, self.columns = observations(net, tables, settings.observe)
         self.series = list(self.observe)
         self.formulas = [
@@ -42,25 +48,35 @@ class Measurements:
             for target in self.observe.values()
         ]
         self.weight = 1.0 if settings.period is None else 0.5
-        found = [
-            (experiment, self.series.index(name), time, cycle, value)
-            for experiment, (table, columns) in enumerate(zip(tables, self.columns, strict=True))
-            for name, column in columns.items()
-            for time, cycle, value in _points(table, column, settings)
-        ]
-        points = np.array(found).reshape(-1, 5)
+        reads = self._names_read(net, settings) if any(own_values) else {}
+        variants: dict[tuple[tuple[str, Formula], ...], int] = {(): 0}
+        found = []
+        for experiment, (table, columns) in enumerate(zip(tables, self.columns, strict=True)):
+            for name, column in columns.items():
+                numbers, series = np.zeros(1, np.int64), given[experiment].series(column)
+                if reads and own_values[experiment]:
+                    samples = zip(series.times.tolist(), series.replicates.tolist(), strict=True)
+                    each = (own_values[experiment].get(sample, {}).items() for sample in samples)
+                    keys = (tuple(pair for pair in own if pair[0] in reads[name]) for own in each)
+                    numbers = np.array([variants.setdefault(key, len(variants)) for key in keys])
+                place = experiment, self.series.index(name)
+                measured = _points(table, column, settings, settings.noise_model_of(name) in LOGGED)
+                found += [(*place, time, number, *rest) for (time, *rest), number in zip(measured, cycle(numbers))]
+        points = np.array(found).reshape(-1, 6)
         points[:, 2] = _merged(points[:, 2], abs(settings.origin))
         points = points[np.lexsort(points.T[::-1])]
-        cells, self.cell = np.unique(points[:, :3], axis=0, return_inverse=True)
-        self.values: Floats = points[:, 4]
-        self.repeated = points[:, 3] > 0
+        cells, self.cell = np.unique(points[:, :4], axis=0, return_inverse=True)
+        self.values: Floats = points[:, 5]
+        self.repeated = points[:, 4] > 0
         self.count = int((~self.repeated).sum())
 
-        self.experiment: Ints = cells[:, 0].astype(np.int64)  # of each cell, as are the next four
+        self.experiment: Ints = cells[:, 0].astype(np.int64)  # of each cell, as are the next five
         self.series_of: Ints = cells[:, 1].astype(np.int64)
         self.time: Floats = cells[:, 2]
+        self.variant: Ints = cells[:, 3].astype(np.int64)
         self.replicates = np.bincount(self.cell)
         self.means: Floats = np.bincount(self.cell, self.values) / self.replicates
+        self.variants = [dict(key) for key in variants]
 
         for index, name in enumerate(self.series):
             if index not in self.series_of:
@@ -74,9 +90,31 @@ class Measurements:
         self.cells = Cells(self.experiment, self.series_of, self.time, self.means)
         self.span = float(self.time.max())  # `FreeRun` gives data at time 0 alone a span that suits the net
 
+    def _names_read(self, net: Net, settings: Settings) -> dict[str, set[str]]:
+        """The quantities in what each series observes, and in its noise."""
+        scope, found = Scope(net), {}
+        for name, formula in zip(self.series, self.formulas, strict=True):
+            noise = settings.noise.get(name) if isinstance(settings.noise, dict) else settings.noise
+            found[name] = set(names_in(*(scope.resolve(own or 0.0, f"Series {name!r}") for own in (formula, noise))))
+        return found
+
     def sum_by_cell(self, terms: Floats) -> Floats:
         """From points to cells, along the last axis."""
         return np.add.reduceat(terms, np.cumsum(self.replicates) - self.replicates, axis=-1)
+
+
+def _by_sample(table: Table, conditions: Conditions) -> dict[tuple[float, int], dict[str, Formula]]:
+    found: dict[tuple[float, int], dict[str, Formula]] = {}
+    samples = set(zip(table.times.tolist(), table.replicates.tolist(), strict=True)) if conditions.per_sample else ()
+    for name, values in conditions.per_sample.items():
+        for time, replicate, value in values:
+            if (time, replicate) not in samples:
+                raise HfpnError(
+                    f"{_title(table)} has no replicate {replicate} at time {time:g}, for which per_sample gives "
+                    f"{name!r} a value. Use the table's own times and replicates."
+                )
+            found.setdefault((time, replicate), {})[name] = value
+    return found
 
 
 def _merged(times: Floats, origin: float) -> Floats:
@@ -108,7 +146,12 @@ def observations(
     if observe is not None:
         if not observe:
             raise HfpnError("observe= is empty. Name a series and its entity, or leave it out to match by name.")
-        columns = [{name: find_series(table, name) for name in observe if may_have(table, name)} for table in tables]
+        # Where every series has its exact name, one that a table lacks is not another that is spelt much like it.
+        exact = observe.keys() == {name for table in tables for name in table.names}
+        columns = [
+            {name: find_series(t, name) for name in observe if (name in t.names if exact else may_have(t, name))}
+            for t in tables
+        ]
         for name in observe:
             if not any(name in own for own in columns):
                 find_series(tables[0], name)  # raises, with the nearest names
@@ -124,7 +167,7 @@ def observations(
     return {series: entity for entity, series in series_of.items()}, columns
 
 
-def _points(table: Table, column: str, settings: Settings) -> list[tuple[float, int, float]]:
+def _points(table: Table, column: str, settings: Settings, logged: bool) -> list[tuple[float, int, float]]:
     """(time, cycle, value) for one series."""
     series, period, cycles = table.series(column), settings.period, 1
     times = series.times - settings.origin
@@ -141,14 +184,14 @@ def _points(table: Table, column: str, settings: Settings) -> list[tuple[float, 
             f"{_title(table)} has a measurement at time {series.times[0]:g}, before the simulation starts at "
             f"{settings.origin:g}. Set origin={table.times.min():.15g} (--origin)."
         )
-    if settings.noise_model == "lognormal" and (series.values <= 0).any():
+    if logged and (series.values <= 0).any():
         at = int(np.argmin(series.values))
         raise HfpnError(
             f"{_title(table)}: {column!r} is {series.values[at]:g} at time {series.times[at]:g}, and log-normal "
             "noise needs values above 0. Use noise_model='normal'."
         )
     return [
-        (time + cycle * (period or 0), cycle, value)
-        for cycle in range(cycles)
+        (time + turn * (period or 0), turn, value)
+        for turn in range(cycles)
         for time, value in zip(times.tolist(), series.values.tolist(), strict=True)
     ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from copy import copy
+from itertools import starmap
 from numbers import Real
 
 import numpy as np
@@ -18,6 +19,7 @@ from hfpn_studio.estimation.experiment import (
     Conditions,
     Experiment,
     NoiseModel,
+    OfSample,
     Settings,
     SimulationMethod,
     experiments_of,
@@ -25,10 +27,14 @@ from hfpn_studio.estimation.experiment import (
 )
 from hfpn_studio.estimation.free_run import TRIAL_STEPS, FreeRun, Pace
 from hfpn_studio.estimation.measurements import Measurements
-from hfpn_studio.model import Formula, Net, require_valid
+from hfpn_studio.estimation.options import Method
+from hfpn_studio.expressions import identifier, names_in
+from hfpn_studio.model import Formula, Net, Parameter, Scope, require_valid
 from hfpn_studio.model.inputs import checked_inputs
+from hfpn_studio.priors import Prior
 from hfpn_studio.simulation.simulate import positive, require_few_steps
 
+FINE_GRID = 2**13  # steps over the data's span
 _GRID_SIZES = [2**power for power in range(8, 18)]
 
 
@@ -43,6 +49,9 @@ class Problem:
     `method="ode"` ignores the net's step, and `"ssa"` also makes its reactions jump: samplers then treat the
     net as random, while fits use its mean rates.
 
+    `fit_method` is the method that `fit` takes unless told otherwise. The method "gradient" under error control
+    descends once from the values in `guess`, and draws its other starts from any `start_priors` in place of the priors.
+
     The problem follows later edits of `net`. A fit keeps a snapshot.
     """
 
@@ -55,10 +64,13 @@ class Problem:
         step: float | None = None,
         noise: Formula | Mapping[str, Formula] | None = None,
         relative: bool = False,
-        noise_model: NoiseModel = "normal",
+        noise_model: NoiseModel | Mapping[str, NoiseModel] = "normal",
         origin: float = 0.0,
         period: float | None = None,
         method: SimulationMethod | None = None,
+        fit_method: Method | None = None,
+        guess: Mapping[str, float] | None = None,
+        start_priors: Mapping[str, Prior] | None = None,
     ) -> None:
         if not isinstance(net, Net):
             raise HfpnError(
@@ -74,6 +86,9 @@ class Problem:
             origin=origin,
             period=None if period is None else positive("period", period),
             method=method,
+            fit_method=fit_method,
+            guess=guess or {},
+            start_priors=start_priors or {},
         )
         if method is not None and step is not None:
             raise HfpnError(f"method={method!r} chooses its own steps. Leave out step= or method=.")
@@ -91,10 +106,11 @@ class Problem:
         state = net, net.revision, net.time_unit, net.step
         if self._compiled is None or self._compiled[0] != state:
             require_valid(net)
-            data = Measurements(net, [experiment.data for experiment in self.experiments], self.settings)
+            conditions = self._conditions()
+            data = Measurements(net, [experiment.data for experiment in self.experiments], self.settings, conditions)
             if self.model_step is not None:
                 require_few_steps(data.span, self.model_step)
-            self._compiled = state, FreeRun(net, data, self._conditions(), self.settings, pooled=self._pooled)
+            self._compiled = state, FreeRun(net, data, conditions, self.settings, pooled=self._pooled)
         return self._compiled[1]
 
     def _conditions(self) -> list[Conditions]:
@@ -106,13 +122,32 @@ class Problem:
             if name in resolved:
                 raise HfpnError(f"Two experiments are named {name!r}. Give each its own name.")
             try:
-                values, stop = (self._checked(conditions.values), tuple(self.net[p].name for p in conditions.stop))
+                *before, values = map(self._settable, (*conditions.before, conditions.values))
+                stop = tuple(self.net[process].name for process in conditions.stop)
+                per_sample = dict(starmap(self._of_samples, conditions.per_sample.items()))
                 inputs = checked_inputs(self.net, conditions.inputs)
             except HfpnError as error:
                 raise HfpnError(f"Experiment {name!r}: {error}") from None
             conditions = replace(conditions, name=name, values=values, stop=stop, inputs=inputs)
+            conditions = replace(conditions, before=tuple(before), per_sample=per_sample)
             resolved[name] = with_start_chosen(self.net, conditions, self.settings.period)
         return list(resolved.values())
+
+    def _settable(self, values: Mapping[str, Formula]) -> dict[str, Formula]:
+        return {self.net.quantity(name).name: self._formula(name, value) for name, value in values.items()}
+
+    def _formula(self, name: str, value: Formula) -> Formula:
+        if not isinstance(value, str):
+            return self._checked({name: value}).popitem()[1]
+        formula = identifier(self.net[value].name) if value in self.net else value
+        if self.net[name].name in names_in(Scope(self.net).resolve(formula, f"The value of {name!r}")):
+            raise HfpnError(f"The value of {name!r} is given in terms of itself. Multiply it by a parameter instead.")
+        return formula
+
+    def _of_samples(self, name: str, values: Sequence[OfSample]) -> tuple[str, tuple[OfSample, ...]]:
+        if not isinstance(element := self.net[name], Parameter):
+            raise HfpnError(f"{element.title} cannot differ from sample to sample. Name a parameter in per_sample=.")
+        return element.name, tuple((time, replicate, self._formula(name, own)) for time, replicate, own in values)
 
     def _checked(self, values: Mapping[str, float], own_starts: Sequence[str] = ()) -> dict[str, float]:
         if not isinstance(values, Mapping):
@@ -151,6 +186,18 @@ class Problem:
             self._grid = free_run, accurate_step(free_run, free_run.unknowns.middle)
         return self._grid[1]
 
+    def search_step(self, z: Floats, tolerance: float) -> float | None:
+        """The model's step, or a grid within `tolerance` at z. None stands for error control, which stiff nets need."""
+        if self.model_step is not None or self.settings.method == "ode":
+            return self.model_step
+        step = accurate_step(self.free_run, z, tolerance, FINE_GRID)
+        return step if step >= self.free_run.data.span / FINE_GRID or self.free_run.has_jumps else None
+
+    @property
+    def needs_error_control(self) -> bool:
+        """Whether no grid will do to search on: the problem asks for the ODE engine, or its net is stiff."""
+        return self.search_step(self.free_run.unknowns.middle, 0.02) is None
+
     def assess(self, values: Mapping[str, float] | None = None) -> Assessment:
         """Simulate at the net's current values, with any of `values` in their place, and compare with the data."""
         free_run = self.free_run
@@ -176,7 +223,9 @@ class Problem:
 
     def __repr__(self) -> str:
         data = self.free_run.data
-        grid = f"step {self.step:g}" + " (chosen for accuracy)" * (self.model_step is None)
+        grid = "error control"
+        if self.settings.method is None:
+            grid = f"step {self.step:g}" + " (chosen for accuracy)" * (self.model_step is None)
         return (
             f"<Problem {self.net.name!r}: {len(self.unknowns)} unknowns, {data.count} measurements of "
             f"{len(data.series)} series in {len(self.experiments)} experiment(s), {grid}>"

@@ -83,9 +83,10 @@ class Sensitivities:
         prediction, slopes, noise_slopes = self.linearise(z, pace)
         score = likelihood.score(prediction)
         with np.errstate(all="ignore"):
-            pulls = _laplace_pulls(likelihood, score) if likelihood.model == "laplace" else likelihood.pulls(score)[0]
-            logged = likelihood.model == "lognormal"
-            pulls = pulls / prediction.values if logged else pulls * score.scales[:, likelihood.data.series_of]
+            series, pulls = likelihood.data.series_of, likelihood.pulls(score)[0]
+            if likelihood.laplace.any():
+                pulls = np.where(likelihood.laplace[series], _laplace_pulls(likelihood, score), pulls)
+            pulls = np.where(likelihood.logged[series], pulls / prediction.values, pulls * score.scales[:, series])
             found = -np.einsum("mc,mcu->mu", pulls, slopes)
             if noise_slopes is not None and prediction.noise is not None:
                 found -= np.einsum("mc,mcu->mu", likelihood.noise_pulls(score)[0] / prediction.noise, noise_slopes)
@@ -100,6 +101,7 @@ class Sensitivities:
         outputs = max(times, _WINDOW * free_run.settles) * 2 * (len(free_run.engine.every_state) + len(trees))
         size = max(1, _MOST_NUMBERS // (outputs * max(1, len(active))))
         by_differences = free_run.has_jumps or (self._hard and pace.step is None)
+        by_differences |= bool(free_run.experiments[experiment].before)
         for first in range(0, len(z), size):
             members = np.arange(first, min(first + size, len(z)))
             lost = np.ones(len(members), bool)
@@ -109,7 +111,9 @@ class Sensitivities:
                 lost = self._is_restless(batch, pace) if settles else ~lost
                 batch, own = batch._replace(columns=batch.columns[:, ~lost]), members[~lost]
                 if own.size:
-                    seeds = batch.columns[:, :, None] * np.eye(len(batch.rows), len(active))[:, None]
+                    seeds = np.zeros((len(batch.rows), len(own), len(active)))
+                    by_z = free_run.unknowns.slopes(free_run.unknowns.theta(z[own]))
+                    seeds[range(len(active)), :, range(len(active))] = by_z[:, active].T
                     values[own], found = self.follow(batch, seeds, pace, trees, settles)
                     slopes[own[:, None], :, :, active] = np.moveaxis(found, -1, 1)
             if lost.any():
@@ -155,6 +159,7 @@ class Sensitivities:
     def _differences(self, experiment: int, z: Floats, pace: Pace, trees: Sequence[Expr]) -> tuple[Floats, Floats]:
         """Central ones, or one-sided at a prior's bound and beside a run that fails."""
         free_run, active = self.free_run, list(self._sources[experiment].values())
+        active = list(range(z.shape[1])) if free_run.experiments[experiment].before else active
         leaps = pace.step is not None and (free_run.has_jumps or self._hard)
         moves = (_WIDE_SHIFT if leaps else _SHIFT) * np.eye(z.shape[1])[active]
         lower, upper = np.minimum(z, free_run.unknowns.lower), np.maximum(z, free_run.unknowns.upper)

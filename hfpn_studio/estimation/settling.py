@@ -26,6 +26,12 @@ _MOST_NUMBERS = 2**24  # in the windows held at once
 _CACHED = 16  # members judged at once, which is several times faster while their windows fit in the cache
 
 
+def at_rest(engine: Engine, batch: Batch, stop: Ints) -> Floats:
+    """The markings (member, state) at which runs from time 0 come to rest. NaN for one that never does."""
+    batch = batch._replace(times=np.array([1e7]), step=None, recorded=engine.every_state)
+    return engine.run(batch, stop=stop).markings[:, 0]
+
+
 class Settler:
     def __init__(self, engine: Engine, span: float) -> None:
         self._engine, self._span = engine, span
@@ -62,7 +68,7 @@ class Settler:
                 rhythmic = part._replace(columns=part.columns[:, cycling])
                 marking[cycling] = self._best_phase(rhythmic, window[cycling], periods[cycling], mismatch)
             markings.append(marking)
-        return self._started(batch, np.concatenate(markings))
+        return self.started(batch, np.concatenate(markings))
 
     def approach(self, batch: Batch, stop: Ints) -> tuple[Floats, Floats, Mask]:
         """The markings (member, time, state) just before time 0, their periods, and which members never settled."""
@@ -102,7 +108,7 @@ class Settler:
         """The batch as one run from long before time 0."""
         return batch._replace(begin=-_PATIENCE * self._span)
 
-    def _started(self, batch: Batch, markings: Floats) -> Batch:
+    def started(self, batch: Batch, markings: Floats) -> Batch:
         return batch._replace(
             rows=np.append(batch.rows, self._state_rows), columns=np.vstack([batch.columns, markings.T])
         )
@@ -124,7 +130,7 @@ class Settler:
         def judge(moments: Floats) -> Floats:
             trials = batch._replace(columns=np.repeat(batch.columns, moments.shape[1], axis=1))
             markings = self._at(window, bounds, moments).reshape(moments.size, -1)
-            return mismatch(self._started(trials, markings)).reshape(moments.shape)
+            return mismatch(self.started(trials, markings)).reshape(moments.shape)
 
         moments = -periods[:, None] * (0.25 + np.arange(_PHASES) / _PHASES)
         best, gap = moments[members, judge(moments).argmin(axis=1)], periods / _PHASES / 2

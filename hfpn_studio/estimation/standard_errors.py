@@ -5,9 +5,9 @@ import numpy as np
 from hfpn_studio.arrays import Floats
 from hfpn_studio.estimation.free_run import FreeRun, Pace
 from hfpn_studio.estimation.polish import Polisher
+from hfpn_studio.estimation.problem import FINE_GRID
 from hfpn_studio.estimation.search import Estimate, indifference
 
-FINE_GRID = 2**13  # steps over the data's span
 _DETERMINED = 0.5  # the largest error of log θ, both in itself and as a share of the prior's spread
 
 
@@ -24,5 +24,6 @@ def estimates_at(free_run: FreeRun, step: float | None, z: Floats, rivals: Float
     distances = np.abs(rivals[close] - z) / np.sqrt(indifference(len(z)))
     spread = np.maximum(np.sqrt(np.diag(covariance)), distances.max(axis=0))
     determined = spread < _DETERMINED * np.minimum(1, np.sqrt(prior))
-    columns = np.exp(z).tolist(), (np.exp(z) * spread).tolist(), determined.tolist()
+    theta = free_run.unknowns.theta(z)
+    columns = theta.tolist(), (free_run.unknowns.slopes(theta) * spread).tolist(), determined.tolist()
     return dict(zip(free_run.unknowns.names, map(Estimate, *columns), strict=True))

@@ -23,7 +23,8 @@ class Calibration(NamedTuple):
 class Tally:
     def __init__(self, likelihood: Likelihood, cells: Ints, fixed: Calibration | None = None) -> None:
         data = likelihood.data
-        self._model, self._fixed = likelihood.model, fixed
+        self._likelihood, self._model, self._fixed = likelihood, likelihood.model, fixed
+        self._laplace = likelihood.laplace[:, None]
         self._relative = likelihood.relative and fixed is None
         self._free = likelihood.from_residuals[:, None] & (fixed is None)
         self.adds_up = not (
@@ -39,7 +40,7 @@ class Tally:
         self._weighing = self._grouping * self._weights.T
         self._one_each = np.array_equal(series, np.arange(len(data.series)))
         self._counts = self._grouping @ self._weights
-        self._rest = self._within_cells = self._grouping @ self._scatter * (self._model != "laplace")
+        self._rest = self._within_cells = self._grouping @ self._scatter * ~self._laplace
         if self._relative and self._model == "normal":
             self._rest = self._within_cells + self._weighing @ np.square(self._means)
         points = np.flatnonzero(np.isin(data.cell, cells))
@@ -50,15 +51,16 @@ class Tally:
             place[data.cell[points]],
             data.weight,
         )
-        self._constant = -data.weight * self._points.sum() * (self._model == "lognormal")
-        self._constant -= self._counts.sum() * math.log(math.sqrt(2 if self._model == "laplace" else 2 * math.pi))
+        self._constant = -data.weight * self._points[likelihood.logged[series][self._cell_of]].sum()
+        self._constant -= np.sum(self._counts * np.log(np.where(self._laplace, 2, 2 * math.pi))) / 2
         # A noise level from the first few residuals is drawn towards a typical one, by less and less.
         self._doubt = 2 * (1 - self._counts / np.bincount(data.series_of, likelihood.weights)[:, None]).round(9)
         self._typical = 0.3 * likelihood.spread[:, None]
-        self._power = 1 if self._model == "laplace" else 2
+        powers = 2 - self._laplace  # one number if it can be, which NumPy raises to much sooner
+        self._power = powers if np.ptp(powers) else int(powers[0, 0])
         plain = self.adds_up and not self._by_formula.any()
         self._linear = (
-            -1 / (self._power * self._noise[:, 0] ** self._power) if plain else None
+            -1 / (self._power * self._noise**self._power)[:, 0] if plain else None
         )  # the usual case, made quick
 
     @staticmethod
@@ -76,22 +78,19 @@ class Tally:
                 )
             if self._relative and self._model == "normal":
                 return np.stack([self._weighing @ np.square(predicted), (self._weighing * self._means.T) @ predicted])
-            if self._model == "laplace":
-                misfit = np.zeros(predicted.shape)
-                np.add.at(misfit, self._cell_of, np.abs(predicted[self._cell_of] - self._points))
-                misfit *= math.sqrt(2) * self._weight / self._weights
-            else:
-                gaps = (np.log(predicted) if self._model == "lognormal" else predicted) - self._means
-                if self._relative:
-                    return np.stack([self._weighing @ np.square(gaps), self._weighing @ gaps])
-                misfit = np.square(gaps, out=gaps)
+            predicted, sharp = self._likelihood.on_noise_scale(predicted.T, self._series).T, self._laplace[self._series]
+            gaps = predicted - self._means
+            if self._relative:
+                return np.stack([self._weighing @ np.square(gaps), self._weighing @ gaps])
+            misfit = np.square(gaps, out=gaps)
+            if sharp.any():
+                distances = np.zeros(predicted.shape)
+                np.add.at(distances, self._cell_of, np.abs(predicted[self._cell_of] - self._points))
+                misfit = np.where(sharp, distances * (math.sqrt(2) * self._weight / self._weights), misfit)
             if noise is not None:
                 own = self._by_formula[self._series]
-                whole = (
-                    misfit / noise
-                    if self._model == "laplace"
-                    else (misfit + self._scatter / self._weights) / noise**2 / 2
-                )
+                whole = (misfit + self._scatter / self._weights) / noise**2 / 2
+                whole = np.where(sharp, misfit / noise, whole) if sharp.any() else whole
                 misfit = np.where(own, whole + np.log(noise), misfit)
             return (misfit * self._weights if self._one_each else self._weighing @ misfit)[None]
 

@@ -7,7 +7,7 @@ import numpy as np
 from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.compiler.native import LANES
 from hfpn_studio.estimation.coordinates import Coordinates
-from hfpn_studio.estimation.free_run import TRIAL_STEPS, Pace, Values
+from hfpn_studio.estimation.free_run import TRIAL_STEPS, Pace, Rests, Values
 from hfpn_studio.estimation.likelihood import Prediction
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.tally import Tally
@@ -42,7 +42,7 @@ class Target:
         likelihood = self.free_run.likelihood
         self.tally = Tally(likelihood, np.arange(len(likelihood.means))) if Tally.suits(likelihood) else None
         self._work: dict[float | None, float] = {}
-        self.in_the_limit = problem.model_step is None and not self.free_run.has_jumps
+        self.in_the_limit = problem.model_step is None and not (self.free_run.has_jumps or problem.needs_error_control)
         self.step = self.free_run.data.span / _GRIDS[3] if self.in_the_limit else problem.model_step
         self._densest: tuple[Floats | None, float] = None, -np.inf
         runner.leader = self._leader
@@ -100,8 +100,9 @@ class Target:
     def predict(self, values: Values, cells: Ints | None = None) -> tuple[Floats, Floats | None]:
         """The series and any noise formulas (cell, member), in all cells or in the first few of one experiment."""
         free_run, pace, parts = self.free_run, Pace(self.step, self.runner.flag, TRIAL_STEPS), []
+        rests: Rests = {}
         for own in free_run.cells if cells is None else [cells]:
-            batch = free_run.batch(int(free_run.data.experiment[own[0]]), values, pace)
+            batch = free_run.batch(int(free_run.data.experiment[own[0]]), values, pace, rests=rests)
             batch = batch._replace(times=batch.times[batch.times <= free_run.data.time[own].max()])
             if self.in_the_limit and self.step is not None:
                 markings, faults = run_to_fourth_order(free_run.engine, batch, pace.stop), None

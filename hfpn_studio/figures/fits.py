@@ -58,7 +58,7 @@ def _free_run(problem: Problem, assessment: Assessment, title: str, band: bool) 
 
 
 def _noise(problem: Problem, assessment: Assessment, series: str, experiment: int, line: Line) -> Area:
-    given, model = problem.settings.noise, problem.settings.noise_model
+    given, model = problem.settings.noise, problem.settings.noise_model_of(series)
     formula, noise = given.get(series) if isinstance(given, dict) else given, np.array(assessment.noise[series])
     if isinstance(formula, str):
         scale = 1.0 if model == "lognormal" else assessment.scales[series]

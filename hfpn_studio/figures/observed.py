@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Mask
+from hfpn_studio.estimation.experiment import LAPLACE, LOGGED
 from hfpn_studio.figures.description import NEUTRAL, Key, Panel, Plot, Points, colour, shortened, time_label
 from hfpn_studio.figures.tables import (
     MOST_SERIES,
@@ -123,11 +124,12 @@ def against_data(problem: Problem, title: str, remark: str, panels: Sequence[Pan
 
 def with_noise(model: str, values: Floats, noise: Floats | float, shares: Floats) -> Floats:
     """The measurements below which these shares would fall, given the values and the noise's standard deviation."""
-    if model == "laplace":
-        return values + noise * np.copysign(np.log(2 * np.minimum(shares, 1 - shares)), shares - 0.5) / math.sqrt(2)
-    errors = noise * np.vectorize(NormalDist().inv_cdf, otypes=[float])(shares)
+    if model in LAPLACE:
+        errors = noise * np.copysign(np.log(2 * np.minimum(shares, 1 - shares)), shares - 0.5) / math.sqrt(2)
+    else:
+        errors = noise * np.vectorize(NormalDist().inv_cdf, otypes=[float])(shares)
     with np.errstate(over="ignore", invalid="ignore"):
-        return values * np.exp(errors) if model == "lognormal" else values + errors
+        return values * np.exp(errors) if model in LOGGED else values + errors
 
 
 def quantiles(values: Floats, shares: Sequence[float]) -> Floats:

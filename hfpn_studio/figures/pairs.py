@@ -14,8 +14,9 @@ USUAL, MOST = 5, 10  # unknowns
 
 def _correlations(posterior: Posterior) -> Floats:
     """Of the values as their axes have them: of logarithms, where those are log axes."""
+    draws = posterior.draws
     logged = [prior.penalty().on_log_scale for prior in posterior.problem.free_run.unknowns.priors]
-    y = np.where(logged, np.log(posterior.draws), posterior.draws / posterior.draws.max(axis=0))
+    y = np.where(logged, np.log(np.where(logged, draws, 1.0)), draws / np.abs(draws).max(axis=0))
     centred = np.where(np.ptp(y, axis=0) > 0, y - y.mean(axis=0), 0.0)
     centred /= np.linalg.norm(centred, axis=0) + 1e-300
     return centred.T @ centred

@@ -44,7 +44,9 @@ def describe_posterior(posterior: Posterior) -> Plot:
             number = data.series.index(series)
             with np.errstate(all="ignore"):
                 values = predictive.series(number, move)
-                measured = with_noise(problem.settings.noise_model, values, predictive.noise(number, move), shares)
+                measured = with_noise(
+                    problem.settings.noise_model_of(series), values, predictive.noise(number, move), shares
+                )
             (low, high, median), (lowest, highest) = quantiles(values, [*TAILS, 0.5]), quantiles(measured, TAILS)
             name = getattr(problem.net.find(str(data.observe[series])), "name", "")
             lines[series].append(Line(times, median, ink, name=name, label=label_in(problem, index, "median")))

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from hfpn_studio.arrays import Floats
 from hfpn_studio.estimation.coordinates import Coordinates
 from hfpn_studio.estimation.free_run import TRIAL_STEPS, Pace, Values
-from hfpn_studio.estimation.likelihood import Prediction, Score
+from hfpn_studio.estimation.likelihood import Score
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.figures.description import Area, Key, Line, Panel, Plot, colour, range_of, shortened
 from hfpn_studio.figures.observed import (
@@ -52,18 +52,13 @@ def _draws(problem: Problem, pace: Pace) -> Values:
 def _run(problem: Problem) -> _Runs:
     free_run, data = problem.free_run, problem.free_run.data
     pace = Pace(problem.model_step, most_steps=TRIAL_STEPS)
-    values, count, times, found = _draws(problem, pace), len(data.series), [], []
-    for index, measured in enumerate(data.times):
-        times.append(np.union1d(np.linspace(0, measured[-1] or data.span, _TIMES), measured))
-        batch = free_run.batch(index, values, pace)._replace(times=times[-1])
-        found.append(free_run.read([*free_run.observed, *(free_run.noise or ())], batch, free_run.run(batch, pace)))
-
-    def at_cells(first: int) -> Floats:
-        parts = zip(found, times, free_run.cells, strict=True)
-        return np.hstack([own[:, first + data.series_of[at], t.searchsorted(data.time[at])] for own, t, at in parts])
-
-    score = free_run.likelihood.score(Prediction(at_cells(0), at_cells(count) if free_run.noise else None))
-    scaled = [own[:, :count] * score.scales[:, :, None] for own in found]
+    times = [np.union1d(np.linspace(0, measured[-1] or data.span, _TIMES), measured) for measured in data.times]
+    batches = free_run.batches(_draws(problem, pace), pace)
+    batches = [batch._replace(times=own) for batch, own in zip(batches, times, strict=True)]
+    outcomes = [free_run.run(batch, pace) for batch in batches]
+    score = free_run.likelihood.score(free_run.prediction_of(batches, outcomes))
+    found = (free_run.read(free_run.observed, *own) for own in zip(batches, outcomes, strict=True))
+    scaled = [own * score.scales[:, :, None] for own in found]
     return _Runs([own + problem.settings.origin for own in times], scaled, score)
 
 
@@ -82,7 +77,7 @@ def _swings_as_widely(problem: Problem, score: Score, series: str) -> bool:
     likelihood, data = problem.free_run.likelihood, problem.free_run.data
     own = data.series_of == data.series.index(series)
     values = np.vstack([likelihood.means[own], score.fitted[:, own]])
-    swings = values.std(axis=1) / (1.0 if likelihood.model == "lognormal" else np.abs(values).mean(axis=1))
+    swings = values.std(axis=1) / (1.0 if likelihood.logged[data.series.index(series)] else np.abs(values).mean(axis=1))
     return bool((swings[1:] <= swings[0]).any() and (swings[1:] >= swings[0]).any())
 
 

@@ -72,8 +72,9 @@ def describe_residuals(result: Fit | Posterior) -> Plot:
             lines.append(Line(times, means[cells], colour(index), label=label, pinned=True, joins=True))
         points = [replace(own, label="residual") for own in at_points(problem, series, residuals)]
         panels.append(_panel(series, "Residual", lines, points))
-    remark += ", on a log scale." if problem.settings.noise_model == "lognormal" else "."
-    remark += _beyond(residuals[~data.repeated], 0.059 if problem.settings.noise_model == "laplace" else 0.046)
+    logged, laplace = free_run.likelihood.logged, free_run.likelihood.laplace[data.series_of[data.cell]]
+    remark += ", on a log scale" * bool(logged.any()) + " for some series" * bool(np.ptp(1 * logged)) + "."
+    remark += _beyond(residuals[~data.repeated], float(np.where(laplace, 0.059, 0.046).mean()))
     keys = [Key("mean at each time", ink_of(problem), pinned=True), _RULE_KEY]
     return against_data(problem, result.verdict, remark, _on_one_axis(panels), keys)
 

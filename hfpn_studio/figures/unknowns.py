@@ -77,12 +77,13 @@ def describe_estimates(fit: Fit, chosen: Sequence[str] = ()) -> Plot:
         [(own.value, own.error, own.determined) for own in map(fit.estimates.__getitem__, unknowns.names)]
     ).T
     # The errors are those of the logarithms, times the values.
-    z, priors, spreads = np.log(values), _prior_edges(problem, _EDGE), errors / values
-    low, high = np.exp(unknowns.clip(z + np.outer([-_EDGE, _EDGE], np.nan_to_num(spreads, nan=np.inf))))
+    z, priors, spreads = unknowns.z_of(values), _prior_edges(problem, _EDGE), errors / unknowns.slopes(values)
+    low, high = unknowns.theta(unknowns.clip(z + np.outer([-_EDGE, _EDGE], np.nan_to_num(spreads, nan=np.inf))))
     shown, remark = choose(problem, chosen, spreads, MOST_UNKNOWNS, "with the least relative error")
     core = np.concatenate([values[shown], priors[:, shown].ravel()])
-    ends = np.clip(np.append(low[shown], high[shown]), core.min() / 3, core.max() * 3)
-    scale = Scale("value", range_of(np.concatenate([core, ends])[:, None], True, 0.03), log=True)
+    log, ends = not unknowns.signed[shown].any(), np.append(low[shown], high[shown])
+    ends = np.clip(ends, core.min() / 3 if log else core.min() - np.ptp(core), np.abs(core).max() * 3)
+    scale = Scale("value", range_of(np.concatenate([core, ends])[:, None], log, 0.03), log=log)
     columns = math.ceil(len(shown) / _MOST_ROWS)
     height, panels = math.ceil(len(shown) / columns), []
     for first in range(0, len(shown), height):
@@ -115,9 +116,9 @@ class Margin:
         self._penalty, self.draws = unknowns.priors[position].penalty(), posterior.draws[:, position]
         self.log = self._penalty.on_log_scale
         self.y = self.along(self.draws)
-        self.bounds = self.along(np.exp([unknowns.lower[position], unknowns.upper[position]]))
+        self.bounds = self.along(unknowns.theta(np.array([unknowns.lower, unknowns.upper]))[:, position])
         size = min(len(self.y), posterior.sample.marginals[self.name].effective_size or math.inf)
-        self._width = _bandwidth(self.y, max(size, 100)) or 1e-4 * (1.0 if self.log else self.y[0])
+        self._width = _bandwidth(self.y, max(size, 100)) or 1e-4 * (1.0 if self.log else abs(self.y[0]))
         low, high = np.quantile(self.y, [0.001, 0.999])
         self.reach: Range = max(low - 3 * self._width, self.bounds[0]), min(high + 3 * self._width, self.bounds[1])
 
@@ -142,6 +143,7 @@ class Margin:
         """With a peak of 1, which may lie out of reach."""
         y, (_, centre, width, *_) = np.linspace(*reach, _BINS), self._penalty
         squares = np.square((np.append(y, np.clip(centre, *self.bounds)) - centre) / width)
+        squares = 2 * np.sqrt(squares) if self._penalty.sharp else squares
         return self._curve(y, np.exp((squares[-1] - squares[:-1]) / 2), NEUTRAL, "prior", fine=True)
 
     def _curve(self, y: Floats, heights: Floats, ink: str, label: str, fine: bool = False) -> Line:

@@ -113,6 +113,7 @@ class Project:
             tables = [experiment.data for experiment in experiments_of(data)]
             fits = all(any(may_have(table, name) for table in tables) for name in base.observe or ())
             base = replace(base, observe=base.observe if fits else None, noise=None, origin=0.0, period=None)
+            base = replace(base, noise_model="normal") if isinstance(base.noise_model, dict) and not fits else base
         elif not self.experiments:
             raise HfpnError(
                 "The project has no data. Give a table: --data TABLE, or project.problem(hs.read_table(...))."

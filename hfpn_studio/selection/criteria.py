@@ -18,6 +18,11 @@ def estimate_of(fit: Fit) -> Values:
     return Values(names, np.array([fit.estimates[name].value for name in names]).reshape(-1, 1))
 
 
+def coordinates_of(fit: Fit) -> Floats:
+    """The estimate as z."""
+    return fit.problem.free_run.unknowns.z_of(estimate_of(fit).columns[:, 0])
+
+
 def calibration_of(fit: Fit) -> Calibration:
     return Calibration(np.array(list(fit.scales.values())), np.array(list(fit.noise.values())))
 
@@ -44,4 +49,4 @@ def omitted_constant(fit: Fit) -> tuple[object, ...]:
     """Scales and unknown noise levels have no proper prior, so two evidences compare only if they have the same."""
     free_run, settings = fit.problem.free_run, fit.problem.settings
     free = frozenset(compress(free_run.data.series, free_run.likelihood.estimated))
-    return (settings.relative, free, settings.noise_model) if settings.relative or free else ()
+    return (settings.relative, free, *sorted(set(free_run.likelihood.models))) if settings.relative or free else ()

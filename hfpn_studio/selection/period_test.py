@@ -12,7 +12,7 @@ from hfpn_studio.estimation.result import Fit
 from hfpn_studio.estimation.sampling.bands import read
 from hfpn_studio.estimation.search import KEEPS_THE_RHYTHM
 from hfpn_studio.estimation.target import seed_of
-from hfpn_studio.selection.criteria import estimate_of
+from hfpn_studio.selection.criteria import coordinates_of
 from hfpn_studio.selection.perturbation import PATHS, Perturbed
 from hfpn_studio.selection.records import CompareOptions
 
@@ -95,7 +95,7 @@ def period_test(fit: Fit) -> PeriodTest | None:
     if not (cycle := _cycle(fit)):
         return None
     times = data.times[0][-1] + cycle * np.arange((CYCLES + 3) * _SAMPLES) / _SAMPLES
-    runs = free_run.sample(0, np.log(estimate_of(fit).columns.T), Pace(problem.model_step), times)[1][0]
+    runs = free_run.sample(0, coordinates_of(fit)[None], Pace(problem.model_step), times)[1][0]
     intervals = {name: np.diff(peak_times(times, run))[:CYCLES] for name, run in zip(data.series, runs, strict=True)}
 
     def irregularity(name: str) -> tuple[int, float]:

@@ -16,7 +16,7 @@ from hfpn_studio.estimation.result import Fit
 from hfpn_studio.estimation.sampling.bands import read
 from hfpn_studio.estimation.target import seed_of
 from hfpn_studio.estimation.variances import PUBLISHED
-from hfpn_studio.selection.criteria import calibration_of, estimate_of
+from hfpn_studio.selection.criteria import calibration_of, coordinates_of, estimate_of
 from hfpn_studio.selection.records import CompareOptions
 from hfpn_studio.simulation.engine import GO_ON, Batch
 from hfpn_studio.simulation.segments import SystemNoise
@@ -49,7 +49,7 @@ class Perturbed(Dynamics):
         self._starts: dict[tuple[int, bool], Batch] = {}
         self._initial_spread, self._unperturbed = 0.0, None
         if problem.model_step is None and (states.size or self.step is not None):
-            self.step = accurate_step(smooth, np.log(self.estimate.columns[:, 0]), 5e-3, _FINEST)
+            self.step = accurate_step(smooth, coordinates_of(fit), 5e-3, _FINEST)
             self.stages = [stage for index in range(len(smooth.experiments)) for stage in self._stages(index)]
             if not self.random:
                 self._unperturbed = [smooth.predict(self.estimate, Pace(step)) for step in (None, self.step)]
@@ -105,9 +105,9 @@ class Perturbed(Dynamics):
         with np.errstate(all="ignore"):
             if noise is not None and exact_noise is not None and rough_noise is not None:
                 noise = noise * (exact_noise / rough_noise)[0, cells, None]
-            if self.problem.settings.noise_model == "lognormal":
-                return move._replace(predicted=move.predicted * (exact / rough)[0, cells, None], noise=noise)
-            return move._replace(predicted=move.predicted + (exact - rough)[0, cells, None], noise=noise)
+            logged = self.problem.free_run.likelihood.logged[self.free_run.data.series_of]
+            factor, term = np.where(logged, exact / rough, 1.0), np.where(logged, 0.0, exact - rough)
+            return move._replace(predicted=move.predicted * factor[0, cells, None] + term[0, cells, None], noise=noise)
 
     def paths(self, seed: int) -> list[PerturbedPaths]:
         free_run, data, found = self.free_run, self.free_run.data, []

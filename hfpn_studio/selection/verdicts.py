@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hfpn_studio.estimation.summary import aligned
-from hfpn_studio.selection.criteria import estimate_of
+from hfpn_studio.selection.criteria import coordinates_of
 from hfpn_studio.selection.monte_carlo import FEWEST
 from hfpn_studio.selection.period_test import CYCLES, kept_rhythm
 
@@ -60,7 +60,7 @@ def _cost_of_rhythm(row: Row) -> float:
     fit = row.fit
     if not kept_rhythm(fit) or fit.options.objective == "least-squares":
         return 0.0
-    prior = fit.problem.free_run.unknowns.penalty(np.log(estimate_of(fit).columns[:, 0]))
+    prior = fit.problem.free_run.unknowns.penalty(coordinates_of(fit))
     return float(prior) * (fit.options.objective == "map") - 2 * fit.log_likelihood - fit.search.objectives[0]
 
 
@@ -101,7 +101,7 @@ def _about_fit(row: Row) -> list[str]:
         found.append(f"{note} It is the one that is scored.")
     elif fit.agreed == 1 < len(fit.search.objectives):
         found.append("Only one start reached its best fit. A better one may exist, and change the order.")
-    distances = np.abs(unknowns.residuals(np.log(estimate_of(fit).columns.T))[0][0])
+    distances = np.abs(unknowns.residuals(coordinates_of(fit))[0])
     pulled = [name for name, far in zip(unknowns.names, distances > _PULLED, strict=True) if far]
     if pulled and fit.options.objective == "map":
         found.append(f"The prior of {', '.join(pulled)} is far from the estimate. A wider one may lower its scores.")
@@ -121,7 +121,12 @@ def remarks(ranking: Ranking) -> list[str]:
             "AICc is then undefined, and the other penalties are rough."
         )
     if (
-        len({(own.noise_model, own.noise is None, own.relative) for own in (f.problem.settings for f in ranking.fits)})
+        len(
+            {
+                (str(own.noise_model), own.noise is None, own.relative)
+                for own in (f.problem.settings for f in ranking.fits)
+            }
+        )
         > 1
     ):
         found.append("The fits differ in their noise or their scales, so those are compared along with the nets.")

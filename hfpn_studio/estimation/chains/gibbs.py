@@ -44,7 +44,7 @@ class Gibbs(Kernel):
         self._anchors = archive.mean(axis=0) + _ANCHORS[:, None] * spreads
         self._anchored = self.target.coordinates.values(self._anchors).columns
         usable = not self.target.random and np.abs(archive).max(axis=0) < _FARTHEST - 2
-        plain = usable & np.array([not prior.on_log_scale for prior in self._priors])
+        plain = usable & np.array([not (prior.on_log_scale or prior.sharp) for prior in self._priors])
         self.exact = [index for index in np.flatnonzero(plain).tolist() if self._is_parabola(index)]
 
     def _at_anchors(self, u: Floats, index: int, count: int) -> Floats:
@@ -77,7 +77,7 @@ class Gibbs(Kernel):
             mean = middle + spread**2 * (slope + (prior.centre - middle) / prior.width**2)
             usable = np.isfinite(mean) & (spread > 0) & (np.abs(chains.u[:, index]) < _FARTHEST)
             mean, spread = np.where(usable, mean, middle), np.where(usable, spread, middle)
-            low, high = ((math.exp(bound[index]) - mean) / spread for bound in (unknowns.lower, unknowns.upper))
+            low, high = ((unknowns.theta(bound)[index] - mean) / spread for bound in (unknowns.lower, unknowns.upper))
             old, u = theta[:, index] - middle, chains.u.copy()
             theta[:, index] = mean + spread * truncnorm.ppf(chains.generator.random(len(u)), low, high)
             new, u[:, index] = theta[:, index] - middle, coordinates.of(theta)[:, index]

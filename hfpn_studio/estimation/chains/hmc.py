@@ -60,7 +60,7 @@ class Hamiltonian(Kernel):
     def _slopes(self, u: Floats) -> tuple[Floats, Floats]:
         """The soft net's log posterior (member,), and its gradient by u, on the target's own grids."""
         target, size = self.target, max(1, _THREADED_LANES // u.shape[1])
-        z = np.log(target.coordinates.values(u).columns.T)
+        z = target.coordinates.z(u)
 
         def at(step: float | None) -> Floats:
             pace, parts = Pace(step, target.runner.flag, TRIAL_STEPS), np.split(z, range(size, len(z), size))

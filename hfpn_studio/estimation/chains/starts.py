@@ -50,7 +50,7 @@ def _centres(start: Fit | Posterior, target: Target) -> Floats:
 def _dispersed(target: Target, centres: Floats, generator: np.random.Generator, seed: int) -> Floats:
     """About the centres by twice what the curvature allows, and nearer where the posterior falls off faster."""
     unknowns, count = len(target), 128 if target.random else max(512, 8 * len(target))
-    z = np.log(target.coordinates.values(centres[:1]).columns.T)
+    z = target.coordinates.z(centres[:1])
     pace = Pace(target.step, target.runner.flag)
     covariance, prior = Polisher(target.problem.free_run, pace, z, [[seed]]).covariance()
     slopes = target.coordinates.log_slopes(centres[:1])[0]

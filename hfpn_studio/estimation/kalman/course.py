@@ -62,10 +62,12 @@ class Course:
 
     def _require_suitable(self) -> None:
         free_run, size = self.free_run, self.unknowns + self.carried
-        if free_run.likelihood.model == "laplace":
+        if free_run.likelihood.laplace.any():
             raise HfpnError(
                 "A Kalman filter needs normal or log-normal noise, not Laplace noise. Use the method 'smc'."
             )
+        if free_run.per_sample.columns:
+            raise HfpnError("A Kalman filter cannot take values that differ by sample. Use the method 'smc'.")
         if self.random and free_run.has_jumps:
             raise HfpnError(
                 f"Process {free_run.equations.jump_names[0]!r} fires at instants, and in a net whose runs are random "
@@ -101,10 +103,10 @@ class Course:
 
     def trees(self, free_run: FreeRun) -> list[Expr]:
         """What a link puts out: the states, the series on the scale where noise adds, and log noise formulas."""
-        logged = free_run.likelihood.model == "lognormal"
+        series = zip(free_run.observed, free_run.likelihood.logged, strict=True)
         return [
             *(state.symbol for state in free_run.equations.structure.states),
-            *(node("log", tree) if logged else tree for tree in free_run.observed),
+            *(node("log", tree) if logged else tree for tree, logged in series),
             *(node("log", tree) for tree in free_run.noise or ()),
         ]
 

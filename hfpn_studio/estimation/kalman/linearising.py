@@ -80,13 +80,15 @@ class Extended:
         point = course.within_bounds(centre[None])
         by_u = course.coordinates.log_slopes(point[:, :count])[0]
         if link.opens:
-            z = np.log(course.coordinates.values(point).columns.T)
+            z = course.coordinates.z(point)
             values, slopes = self._sensitivities.paths(link.experiment, z, course.pace, self._trees)
         else:
             batch = course.batch(soft, link, point)
             sources = list(soft.sources(link.experiment, soft.unknowns.names).values())
             seeds = np.zeros((len(batch.rows), len(centre)))
-            seeds[range(len(sources)), sources] = batch.columns[: len(sources), 0]
+            seeds[range(len(sources)), sources] = soft.unknowns.slopes(
+                course.coordinates.values(point[:, :count]).columns.T
+            )[0, sources]
             seeds[len(seeds) - course.states :, count:] = np.eye(course.states)
             values, slopes = self._sensitivities.follow(batch, seeds[:, None], course.pace, self._trees)
         if soft is not course.free_run:

@@ -141,8 +141,7 @@ class Smoother:
         spreads = np.sqrt(levels**2 / weights + missed)
         constant = np.log(levels / np.sqrt(weights) / spreads) - scatter / (2 * levels**2)
         constant = (constant - weights * np.log(math.sqrt(2 * math.pi) * levels)).sum()
-        if not normal:
-            constant -= weights @ likelihood.means[cells]
+        constant -= (weights * likelihood.logged[series]) @ likelihood.means[cells]
         if scoring and own.any():
             doubt = ((slopes @ covariance) * slopes).sum(axis=1) + missed
             rises = (((scatter / weights + gaps**2 + doubt) / levels**2 - 1) / 2)[own]

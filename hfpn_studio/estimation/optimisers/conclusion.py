@@ -59,13 +59,13 @@ def give_up(problem: Problem, pace: Pace, runner: Runner) -> NoReturn:
     """Say why no start has a finite objective."""
     if runner.stopped:
         raise HfpnError("The fit was stopped before it had an estimate. Give it more time.")
-    names, middle = problem.free_run.unknowns.names, problem.free_run.unknowns.middle
+    middle = problem.free_run.unknowns.middle
     try:
-        problem.assess(dict(zip(names, np.exp(middle).tolist(), strict=True)))
+        problem.assess(problem.free_run.unknowns.named(middle))
     except HfpnError as error:
         raise HfpnError(f"The run failed from every start. At the priors' medians: {error}") from None
     data, prediction = problem.free_run.data, problem.free_run.predict(problem.free_run.values_at(middle[None]), pace)
-    impossible = (prediction.values[0] <= 0) & (problem.free_run.likelihood.model == "lognormal")
+    impossible = (prediction.values[0] <= 0) & problem.free_run.likelihood.logged[data.series_of]
     if prediction.noise is not None:
         impossible |= ~(prediction.noise[0] > 0)
     cell = int(impossible.argmax())

@@ -23,7 +23,7 @@ CLOSE, ROUGH = 1e-3, 0.1  # a grid's error, as a share of each series' largest v
 
 class _Logarithms(Coordinates):
     def values(self, u: Floats) -> Values:
-        return Values(self.names, np.exp(u.T, order="C"))
+        return Values(self.names, np.ascontiguousarray(self.unknowns.theta(u).T))
 
 
 class OnGrid(FreeRun):
@@ -65,7 +65,7 @@ class Landscape(Target):
     def draw(self, generator: np.random.Generator, *shape: int) -> Floats:
         """z (*shape, unknown) from the priors, as `Unknowns.starts` draws them."""
         uniforms = generator.uniform(1e-9, 1 - 1e-9, (int(np.prod(shape)), len(self)))
-        z = np.log(self._priors.values(ndtri(uniforms)).columns.T)
+        z = self._priors.z(ndtri(uniforms))
         return self.unknowns.widened(z, uniforms, generator.random(len(z)) < 0.5).reshape(*shape, -1)
 
     def __call__(self, z: Floats) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from hfpn_studio.arrays import Floats
-from hfpn_studio.estimation.experiment import Settings
+from hfpn_studio.estimation.experiment import LOGGED, NoiseModel, Settings
 from hfpn_studio.estimation.free_run import FreeRun
 from hfpn_studio.estimation.likelihood import Likelihood, Prediction, Score, noise_of_each
 from hfpn_studio.estimation.measurements import Measurements
@@ -26,9 +26,8 @@ class LeastSquares(Likelihood):
     def __init__(self, data: Measurements, settings: Settings, unknowns: int) -> None:
         levels = zip(data.series, noise_of_each(data.series, settings.noise), strict=True)
         given: dict[str, Formula] = {name: level for name, level in levels if isinstance(level, float)}
-        settings = replace(
-            settings, noise=given, noise_model="lognormal" if settings.noise_model == "lognormal" else "normal"
-        )
+        logged: dict[str, NoiseModel] = {s: "lognormal" for s in data.series if settings.noise_model_of(s) in LOGGED}
+        settings = replace(settings, noise=given, noise_model=logged)
         super().__init__(data, settings, unknowns)
         self.unweighted = Likelihood(data, settings, unknowns)  # in which each series has its own noise
         self._pooled = len(given) < len(data.series)
@@ -52,7 +51,7 @@ class LeastSquares(Likelihood):
 
     def variance_of_pulls(self, score: Score) -> Floats:
         """Of each cell, under the noise that its series really has."""
-        values = np.exp(score.fitted) if self.model == "lognormal" else score.fitted
+        values = self.on_own_scale(score.fitted, self.data.series_of)
         return np.square(self.information(score)) / self.information(self.unweighted.score(Prediction(values, None)))
 
 

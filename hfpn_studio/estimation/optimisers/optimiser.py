@@ -12,10 +12,10 @@ from hfpn_studio.estimation.optimisers.conclusion import give_up, has_converged,
 from hfpn_studio.estimation.optimisers.landscape import CLOSE, FAILED, ROUGH, Landscape, OnGrid
 from hfpn_studio.estimation.options import FitOptions
 from hfpn_studio.estimation.polish import posterior
-from hfpn_studio.estimation.problem import Problem, accurate_step
+from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.search import Findings
 from hfpn_studio.estimation.smoothness.starts import FINALISTS, Starts
-from hfpn_studio.estimation.standard_errors import FINE_GRID, estimates_at
+from hfpn_studio.estimation.standard_errors import estimates_at
 from hfpn_studio.runner import Runner, Stopped
 
 LEVEL = 1e-3  # the spread of the objective within which a population has converged
@@ -138,7 +138,7 @@ def _conclude(landscape: Landscape, options: FitOptions, z: Floats, objective: F
     if landscape.in_the_limit and options.refine and not runner.stopped:
         best = in_the_limit(problem, options, runner, rivals[:1])
     converged = has_converged(problem, best, runner)
-    step = problem.model_step or accurate_step(free_run, best, 0.002, FINE_GRID)
+    step = problem.search_step(best, 0.002)
     estimates = estimates_at(free_run, step, best, rivals, objectives - objectives[0])
     return Findings(
         estimates, tuple(objectives.round(4).tolist()), (*notes, *notes_on(problem, options, best)), converged

@@ -12,14 +12,12 @@ import numpy as np
 from scipy.special import logsumexp
 
 from hfpn_studio.arrays import Floats
-from hfpn_studio.estimation.free_run import Pace
+from hfpn_studio.estimation.free_run import TRIAL_STEPS, Pace
 from hfpn_studio.estimation.options import FitOptions
 from hfpn_studio.estimation.polish import Polisher
-from hfpn_studio.estimation.problem import accurate_step
 from hfpn_studio.estimation.smoothness.continuation import BOLD, CAUTIOUS
 from hfpn_studio.estimation.smoothness.groundwork import Groundwork
 from hfpn_studio.estimation.smoothness.starts import Starts
-from hfpn_studio.estimation.standard_errors import FINE_GRID
 from hfpn_studio.estimation.target import Target
 from hfpn_studio.runner import Stopped
 
@@ -57,8 +55,8 @@ def find_anchors(target: Target, runs: int, seed: int) -> Anchors | None:
     problem, free_run, runner, unknowns = target.problem, target.free_run, target.runner, target.free_run.unknowns
     if target.random:
         return None
-    pace = Pace(problem.model_step or accurate_step(free_run, unknowns.middle, 0.02, FINE_GRID), runner.flag)
-    smooth = free_run.equations.structure.flows and not free_run.has_jumps
+    pace = Pace(problem.search_step(unknowns.middle, 0.02), runner.flag, TRIAL_STEPS)
+    smooth = Groundwork.suits(free_run, pace)
     groundwork = Groundwork(free_run, free_run.data.cells, problem.model_step or 0.0, pace) if smooth else None
     tether = unknowns.tether if unknowns.tether_slopes.any() else None
     starts = Starts(free_run, FitOptions(starts=runs * _STARTS, seed=seed), pace, tether, runner.checkpoint, "anchors")
@@ -69,9 +67,7 @@ def find_anchors(target: Target, runs: int, seed: int) -> Anchors | None:
         raise Stopped
     if not np.isfinite(starts.objective[best]).any():
         return None
-    starts.pace = pace = Pace(
-        problem.model_step or accurate_step(free_run, starts.z[starts.ranked()[0]], 0.002, FINE_GRID), runner.flag
-    )
+    starts.pace = pace = Pace(problem.search_step(starts.z[starts.ranked()[0]], 0.002), runner.flag, TRIAL_STEPS)
     starts.extra = None
     runner.run(starts.further(best.ravel(), 20), "refining the modes", (0.0, 0.0))
     modes = runner.map(lambda z: _normal_about(target, pace, z), starts.z[best.ravel()])
@@ -79,7 +75,7 @@ def find_anchors(target: Target, runs: int, seed: int) -> Anchors | None:
 
 
 def _normal_about(target: Target, pace: Pace, z: Floats) -> tuple[Floats, Floats, Floats]:
-    u = np.clip(target.coordinates.of(np.exp(z)[None]), -8, 8)
+    u = np.clip(target.coordinates.of(target.free_run.unknowns.theta(z)[None]), -8, 8)
     slopes = target.coordinates.log_slopes(u)[0]
     covariance = Polisher(target.free_run, pace, z[None], [[0]]).covariance()[0]
     with np.errstate(all="ignore"):

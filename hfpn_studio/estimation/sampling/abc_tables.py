@@ -24,7 +24,7 @@ class Tables:
             self.target.step, self.target.in_the_limit = self._dynamics.step, False
         self._likelihood = likelihood = request.problem.free_run.likelihood
         self._data, self.observed = likelihood.data, likelihood.points
-        self._logged, self._spread = likelihood.model == "lognormal", likelihood.spread[self._data.series_of]
+        self._spread = likelihood.spread[self._data.series_of]
         self._series = self._data.series_of[self._data.cell]  # of each point
 
     def _predict(self, u: Floats, key: Key) -> tuple[Floats, Floats | None]:
@@ -51,9 +51,9 @@ class Tables:
                 values, noise = values * score.scales[:, self._series], score.noise[:, data.cell]
                 values[~np.isfinite(score.log_likelihood)] = np.nan
             # A repeated day appears twice, so each copy is to hold half the information.
-            noise = noise / data.weight ** (1 if likelihood.model == "laplace" else 0.5)
-            tables = likelihood.measured(values, noise, np.random.default_rng([*key, len(u)]))
-            return np.log(tables) if self._logged else tables
+            noise = noise / data.weight ** np.where(likelihood.laplace[self._series], 1, 0.5)
+            tables = likelihood.measured(values, noise, self._series, np.random.default_rng([*key, len(u)]))
+            return likelihood.on_noise_scale(tables, self._series)
 
     def scaled(self, tables: Floats) -> Floats:
         """The replicate means (member, cell), in units of the spread of each series in the data."""
@@ -87,7 +87,7 @@ class Tables:
         return np.where(np.isnan(distances), np.inf, distances)
 
     def _by_series(self, tables: Floats) -> dict[str, Floats]:
-        values = np.exp(tables) if self._logged else tables
+        values = self._likelihood.on_own_scale(tables, self._series)
         return {name: values[..., self._series == index] for index, name in enumerate(self._data.series)}
 
 

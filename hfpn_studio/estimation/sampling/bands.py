@@ -117,7 +117,7 @@ class Predictive:
         values = self.series(series, move)
         if noise:
             generator = np.random.default_rng([self._seed, series])
-            values = self._problem.free_run.likelihood.measured(values, self.noise(series, move), generator)
+            values = self._problem.free_run.likelihood.measured(values, self.noise(series, move), series, generator)
         return band_of(own + origin, values, level)
 
     def _scales(self, series: int) -> Floats | float:
@@ -143,7 +143,7 @@ class Predictive:
         data, usable = likelihood.data, np.isfinite(score.log_likelihood)
         if not usable.any():
             return 0.0
-        fitted = np.exp(score.fitted[usable]) if likelihood.model == "lognormal" else score.fitted[usable]
-        drawn = likelihood.measured(fitted, score.noise[usable], np.random.default_rng(self._seed))
+        fitted = likelihood.on_own_scale(score.fitted[usable], data.series_of)
+        drawn = likelihood.measured(fitted, score.noise[usable], data.series_of, np.random.default_rng(self._seed))
         low, high = np.quantile(drawn, tails(0.9), axis=0)[:, data.cell]
         return float(np.mean((low <= data.values) & (data.values <= high)))

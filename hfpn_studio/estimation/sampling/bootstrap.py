@@ -137,11 +137,12 @@ class _Bootstrap:
 
     def _simulated(self, count: int, generator: np.random.Generator) -> Floats:
         likelihood, data = self.target.free_run.likelihood, self.target.free_run.data
-        logged = likelihood.model == "lognormal"
-        errors = likelihood.measured(np.full((count, len(data.cell)), float(logged)), self.noise[data.cell], generator)
+        errors = self.noise[data.cell] * likelihood.errors(
+            (count, len(data.cell)), data.series_of[data.cell], generator
+        )
         if data.repeated.any():  # the second cycle is the same measurements again
             errors[:, data.repeated] = errors[:, ~data.repeated]
-        return self.score.fitted[0, data.cell] + (np.log(errors) if logged else errors)
+        return self.score.fitted[0, data.cell] + errors
 
     def refit(self, own: slice) -> Iterator[float]:
         key, count = f"refits {own.start}", len(self.u[own])
@@ -164,7 +165,9 @@ class _Bootstrap:
 def _missed(estimates: dict[str, Estimate], theta: Floats) -> list[str]:
     """The unknowns whose error in the fit, which takes in its rival optima, is far above the refits' spread."""
     values, errors = np.array([(own.value, own.error) for own in estimates.values()]).T
-    spread = np.maximum(theta.std(axis=1), values * np.log(theta).std(axis=1))
+    spread = np.maximum(
+        theta.std(axis=1), values * np.log(np.where(theta.min(axis=1, keepdims=True) > 0, theta, 1)).std(axis=1)
+    )
     return [name for name, far in zip(estimates, errors > _FAR_WIDER * spread, strict=True) if far]
 
 

@@ -46,6 +46,6 @@ def traces_of(walks: Walks, coordinates: Coordinates) -> Traces:
     farthest = np.argsort(-distances, kind="stable")[: _KEPT_CHAINS // 2].tolist()
     chains = sorted(list(dict.fromkeys([*farthest, *range(u.shape[1])]))[:_KEPT_CHAINS])
     kept = u[every - 1 :: every, chains]
-    logarithms = np.log(coordinates.values(kept.reshape(-1, u.shape[2])).columns.T).astype("<f4").tobytes()
+    logarithms = coordinates.z(kept.reshape(-1, u.shape[2])).astype("<f4").tobytes()
     numbers = tuple(chain + 1 for chain in chains)
     return Traces(numbers, u.shape[1], walks.stride * every, len(kept), logarithms, walks.warming_up)

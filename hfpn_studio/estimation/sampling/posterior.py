@@ -109,7 +109,7 @@ class Posterior:
         if (saved := self.sample.traces) is None:
             return None
         logarithms = np.frombuffer(saved.logarithms, "<f4").reshape(saved.length, len(saved.chains), -1)
-        return np.exp(logarithms[:, :, self._columns], dtype=float)
+        return self.problem.free_run.unknowns.theta(logarithms[:, :, self._columns].astype(float))
 
     @cached_property
     def reliable(self) -> bool:

@@ -27,6 +27,13 @@ class Groundwork:
     switches stay hard.
     """
 
+    @staticmethod
+    def suits(free_run: FreeRun, pace: Pace) -> bool:
+        """The paths are explicit steps of flows in θ = exp(z), and a series is one formula along all of them."""
+        usual = not (free_run.has_jumps or free_run.unknowns.signed.any())
+        usual &= all(free_run.per_sample.applied(tree) is tree for tree in free_run.observed)
+        return usual and bool(free_run.equations.structure.flows) and pace.step is not None
+
     def __init__(self, free_run: FreeRun, cells: Cells, step: float, pace: Pace, soft: bool = True) -> None:
         self.free_run, self.cells, self.step = free_run, cells, step
         equations, data, unknowns = free_run.equations, free_run.data, free_run.unknowns
@@ -101,7 +108,7 @@ class Groundwork:
             length = np.where(dt > 0, dt, dt[1] if len(dt) > 1 else span / 100)
             alpha = np.minimum(1.0, 0.5 + self.step / (2 * length))
             stiffness = np.sqrt(span / np.maximum(length, 1e-4 * span))  # or two close times would lock the path
-            if free_run.experiments[index].start == "settled":
+            if free_run.experiments[index].start == "settled" or free_run.experiments[index].before:
                 stiffness[0] *= 1e-3  # its start is free here, and the free run settles it afterwards
             block = np.zeros((len(grid), len(LINK_FIELDS) + 2 * series))
             block[:, : len(LINK_FIELDS)] = np.transpose([dt, alpha, grid - alpha * dt, grid, dt == 0, stiffness])

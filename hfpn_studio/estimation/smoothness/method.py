@@ -11,20 +11,20 @@ from itertools import product
 import numpy as np
 
 from hfpn_studio.arrays import Floats
-from hfpn_studio.estimation.free_run import Pace
+from hfpn_studio.estimation.free_run import TRIAL_STEPS, Pace
 from hfpn_studio.estimation.judgement import GOOD
 from hfpn_studio.estimation.lasting_rhythm import rhythms_in_data
 from hfpn_studio.estimation.measurements import Cells
 from hfpn_studio.estimation.optimisers.conclusion import give_up, has_converged, in_the_limit, notes_on
 from hfpn_studio.estimation.options import FitOptions
 from hfpn_studio.estimation.polish import posterior
-from hfpn_studio.estimation.problem import Problem, accurate_step
+from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.search import KEEPS_THE_RHYTHM, Findings, indifference
 from hfpn_studio.estimation.smoothness.continuation import BOLD, CAUTIOUS
 from hfpn_studio.estimation.smoothness.groundwork import Groundwork
 from hfpn_studio.estimation.smoothness.rhythm_search import RhythmSearch
 from hfpn_studio.estimation.smoothness.starts import FINALISTS, Starts
-from hfpn_studio.estimation.standard_errors import FINE_GRID, estimates_at
+from hfpn_studio.estimation.standard_errors import estimates_at
 from hfpn_studio.runner import Runner
 
 _ROOM_FOR_DRIFT = 12  # fewer unknowns than this cannot hide a drift behind a good fit
@@ -44,10 +44,10 @@ class _Method:
         self.pace = self._pace(self.free_run.unknowns.middle, tolerance=0.02)
 
     def _pace(self, z: Floats, tolerance: float) -> Pace:
-        return Pace(self.problem.model_step or accurate_step(self.free_run, z, tolerance, FINE_GRID), self.runner.flag)
+        return Pace(self.problem.search_step(z, tolerance), self.runner.flag, TRIAL_STEPS)
 
     def _groundwork(self, cells: Cells) -> Groundwork | None:
-        if self.free_run.has_jumps or not self.free_run.equations.structure.flows:
+        if not Groundwork.suits(self.free_run, self.pace):
             return None
         return Groundwork(self.free_run, cells, self.problem.model_step or 0.0, self.pace, soft=not self.literal)
 

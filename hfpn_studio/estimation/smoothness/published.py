@@ -105,6 +105,8 @@ def _checked_step(problem: Problem) -> float:
         need = f"difference equations of up to {_MOST_STEPS:,} steps. Give the problem such a step"
     elif free_run.has_jumps or free_run.settles or not free_run.equations.structure.flows:
         need = "continuous processes alone, and no settled start"
+    elif free_run.unknowns.signed.any() or any(own.before or own.per_sample for own in free_run.experiments):
+        need = "unknowns that cannot be negative, and experiments without before= or per_sample="
     elif likelihood.relative or likelihood.model != "normal" or np.isnan(likelihood.fixed_noise).any():
         need = "normal noise of a stated size, and data in the net's units. Give noise=, and not relative=True"
     else:

@@ -49,8 +49,7 @@ class Starts:
 
     def leader(self) -> dict[str, float]:
         """The unknowns of the best start so far, if any has run."""
-        best = self.z[self.ranked()[:1]]
-        return dict(zip(self.free_run.unknowns.names, np.exp(best).ravel().tolist(), strict=False))
+        return self.free_run.unknowns.named(self.z[self.ranked()[0]]) if self.ranked().size else {}
 
     def from_priors(self, groundwork: Groundwork | None, schedules: Sequence[Schedule], skip: int = 0) -> list[Task]:
         """The tasks take the schedules in turn, after passing over `skip` draws. No groundwork means no smoothing."""

@@ -48,6 +48,10 @@ def _source(table: Table) -> str:
 def _departures(conditions: Conditions) -> str:
     found = [f"{name} is knocked out" for name in conditions.stop]
     found += [f"{name} = {in_words(value)}" for name, value in (conditions.values | conditions.inputs).items()]
+    found += [f"{name} differs between samples" for name in conditions.per_sample]
+    for values in conditions.before[::-1]:
+        changes = ", ".join(f"{name} = {in_words(value)}" for name, value in values.items())
+        found.insert(0, f"first at rest with {changes}" if changes else "first at rest as drawn")
     return _joined(found) or "as drawn"
 
 
@@ -57,13 +61,14 @@ def _joined(items: Sequence[str]) -> str:
 
 def settings_of(settings: Settings, problem: Problem | None) -> Facts:
     observe, noise = problem.observe if problem else settings.observe, settings.noise
+    model = settings.noise_model
     if isinstance(noise, dict):
         size = _joined([f"{name}: {in_words(own)}" for name, own in noise.items()]) + "; any other is estimated"
     else:
         size = "estimated for each series" if noise is None else in_words(noise)
     pairs = {
         "Observed": _joined([f"{name} → {in_words(own)}" for name, own in (observe or {}).items()]) or "by name",
-        "Noise model": settings.noise_model,
+        "Noise model": model if isinstance(model, str) else _joined([f"{name}: {own}" for name, own in model.items()]),
         "Noise level": size,
         "Units": "arbitrary, with a scale estimated for each series" if settings.relative else "those of the net",
         "Simulation starts at": f"time {settings.origin:g} of the tables",
@@ -72,6 +77,8 @@ def settings_of(settings: Settings, problem: Problem | None) -> Facts:
         pairs["Period"] = f"{settings.period:g}: each table is one cycle of a rhythm, and is fitted over two"
     if settings.step is not None:
         pairs["Step"] = f"{settings.step:.6g}"
+    if settings.method is not None:
+        pairs["Engine"] = "differential equations" if settings.method == "ode" else "exact stochastic simulation"
     return Facts(pairs)
 
 

@@ -63,7 +63,7 @@ PERSISTENT = flag(
     applies=_is_event,
 )  # fmt: skip
 REACTION = flag(
-    "reaction", "Reaction", "In a stochastic simulation (SSA), it fires one event at a time and does not flow.",
+    "reaction", "Random in SSA", "A reaction: in a stochastic simulation it fires one event at a time.",
     applies=lambda process: process.kind == "continuous",
 )  # fmt: skip
 EVALUATE_AT = choice(

@@ -65,11 +65,11 @@ def reached(trees: Sequence[Expr], inputs: Mapping[Expr, float], unknown: Contai
 class PerSample:
     """Parameters that take other values in single cells. `columns` has the value of a symbol in each cell."""
 
-    def __init__(self, equations: Equations, data: Measurements) -> None:
+    def __init__(self, equations: Equations, data: Measurements, names: Sequence[str]) -> None:
         self.columns: dict[str, Floats] = {}
-        replacements, names = {}, list(dict.fromkeys(name for own in data.variants for name in own))
+        replacements = {}
         acting = set(postorder(*laws_of(equations.structure))) if names else ()
-        for name in names:
+        for name in dict.fromkeys(names):
             slot, given = equations.input_index[name], [own.get(name) for own in data.variants]
             if (plain := equations.structure.inputs[slot]) in acting:
                 raise HfpnError(

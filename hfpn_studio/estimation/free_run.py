@@ -75,6 +75,7 @@ class FreeRun:
         pooled: bool = True,
     ) -> None:
         self.data, self.experiments = data, experiments
+        net = with_switches(net, [name for conditions in experiments for name in conditions.stop])
         net = with_jumps(net) if settings.method == "ssa" else net
         self.stochastic = {name for name, process in net.processes.items() if process.kind == "stochastic"}
         self.averaged = not random and bool(self.stochastic)
@@ -84,7 +85,6 @@ class FreeRun:
             f"The noise of series {name!r}": level if isinstance(level, str) else 1.0
             for name, level in zip(data.series, noise_of_each(data.series, settings.noise), strict=True)
         }
-        stopped = [name for conditions in experiments for name in conditions.stop]
         driven, inputs = with_inputs(net if random else mean_field(net), [own.inputs for own in experiments])
         driven, numbers = with_formulas(driven, [stage for own in experiments for stage in (*own.before, own.values)])
         each = iter(numbers)
@@ -94,8 +94,8 @@ class FreeRun:
             for own, signals in zip(experiments, inputs, strict=True)
         ]
         of_samples = {place_of(f): f for own in data.variants for f in own.values() if isinstance(f, str)}
-        self.equations = Equations(with_switches(driven, stopped), observed | noise | of_samples)
-        self.per_sample = PerSample(self.equations, data)
+        self.equations = Equations(driven, observed | noise | of_samples)
+        self.per_sample = PerSample(self.equations, data, [name for own in experiments for name in own.per_sample])
         self.engine = Engine(self.equations)
         trials = TrialRuns(self.engine, settings.step_of(net))
         data.span = data.span or trials.time_scale()

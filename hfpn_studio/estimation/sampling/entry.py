@@ -106,7 +106,8 @@ def _record(problem: Problem, options: SampleOptions, draws: Draws, seconds: flo
     theta, count = coordinates.values(draws.u).columns, len(draws.u)
     weights = np.full(count, 1 / count) if draws.weights is None else draws.weights
     means = theta @ weights
-    stds = means * np.sqrt(np.square(theta / means[:, None] - 1) @ weights)
+    sizes_of_values = np.abs(theta) @ weights  # by which no square overflows
+    stds = sizes_of_values * np.sqrt(np.square((theta - means[:, None]) / sizes_of_values[:, None]) @ weights)
     unknown = [None] * len(means)
     sizes, r_hats = (unknown if own is None else own.tolist() for own in (draws.effective_size, draws.r_hat))
     marginals = dict(zip(problem.unknowns, map(Marginal, means.tolist(), stds.tolist(), sizes, r_hats), strict=True))

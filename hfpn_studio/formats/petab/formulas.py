@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Container, Mapping
-from xml.etree import ElementTree
+from pathlib import Path
 
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.expressions import Expr, number, parse, symbol, to_text
 from hfpn_studio.expressions.tree import fold, node, rebuild
+from hfpn_studio.formats.sbml.composition import flatten
+from hfpn_studio.formats.sbml.documents import opened
+from hfpn_studio.formats.sbml.symbols import Symbols
 from hfpn_studio.model import Net, Scope
 
 PLACEHOLDER = re.compile(r"(observable|noise)Parameter([1-9][0-9]{0,3})_(\w+)\Z")
@@ -20,19 +23,10 @@ def call(function: str, *arguments: Expr | float) -> Expr:
     return node("call", *arguments, value=function)
 
 
-def concentrations_in(model: bytes) -> dict[str, str]:
-    """The compartment of each species whose id means its concentration. The XML has passed `root_of`."""
-    root = ElementTree.fromstring(model)
-    flat = {
-        own.get("id")
-        for own in root.iterfind("{*}model/{*}listOfCompartments/*")
-        if own.get("spatialDimensions") == "0"
-    }
-    return {
-        own.get("id", ""): own.get("compartment", "")
-        for own in root.iterfind("{*}model/{*}listOfSpecies/{*}species")
-        if own.get("hasOnlySubstanceUnits", "false").strip() in ("false", "0") and own.get("compartment") not in flat
-    }
+def concentrations_in(model: bytes, path: Path) -> dict[str, str]:
+    """The compartment of each species whose id means its concentration."""
+    flatten(document := opened(model), path)
+    return Symbols(document.getModel()).sized
 
 
 def from_petab(text: str, net: Net, concentrations: Container[str], meanings: Mapping[str, Expr]) -> Expr:

@@ -62,7 +62,7 @@ def read(content: bytes, path: Path) -> Project:
         project = sbml.read(model, files.model)
     except HfpnError as error:
         raise HfpnError(f"{files.model.name}: {error}") from None
-    return _Reader(project, files, concentrations_in(model), path.name).finished()
+    return _Reader(project, files, concentrations_in(model, files.model), path.name).finished()
 
 
 @contextmanager

@@ -34,7 +34,7 @@ _RANGE = 1e4  # the factor by which a scale or a noise level may leave its prese
 def write_files(project: Project, path: Path) -> dict[Path, bytes]:
     """The list of files at `path`, and the model and the four tables beside it."""
     try:
-        writer = _Writer(project)
+        writer = _Writer(project, path)
     except HfpnError as error:
         raise HfpnError(f"{path} cannot be written as PEtab: {error}") from None
     tables = {
@@ -57,7 +57,7 @@ def write_files(project: Project, path: Path) -> dict[Path, bytes]:
 class _Writer:
     """`net` is what goes into the model, under names that are ids. `ids` leads to those from the problem's names."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, path: Path) -> None:
         self.problem = problem = project.problem()
         self.free_run, self.data = problem.free_run, problem.free_run.data
         self._require_expressible()
@@ -84,7 +84,7 @@ class _Writer:
         alone = Project(self.net)
         alone.layout = project.layout if not self._renaming.names else alone.layout
         self.model = sbml.write(alone)
-        self.concentrations = concentrations_in(self.model)
+        self.concentrations = concentrations_in(self.model, path)
         self.conditions: list[Cells] = []
         self.measurements: list[Cells] = []
         self._series: dict[str, tuple[str, dict[str, list[str]]]] = {}  # each one's id, and what fills its places

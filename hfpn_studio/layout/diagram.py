@@ -78,8 +78,8 @@ def _at_aliases(net: Net, nodes: dict[str, Node], links: list[Link]) -> list[Lin
     """Adds the aliases to `nodes`."""
     from hfpn_studio.layout.hubs import aliased
 
-    keys, spots = (key for number in count(1) if (key := f"alias #{number}") not in net), {}
-    for (entity, processes), key in zip(aliased((link.process, link.spot) for link in links), keys, strict=False):
+    keys, spots = (key for number in count(1) if (key := f"alias #{number}") not in net), dict[tuple[str, str], str]()
+    for (entity, processes), key in zip(aliased(link.key for link in links), keys, strict=False):
         nodes[key] = nodes[entity]
         spots |= {(process, entity): key for process in processes}
     return [link._replace(spot=spots.get((link.process, link.spot), link.spot)) for link in links]

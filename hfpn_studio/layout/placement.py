@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.layout.diagram import Diagram
-from hfpn_studio.layout.footprints import NOTE_WIDTH, shelved, size_of, widths_of
+from hfpn_studio.layout.footprints import NOTE_WIDTH, SCREEN, shelved, size_of, widths_of
 from hfpn_studio.layout.geometry import GRID, SPACING, Point
 from hfpn_studio.layout.untangling import untangled
 from hfpn_studio.project import Layout, Route
@@ -118,32 +118,58 @@ def _place_nodes(diagram: Diagram, sheet: Sheet, missing: list[str]) -> None:
         if max(graph.degree[name], graph.degree[other] - 2) < _MOST_TIES or not graph.degree[name]:
             graph.add_edge(name, other)
     widths = dict(zip(graph, widths_of(diagram.nodes.values()), strict=True))
-    # Long labels need longer arcs, above all from side to side.
-    across = max(_ARC_LENGTH, 35 + 0.75 * float(np.quantile(list(widths.values()), 0.75)))
-    scale = across, 0.8 * _ARC_LENGTH + 0.2 * across
+    # Long labels need longer arcs.
+    length = max(_ARC_LENGTH, 60 + 0.42 * float(np.quantile(list(widths.values()), 0.75)))
+    linked, alone = {end for link in diagram.links for end in link.ends}, []
     for members in nx.connected_components(graph):
         names = sorted(members, key=order.__getitem__)
         anchors = [name for name in names if name in sheet.positions]
         if 2 * len(anchors) >= len(names):
             _grow(graph, sheet, anchors)
             continue
+        if len(names) == 1:
+            alone += names
+            continue
         # A subgraph view would list its nodes in the order of a set, which changes from run to run.
         part = nx.Graph()
         part.add_nodes_from(names)
         part.add_edges_from(graph.edges(names))
         sweeps = 300 if len(part) <= _SMALL and len(graph) <= 2 * _SMALL else min(80, 2 * len(part))
-        shape = dict(zip(names, scale * shape_of(part, sweeps), strict=True))
+        points = length * _for_a_screen(shape_of(part, sweeps), 1.6 if length > _ARC_LENGTH else 1.0)
+        shape = dict(zip(names, points, strict=True))
+        if linked.isdisjoint(names):
+            heights = dict(zip(names, points[:, 1], strict=True))
+            shape = _table([names[n] for n in np.argsort(points[:, 0])], widths, heights)
         if anchors:
             _put_shape(sheet, shape, np.mean([sheet.positions[a] - shape[a] for a in anchors], axis=0))
         else:
             loose.append(shape)
-    _shelve(sheet, loose, widths)
+    _shelve(sheet, [*loose, _table(alone, widths, order)] if alone else loose, widths)
     if len(graph) <= _LARGE:
         points, movable = np.array([sheet.positions[name] for name in graph]), [order[name] for name in missing]
-        points = untangled(points, np.array(list(widths.values())), arcs, movable, sum(scale) / 2)
+        points = untangled(points, np.array(list(widths.values())), arcs, movable, length)
         for name in missing:
             sheet.lift(name)
             sheet.put(name, tuple(points[order[name]].tolist()))
+
+
+def _for_a_screen(points: Floats, most: float) -> Floats:
+    """Stretched from side to side, where labels need the room, unless it is wide already."""
+    width, height = np.ptp(points, axis=0) + 1
+    stretch = math.sqrt(min(max(1.3 * SCREEN * height / width, 1.0), most))
+    return points * (stretch, 1 / stretch)
+
+
+def _table(names: list[str], widths: dict[str, float], heights: Mapping[str, float]) -> dict[str, Floats]:
+    """Nodes without arcs, column by column, each column in the order of `heights`."""
+    across = GRID * math.ceil(max(_ARC_LENGTH, *(widths[name] + GRID for name in names)) / GRID)
+    down = SPACING + GRID
+    rows = max(1, round(math.sqrt(len(names) * across / down / SCREEN)))
+    return {
+        name: np.array([first // rows * across, row * down])
+        for first in range(0, len(names), rows)
+        for row, name in enumerate(sorted(names[first : first + rows], key=heights.__getitem__))
+    }
 
 
 def _grow(graph: nx.Graph, sheet: Sheet, anchors: list[str]) -> None:
@@ -173,4 +199,4 @@ def _shelve(sheet: Sheet, shapes: list[dict[str, Floats]], widths: dict[str, flo
     boxes.sort(key=lambda box: -round(box[2][1] / GRID))
     origin = sheet.corner()
     for (shape, corner, _), at in zip(boxes, shelved([tuple(size) for *_, size in boxes]), strict=True):
-        _put_shape(sheet, shape, np.add(origin, at) - corner)
+        _put_shape(sheet, shape, GRID * np.round((np.add(origin, at) - corner) / GRID))

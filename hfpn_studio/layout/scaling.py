@@ -1,6 +1,8 @@
 """Coordinates from other tools, whose nodes and labels are smaller than ours."""
 
+import cmath
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from msgspec.structs import replace
@@ -14,11 +16,12 @@ from hfpn_studio.project import Layout, Point
 
 _WIDEST_GAP = 130.0  # between usual neighbours; long labels do not spread a drawing further
 _NEAREST = 2 * NODE_RADIUS + 8
+_SHARPEST = 0.75 * cmath.pi
 _PAGE_MARGIN = 260.0, 160.0
 
 
 def to_scale(diagram: Diagram, layout: Layout) -> Layout:
-    """Enlarged until its nodes and labels have room. Nodes that were drawn on each other are moved apart.
+    """Scaled so that its nodes and labels have room. Nodes that were drawn on each other are moved apart.
 
     Where most nodes share their positions, as in files that a program wrote, there is no drawing to keep.
     """
@@ -40,9 +43,17 @@ def to_scale(diagram: Diagram, layout: Layout) -> Layout:
     positions, routes = layout.positions | sheet.positions, []
     for route in layout.routes:
         ends = [complex(*positions[end]) for end in (route.process, route.alias or route.entity) if end in positions]
-        clear = (bend for bend in route.bends if all(abs(complex(*bend) - end) > _NEAREST for end in ends))
-        routes.append(replace(route, bends=tuple(clear) if len(ends) == 2 else ()))
+        clear = [bend for bend in route.bends if all(abs(complex(*bend) - end) > _NEAREST for end in ends)]
+        start, end = ends[:: 1 if route.kind == "output" else -1] if len(ends) == 2 else (0j, 0j)
+        sound = start != end and not _doubles_back([start, *(complex(*bend) for bend in clear), end])
+        routes.append(replace(route, bends=tuple(clear) if sound else ()))
     return replace(layout, positions=positions, routes=tuple(routes))
+
+
+def _doubles_back(path: list[complex]) -> bool:
+    """Such bends were left behind when their nodes were moved."""
+    steps = [b - a for a, b in pairwise(path) if a != b]
+    return any(abs(cmath.phase(b / a)) > _SHARPEST for a, b in pairwise(steps))
 
 
 def _factor(points: Floats, widths: Floats) -> float:
@@ -55,7 +66,8 @@ def _factor(points: Floats, widths: Floats) -> float:
     with np.errstate(divide="ignore"):
         for_labels = np.minimum((widths[near] + widths[:, None]) / 2 / across, HEIGHT / down)
     needed = np.maximum(for_labels, SPACING / distances).max(axis=1)
-    return max(1.0, min(float(np.quantile(needed, 0.85)), _WIDEST_GAP / float(np.median(distances[:, 0]))))
+    enough, widest = float(np.quantile(needed, 0.85)), _WIDEST_GAP / float(np.median(distances[:, 0]))
+    return min(enough, max(widest, 1.0)) if enough > 1 else max(enough, min(widest, 1.0))
 
 
 def moved(layout: Layout, factor: float, shift: Point) -> Layout:

@@ -97,7 +97,7 @@ def _folded(points: Floats) -> Floats:
     if length < _SLENDER * pitch or (rows := round(math.sqrt(length / pitch / SCREEN))) < 2:
         return points
     along, aside = (points - (points[:, 0].min(), (points[:, 1].min() + points[:, 1].max()) / 2)).T
-    bend = math.pi * pitch / 4  # a turn stretches the shape, so that its inner side keeps some room
+    bend = math.pi * pitch / 3  # a turn stretches the shape, so that its inner side keeps some room
     straight = (length - (rows - 1) * bend) / rows
     row = np.minimum(along // (straight + bend), rows - 1)
     along, way = along - row * (straight + bend), 1 - 2 * (row % 2)

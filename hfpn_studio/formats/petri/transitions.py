@@ -59,6 +59,8 @@ def translate(dialect: Dialect, name: str, transition: Transition, function: str
         priority = dialect.read(transition.priority)
         if priority.op != "number" or priority.value % 1 or priority.value < 0:
             raise HfpnError(f"its priority is {transition.priority!r:.60}. Make it a whole number, 0 or more.")
+        if value.op == "number" and value.value < 0:
+            raise HfpnError(f"its weight is {value.value:g}. Make it 0 or more.")
         # Above the deterministic and scheduled ones, which have 0.
         return Translated(Process(name, "discrete", arcs=arcs, priority=priority.value + 1), timing, value)
     if transition.infinite_server and reactants:

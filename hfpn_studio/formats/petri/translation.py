@@ -29,9 +29,9 @@ _WEIGHTED = "The added subnet 'Choice by weight' draws among the immediate trans
 
 def project_of(*sources: Source) -> Project:
     nets, layouts, titles = [], {}, Dialect(Net())
+    if not (sources := tuple(source for source in sources if source.places or source.transitions)):
+        raise HfpnError("it has no places or transitions. Export it again from the tool that made it.")
     for source in sources:
-        if not source.places and not source.transitions:
-            raise HfpnError(f"net {source.name!r:.60} has no places or transitions. Export it again.")
         choices = _choices(source)
         if (len(source.places) + len(source.transitions)) * (1 + len(choices)) > MAX_ELEMENTS:
             raise HfpnError(f"it has over {MAX_ELEMENTS:,} nodes, counted in each value set. Split it.")
@@ -122,6 +122,8 @@ class _Translation:
             capacity = self._dialect.read(place.capacity.strip() or "0")
             if capacity.op != "number":
                 raise HfpnError(f"its capacity is {place.capacity!r:.60}. Make it a number.")
+            if not place.continuous and marking.op == "number" and marking.value >= 2**53:
+                raise HfpnError(f"it has {marking.value:g} tokens, and only 2^53 can be counted exactly. Use fewer.")
         entity = Entity(
             name,
             written(marking if place.continuous else truncated(marking)),

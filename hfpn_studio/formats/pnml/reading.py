@@ -20,8 +20,22 @@ from hfpn_studio.formats.petri.source import (
 from hfpn_studio.project import Point
 
 _COLOURED_TYPES = re.compile(r"symmetric|highlevel|hlpn|hlcore|colou?red", re.I)
-_COLOURED_TAGS = ("hlinitialMarking", "hlinscription", "namedsort")
-_UNREAD_TAGS = ("module", "instance", "shared-place", "shared-transition", "transportArc")
+_COLOURED = {
+    ".//hlinitialMarking": "high-level markings",
+    ".//hlinscription": "high-level inscriptions",
+    ".//namedsort": "sorts of tokens",
+    "feature[@isColored='true']": "TAPAAL's colours",
+}
+_UNREAD = {
+    "module": "modules",
+    ".//page/instance": "modules",
+    "shared-place": "places that are shared between components",
+    "shared-transition": "transitions that are shared between components",
+    ".//transportArc": "transport arcs",
+    ".//transition[@guard]": "guards on data",
+    ".//transition/delay": "firing intervals",
+    "feature[@isStochastic='true']": "TAPAAL's distributions of delays",
+}
 _ARC_TAGS = {"arc": "normal", "inputArc": "normal", "outputArc": "normal", "inhibitorArc": "inhibitor"}
 _ARC_TYPES: dict[str, EdgeKind] = {
     **dict.fromkeys(("normal", "regular", "timed"), "input"),
@@ -37,11 +51,10 @@ def nets_in(root: Element) -> list[Element]:
     for net in nets:
         if _COLOURED_TYPES.search(kind := net.get("type", "")):
             raise coloured(f"net {net.get('id')!r} is of the type {kind.rpartition('/')[2]!r}")
-    for tag in (*_COLOURED_TAGS, *_UNREAD_TAGS):
-        if root.find(f".//{tag}") is not None:
-            if tag in _COLOURED_TAGS:
-                raise coloured(f"it has <{tag}>")
-            raise HfpnError(f"it uses <{tag}>, which is not read. Export it as one flat place/transition net.")
+    if feature := next((own for path, own in _COLOURED.items() if root.find(path) is not None), None):
+        raise coloured(f"it has {feature}")
+    if feature := next((own for path, own in _UNREAD.items() if root.find(path) is not None), None):
+        raise HfpnError(f"it has {feature}, which are not read. Export it as one plain place/transition net.")
     if not nets:
         raise HfpnError("it holds no net. Export it again from the tool that made it.")
     return nets
@@ -137,11 +150,6 @@ class _Reader:
             source.notes.append((text, Graphic(graphic.page, corner or graphic.at)))
 
     def _timed(self, transition: Transition, own: Element) -> Transition:
-        if own.find("delay") is not None or own.get("distribution"):
-            raise HfpnError(
-                f"transition {transition.name!r:.60} has a firing interval or a distribution of delays, which is not "
-                "read. Export the net without times."
-            )
         if timed := _label(own, "timed"):
             transition.timing = "stochastic" if timed.lower() == "true" else "immediate"
             transition.function = self._formula(_label(own, "rate") or "1")

@@ -1,5 +1,7 @@
 """One of our own exports, opened again. Another tool may have edited the net and kept our block."""
 
+from collections import Counter
+
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.formats import hfpn
 from hfpn_studio.formats.petri.source import Source
@@ -16,11 +18,13 @@ def restored(block: str, seen: Source) -> Project:
     skeleton = skeleton_of(project.net)
     names = {key: name for name, key in skeleton.ids.items()}
     arcs = [(edge, (edge.place, edge.transition)[:: -1 if edge.kind == "output" else 1]) for edge in seen.edges]
-    weights = {ends: edge.weight or "1" if edge.kind in ("input", "output") else edge.kind for edge, ends in arcs}
-    written = {ends: str(weight) for ends, weight in skeleton.weights.items()}
+    weights = Counter(
+        (*ends, edge.weight or "1" if edge.kind in ("input", "output") else edge.kind) for edge, ends in arcs
+    )
+    weights.subtract((*ends, str(weight)) for ends, weight in skeleton.weights.items())
     changed = [
         *(f"node {key!r:.60}" for key in sorted(names.keys() ^ {*seen.places, *seen.transitions})),
-        *(f"the arc from {a!r:.60} to {b!r:.60}" for (a, b), _ in sorted(weights.items() ^ written.items())),
+        *(f"the arc from {a!r:.60} to {b!r:.60}" for (a, b, _), surplus in weights.items() if surplus),
         *(f"place {key!r:.60}" for key, own in seen.places.items() if not str(own.marking or "0").isdecimal()),
     ]
     if changed:

@@ -26,7 +26,7 @@ def skeleton_of(net: Net) -> Skeleton:
     processes = [process for process in net.processes.values() if process.kind != "generic"]
     ids = _ids([*entities, *(process.name for process in processes)])
     markings = {ids[name]: start.whole(entity.value, "markings", 0) for name, entity in entities.items()}
-    weights = {}
+    weights: dict[tuple[str, str], int] = {}
     for process in processes:
         for name, (taken, given) in _moves(net, process, start).items():
             weights |= {(ids[name], ids[process.name]): taken, (ids[process.name], ids[name]): given}

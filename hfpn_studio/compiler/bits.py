@@ -1,4 +1,4 @@
-"""Integer steps on the bits of a row, which is what a random generator needs in order to run inside a kernel."""
+"""What a kernel needs in order to make and use random numbers: steps on the bits of a row, and lists of rows."""
 
 from collections.abc import Callable, Iterable
 
@@ -10,6 +10,16 @@ Step = tuple[str, int]  # one of LLVM's integer instructions, or "xorshift", and
 def scrambled(value: Expr, steps: Iterable[Step]) -> Expr:
     """The double whose bits are those of `value` after the steps. It need not be a number."""
     return node("scramble", value, value=tuple(steps))
+
+
+def row_at(first: Expr, index: Expr) -> Expr:
+    """The row so far after `first`, to read or to assign. The index is that of lane 0, and nothing checks it."""
+    return node("row_at", first, index)
+
+
+def emit_row_at(instruction: Callable[[str], str], real: str, first: str, index: str) -> str:
+    offset = instruction(f"fptosi double {instruction(f'extractelement {real} {index}, i32 0')} to i64")
+    return instruction(f"getelementptr {real}, ptr {first}, i64 {offset}")
 
 
 def emit_steps(instruction: Callable[[str], str], real: str, whole: str, value: str, steps: Iterable[Step]) -> str:

@@ -11,7 +11,7 @@ from itertools import count, islice
 from typing import NamedTuple
 
 from hfpn_studio.compiler import elementary
-from hfpn_studio.compiler.bits import emit_steps
+from hfpn_studio.compiler.bits import emit_row_at, emit_steps
 from hfpn_studio.compiler.program import Assign, Program, Rows, Statement, When, expressions_in
 from hfpn_studio.expressions.tree import Expr, fold, postorder, rebuild, symbol
 
@@ -118,6 +118,9 @@ class _Function:
         return self.instruction(f"getelementptr double, ptr %w, i64 {rows.index[variable] * self.module.lanes}")
 
     def address(self, variable: Expr) -> str:
+        if variable.op == "row_at":
+            first, index = self.row(variable.args[0]), self.value(variable.args[1]).name
+            return emit_row_at(self.instruction, self.module.real, first, index)
         temporary = self.small and variable not in self.module.rows.index
         return self.local(variable) if temporary or variable in self.locals else self.row(variable)
 
@@ -222,7 +225,7 @@ class _Function:
         match op:
             case "number":
                 return _Value(self.constant(part.value))
-            case "symbol":
+            case "symbol" | "row_at":
                 return _Value(self.load(self.address(part)))
             case "scramble":
                 return _Value(emit_steps(self.instruction, real, self.module.whole, args[0].name, part.value))

@@ -13,14 +13,14 @@ from hfpn_studio.compiler.equations import Structure
 from hfpn_studio.compiler.program import Assign, Program, Statement, assign_all, symbols
 from hfpn_studio.expressions.tree import ONE, Expr, postorder, substitute, symbol
 from hfpn_studio.simulation.ssa.layout import WATCHED, WEIGHTS_VARY, Graph
-from hfpn_studio.simulation.ssa.programs import Writer, draw
+from hfpn_studio.simulation.ssa.programs import Writer
 
 _VALUE = symbol("shape_value")
 
 
 class GraphWriter(Writer):
     def __init__(self, structure: Structure) -> None:
-        super().__init__(structure)
+        super().__init__(structure, lanes=1)
         first = sum(len(jump.changes) for jump in self.scheduled)
         formulas: list[Statement] = assign_all(self.active[self.first_random :], self.propensities)
         for index in range(first, len(self.changes)):
@@ -43,8 +43,7 @@ class GraphWriter(Writer):
         self._slots = self.rows.add([_VALUE, *slots]) + 1
 
     def programs(self) -> dict[str, Program]:
-        shapes = {name: Program([Assign(_VALUE, shape)]) for shape, name in self._shapes.items()}
-        return shapes | {"look": Program(draw())}
+        return {name: Program([Assign(_VALUE, shape)]) for shape, name in self._shapes.items()}
 
     def graph(self) -> Graph:
         """After `compile`. Each thread needs its own `sums`."""

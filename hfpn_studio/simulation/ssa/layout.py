@@ -7,11 +7,10 @@ import numpy as np
 from hfpn_studio.arrays import Floats, Ints
 
 ROWS = (
-    "stream",  # the bits of the generator's state
-    "wait",  # the next firing's waiting time, at a propensity of 1
-    "pick",  # a uniform number that chooses its process
     "total",  # of the propensities
     "limit",  # the time that firings may not pass
+    "burst",  # the most firings in one call of the kernel
+    "fired",  # in this call
     "spent",  # firings so far, and the like of them for other work. It also numbers the draws
     "risky",  # the last process that fired with a weight other than 1
     "broken",  # whether that left a value which is not allowed
@@ -32,7 +31,8 @@ PLAN = np.dtype(
         (name, np.int64)
         for name in (
             *ROWS,
-            *("prepare", "look", "fire", "compare"),  # addresses of the kernels
+            *("prepare", "look", "fire", "compare", "draw"),  # addresses of the kernels
+            *("stream", "wait", "pick"),  # the first rows of `draws`
             *("switch", "was_switch", "switches"),  # first rows, and their count
             "relocates",  # one of the values below
             "patience",  # what a run may spend before its prospects are judged strictly

@@ -1,7 +1,6 @@
 """The native loop of a stochastic run. Each lane has its own time.
 
-A firing's two random numbers follow from the member's key and from how much it has `spent`. So a lane that
-rests at an output takes up the same wait again, and neither outputs nor other lanes change its course.
+A lane that rests at an output takes up the same wait again, so neither outputs nor other lanes change its course.
 """
 
 import math
@@ -12,8 +11,9 @@ from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.compiler.native import NO_DENORMALS, call, inlined, native, swap_float_mode, unsigned, with_lanes
 from hfpn_studio.simulation import jumps
 from hfpn_studio.simulation.members import load_defaults, load_members
-from hfpn_studio.simulation.randomness import GOLDEN, mix, seed_lane
+from hfpn_studio.simulation.randomness import mix, seed_lane
 from hfpn_studio.simulation.ssa import leaping, sparse
+from hfpn_studio.simulation.ssa.draws import AHEAD, draw
 from hfpn_studio.simulation.ssa.halts import FIRST_REVIEW, locate_edges, review
 from hfpn_studio.simulation.ssa.layout import AFTER_FIRINGS, AFTER_HALTS, Graph, Own
 from hfpn_studio.simulation.workspace import (
@@ -34,7 +34,6 @@ from hfpn_studio.simulation.workspace import (
 )
 
 _HALT_COST = 32  # in firings
-_LONGEST_BURST = 4096  # firings between two looks at the lanes
 
 
 @native
@@ -93,9 +92,9 @@ def run_members(
                     call(own.prepare, w, 1)
                 if graph is not None:
                     sparse.prepare(plan, table, graph, w)
-            for lane in range(lanes):
-                bits[own.stream, lane] = streams[lanes + lane] + GOLDEN * np.uint64(2 * int(w[own.spent, lane]))
-            call(own.look, w, 1)
+            draw(own, w, bits, streams[lanes:], 1)
+            if graph is None:
+                call(own.look, w, 1)
             if graph is not None:
                 w[own.total, 0] = graph.sums[1]
 
@@ -113,7 +112,7 @@ def run_members(
                         swap_float_mode(mode)
                         return -1 - lane
                     continue
-                room = min(w[own.review, lane] - w[own.spent, lane], _LONGEST_BURST)
+                room = min(w[own.review, lane] - w[own.spent, lane], AHEAD // lanes - 1)
                 if leaps is not None:
                     if w[own.spent, 0] >= w[own.exact_until, 0] and leaping.leap(
                         plan, own, table, graph, leaps, w, streams, times, recorded, out, first
@@ -131,8 +130,10 @@ def run_members(
                 repeats = 1
             if repeats and not unsettled:
                 burst = 1 if own.relocates == AFTER_FIRINGS else max(1, int(soonest))
+                draw(own, w, bits, streams[lanes:], burst)
                 if graph is None:
-                    call(own.fire, w, burst)
+                    fill_row(w, own.burst, burst)
+                    call(own.fire, w, burst + 1)
                 if graph is not None:
                     sparse.fire(plan, own, table, graph, w, burst)
         for lane in range(count):
@@ -147,7 +148,7 @@ def run_members(
 
 @inlined
 def _start(own: Own, w: Floats, streams: np.ndarray, seed: int, first: int, begin: float, most: float) -> None:
-    for row in range(own.stream, own.switch):
+    for row in range(own.total, own.halted + 1):
         fill_row(w, row, 0.0)
     for lane in range(w.shape[1]):
         seed_lane(streams, lane, seed, first + lane)

@@ -1,8 +1,8 @@
 """The kernels of an exact stochastic run, and those of the direct method (Gillespie 1977) across lanes.
 
-`prepare` evaluates all that random firings leave alone. `look` draws the next firing's two numbers and sums
-the propensities. `fire` makes that firing and draws for the next, with no branch: a lane that reaches its
-limit, or changes a condition, rests until the loop has seen to it.
+`prepare` evaluates all that random firings leave alone, and `look` sums the propensities. `fire` makes one firing
+in each lane, on copies of the states. When a lane reaches its limit or changes a condition, the copies are written
+back, and whatever it does for the rest of the call is ignored. So no firing waits for the test of the one before.
 """
 
 import math
@@ -11,40 +11,44 @@ from itertools import accumulate
 
 import numpy as np
 
-from hfpn_studio.compiler.bits import scrambled
+from hfpn_studio.compiler.bits import row_at
 from hfpn_studio.compiler.equations import Structure
 from hfpn_studio.compiler.kernels import Kernels
-from hfpn_studio.compiler.program import Assign, Hoister, Program, Statement, assign_all, greater, lesser, symbols
-from hfpn_studio.expressions.tree import ONE, TIME, ZERO, Expr, any_of, dependents, node, postorder, select, symbol
+from hfpn_studio.compiler.program import Assign, Hoister, Program, Statement, When, assign_all, greater, lesser, symbols
+from hfpn_studio.expressions.tree import (
+    ONE,
+    TIME,
+    ZERO,
+    Expr,
+    any_of,
+    dependents,
+    fold,
+    node,
+    postorder,
+    rebuild,
+    select,
+    symbol,
+)
 from hfpn_studio.simulation import workspace
 from hfpn_studio.simulation.programs import ATTENTION, NOW, GridWriter
-from hfpn_studio.simulation.randomness import GOLDEN, MIXING
 from hfpn_studio.simulation.ssa import layout
+from hfpn_studio.simulation.ssa.draws import add_draws, draw_kernel
 from hfpn_studio.simulation.ssa.propensities import shortened
 from hfpn_studio.simulation.ssa.timing import time_switches
 
-STREAM, WAIT, PICK, TOTAL, LIMIT, SPENT, RISKY, BROKEN, MOVED = (
-    symbol(f"own_{name}") for name in ("stream", "wait", "pick", "total", "limit", "spent", "risky", "broken", "moved")
+TOTAL, LIMIT, BURST, FIRED, SPENT, RISKY, BROKEN, MOVED = (
+    symbol(f"own_{name}") for name in ("total", "limit", "burst", "fired", "spent", "risky", "broken", "moved")
 )
-_HASH = [step for shift, factor in MIXING for step in (("xorshift", shift), ("mul", factor)) if step != ("mul", 1)]
-
-
-def _advanced(draws: int) -> Expr:
-    return scrambled(STREAM, [("add", draws * int(GOLDEN) % 2**64)])
-
-
-def draw() -> list[Statement]:
-    """The next two numbers of `simulation.randomness`, made from doubles between 1 and 2."""
-    first, second = (scrambled(_advanced(n), [*_HASH, ("lshr", 12), ("or", 1023 << 52)]) for n in (1, 2))
-    return assign_all((WAIT, PICK, STREAM), (-node("log", first - (1 - 2.0**-53)), second - 1, _advanced(2)))
 
 
 class Writer(GridWriter):
     """What the two ways of choosing a firing share. The rows are the grid's, so that events fire by the same code."""
 
-    def __init__(self, structure: Structure) -> None:
+    def __init__(self, structure: Structure, lanes: int) -> None:
         super().__init__(structure, signed=False)
+        self.lanes = lanes
         self.own = {name: self.rows.add([symbol(f"own_{name}")]) for name in layout.ROWS}
+        self.own |= add_draws(self.rows, lanes) | draw_kernel(lanes).addresses
         self.switches = time_switches(structure) or []
         self.switch, self.was_switch = (symbols(name, len(self.switches)) for name in ("own_switch", "own_was"))
         self.own |= {"switch": self.rows.add(self.switch), "was_switch": self.rows.add(self.was_switch)}
@@ -75,10 +79,10 @@ class Writer(GridWriter):
         moved = [Assign(MOVED, MOVED | (now < was) | (now > was)) for now, was in pairs]
         return [*assign_all(self.switch, self.switches), Assign(MOVED, ZERO), *moved]
 
-    def compile(self, programs: dict[str, Program], lanes: int, patience: float) -> None:
+    def compile(self, programs: dict[str, Program], patience: float) -> None:
         """Sets `kernels`, and the `plan`, `own_plan` and `table` that tell the native loops where things are."""
         shared = {"start": self.start(), "watch": self.watch(), "compare": self.compare()}
-        self.kernels = Kernels(programs | {name: Program(body) for name, body in shared.items()}, self.rows, lanes)
+        self.kernels = Kernels(programs | {name: Program(body) for name, body in shared.items()}, self.rows, self.lanes)
         self.places |= self.own | self.kernels.addresses | {"patience": int(patience)}
         integers: list[int] = []
         for name, entries in self.lists().items():
@@ -98,31 +102,33 @@ class DirectWriter(Writer):
         conditions = dependents([jump.active for jump in self.scheduled], self.moved)
         watched = zip(self.scheduled, self.was_active, strict=False)
         changed = any_of(node("!=", jump.active, was) for jump, was in watched if jump.active in conditions)
-        chosen = [PICK * summed[-1] < below for below in summed]
-        following, risky, broken = self._following(chosen)
+        wait, pick = (row_at(symbol(first), FIRED) for first in ("wait0", "pick0"))
+        following, broken = self._following([pick * summed[-1] < below for below in summed])
+        following[NOW] = NOW + wait / summed[-1]
+        copies = dict(zip(following, symbols("copy", len(following)), strict=True))
+        self.rows.add(copies.values())
+        memo = dict(copies)
 
-        going, after = symbol("going"), symbols("after", len(following))
-        in_time = ((LIMIT - NOW) * summed[-1] > WAIT) & (summed[-1] < math.inf)
-        fire = [*assign_all(summed, sums), Assign(going, in_time & ~(changed | broken))]
+        def copied(tree: Expr) -> Expr:
+            return fold(tree, rebuild, memo)
+
+        going = (wait < (LIMIT - NOW) * summed[-1]) & (summed[-1] < math.inf) & (BURST > FIRED)
+        ends = copied(~going | changed | broken)
+        ends, ending, after = ends & (-math.inf < LIMIT), symbol("ending"), symbols("after", len(following))
+        back = [Assign(ending, ends), *(Assign(x, select(ending, copy, x)) for x, copy in copies.items())]
+        back += assign_all((SPENT, LIMIT), (select(ending, SPENT + FIRED, SPENT), select(ending, -math.inf, LIMIT)))
+        fire = [*assign_all(summed, map(copied, sums)), When(ends, back, rare=True)]
         # Every weight is read before any state is written.
-        fire += assign_all(after, (select(going, value, x) for x, value in following.items()))
-        fire += assign_all(
-            (RISKY, NOW, SPENT, LIMIT),
-            (
-                select(going, risky, RISKY),
-                select(going, NOW + WAIT / summed[-1], NOW),
-                select(going, SPENT + 1, SPENT),
-                select(going, LIMIT, -math.inf),
-            ),
-        )
-        fire += assign_all(following, after)
-        look = [Assign(TOTAL, sums[-1]), Assign(BROKEN, broken)]
-        carried = [NOW, STREAM, WAIT, PICK, LIMIT, SPENT, *following]
-        programs = {"fire": Program(self.hoist(fire) + draw(), carried), "look": Program(self.hoist(look) + draw())}
+        fire += assign_all(after, map(copied, following.values())) + assign_all(copies.values(), after)
+        look = assign_all((TOTAL, BROKEN, FIRED, *copies.values()), (sums[-1], broken, 0, *copies))
+        programs = {
+            "fire": Program(self.hoist([*fire, Assign(FIRED, FIRED + 1)]), [FIRED, *copies.values()]),
+            "look": Program(self.hoist(look)),
+        }
         return programs | {"prepare": Program(self.hoist.setup)}
 
-    def _following(self, chosen: Sequence[Expr]) -> tuple[dict[Expr, Expr], Expr, Expr]:
-        """Each state after the firing, the new value of `risky`, and whether a state is now not allowed."""
+    def _following(self, chosen: Sequence[Expr]) -> tuple[dict[Expr, Expr], Expr]:
+        """Each state after the firing, `risky` among them, and whether a state is now not allowed."""
         states, count = self.structure.states, len(chosen)
         results = {x: [x] * count for x in self.moved}
         risky, weighted = [RISKY] * count, dict[Expr, None]()
@@ -139,7 +145,8 @@ class DirectWriter(Writer):
         broken = any_of(
             ~(node("abs", x) < math.inf) | (node("floor", x) < x if self.moved[x].whole else ZERO) for x in weighted
         )
-        return {x: _one_of(values, chosen) for x, values in results.items()}, _one_of(risky, chosen), broken
+        results |= {RISKY: risky} if weighted else {}
+        return {x: _one_of(values, chosen) for x, values in results.items()}, broken
 
 
 def _running_sums(terms: Sequence[Expr]) -> list[Expr]:

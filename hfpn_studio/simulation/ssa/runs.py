@@ -27,12 +27,14 @@ class StochasticNet:
 
     def __init__(self, structure: Structure, leaps: bool, lanes: int) -> None:
         processes = len(structure.random)
-        writer = (GraphWriter if leaps or processes > MOST_ACROSS_LANES else DirectWriter)(structure)
-        self.lanes = 1 if isinstance(writer, GraphWriter) else lanes
-        # About half a second's firings.
-        writer.compile(
-            writer.programs(), self.lanes, 4e6 if isinstance(writer, GraphWriter) else 8e8 / (16 + processes)
-        )
+        writer: GraphWriter | DirectWriter
+        if leaps or processes > MOST_ACROSS_LANES:
+            writer, patience = GraphWriter(structure), 4e6  # about half a second's firings
+        else:
+            # One run is faster in two lanes than in one, for which LLVM moves each comparison through a flag.
+            writer, patience = DirectWriter(structure, max(lanes, 2)), 8e8 / (16 + processes)
+        writer.compile(writer.programs(), patience)
+        self.lanes = writer.lanes
         self.graph = writer.graph() if isinstance(writer, GraphWriter) else None
         self.kernels, self.places = writer.kernels, writer.places
         self._plans = writer.plan, writer.own_plan, writer.table

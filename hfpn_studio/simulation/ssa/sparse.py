@@ -70,14 +70,13 @@ def fire_one(plan: Plan, table: Ints, graph: Graph, w: Floats, process: int) -> 
 def fire(plan: Plan, own: Own, table: Ints, graph: Graph, w: Floats, repeats: int) -> None:
     """As the kernel `fire` of a small net."""
     sums, leaves, one = graph.sums, unsigned(len(graph.sums) // 2), unsigned(1)
-    for _ in range(repeats):
-        total, wait = sums[1], w[own.wait, 0]
+    for fired in range(repeats):
+        total, wait = sums[1], w[unsigned(own.wait + fired), 0]
         if not (wait < (w[own.limit, 0] - w[NOW, 0]) * total and total < math.inf) or w[FAULT, 0] != 0:
             return
         w[NOW, 0] += wait / total
         w[own.spent, 0] += 1
-        point, node = w[own.pick, 0] * total, one
-        call(own.look, w, 1)
+        point, node = w[unsigned(own.pick + fired), 0] * total, one
         while node < leaves:
             node += node
             left = sums[node]

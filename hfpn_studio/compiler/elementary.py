@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 
 from hfpn_studio.compiler.program import fma, greater, lesser
-from hfpn_studio.expressions.tree import ONE, Expr, node, number, select
+from hfpn_studio.expressions.tree import ONE, ZERO, Expr, node, number, select
 
 # log 2 in two parts, the first short enough that its product with an exponent is exact.
 _LOG2_HIGH = math.ldexp(round(math.ldexp(math.log(2), 32)), -32)
@@ -36,14 +36,18 @@ def exp(x: Expr) -> Expr:
 
 def log(x: Expr) -> Expr:
     tiny = x < 2.0**-1000
-    normal = select(tiny, x * 2.0**100, x)
-    mantissa, exponent = node("mantissa", normal), node("exponent", normal) - select(tiny, 100, 0)
+    finite = log_of_normal(select(tiny, x * 2.0**100, x), select(tiny, 100, 0))
+    return select(x > 0, select(x < math.inf, finite, x), select(node("==", x, 0), -math.inf, math.nan))
+
+
+def log_of_normal(x: Expr, halvings: Expr = ZERO) -> Expr:
+    """log(x / 2^halvings), for an x that is positive, finite and not denormal."""
+    mantissa, exponent = node("mantissa", x), node("exponent", x) - halvings
     high = mantissa > math.sqrt(2)
     mantissa, exponent = select(high, mantissa * 0.5, mantissa), select(high, exponent + 1, exponent)
     s = (mantissa - 1) / (mantissa + 1)  # log m = 2 artanh s
     series = s * _polynomial(s * s, [2 / (2 * n + 1) for n in range(11)])
-    finite = fma(exponent, _LOG2_HIGH, fma(exponent, _LOG2_LOW, series))
-    return select(x > 0, select(x < math.inf, finite, x), select(node("==", x, 0), -math.inf, math.nan))
+    return fma(exponent, _LOG2_HIGH, fma(exponent, _LOG2_LOW, series))
 
 
 def _is_whole(x: Expr) -> Expr:

@@ -27,6 +27,7 @@ _KINDS = (0, 2, 0, 1)  # of the moves, in turn
 _ACCEPTANCE = 0.25
 _MIXED, _MIXED_AT_LAST = 0.3, 0.1  # the correlation with the points before the moves at which they stop
 _MOST_RUNGS = 2_000
+_PLAUSIBLE = 5.0  # the log-odds against a proposal, before its likelihood, up to which it is always run
 
 
 class Population(NamedTuple):
@@ -118,7 +119,17 @@ class Tempering:
                 proposal, odds = _differences(u, reach[1], noise, generator), np.zeros(here.shape)
             else:
                 proposal, odds = _stretched(u, log_likelihood, reach[2], noise, generator)
-            proposed, there = self._evaluate(proposal, int(rung), move), self._log_start(proposal)
+            there = self._log_start(proposal)
+            if self._target.random:
+                # Delayed acceptance (Christen and Fox 2005), which keeps the posterior exact. A random run costs
+                # as much as its rates are high, so a proposal far outside the prior is refused before it is run.
+                early = odds + there - here
+                early -= np.clip(early, -_PLAUSIBLE, _PLAUSIBLE)
+                tried, odds = -generator.standard_exponential(here.shape) < early, odds - early
+                proposed = np.full(here.shape, -np.inf)
+                proposed[tried] = self._target.log_likelihood(proposal[tried], (*self._key, int(rung), move))
+            else:
+                proposed = self._evaluate(proposal, int(rung), move)
             with np.errstate(invalid="ignore"):
                 odds = odds + temperature * (proposed - log_likelihood) + there - here
             taken: Mask = -generator.standard_exponential(here.shape) < odds

@@ -11,10 +11,11 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.compiler.bits import row_at, scrambled
+from hfpn_studio.compiler.elementary import log_of_normal
 from hfpn_studio.compiler.kernels import Kernels
 from hfpn_studio.compiler.native import LANES, call, inlined
 from hfpn_studio.compiler.program import Program, Rows, assign_all, symbols
-from hfpn_studio.expressions.tree import Expr, node, symbol
+from hfpn_studio.expressions.tree import Expr, symbol
 from hfpn_studio.simulation.randomness import GOLDEN, MIXING
 from hfpn_studio.simulation.ssa.layout import Own
 
@@ -41,7 +42,7 @@ def draw_kernel(lanes: int) -> Kernels:
 
     first, second = (scrambled(advanced(n), [*_HASH, ("lshr", 12), ("or", 1023 << 52)]) for n in (1, 2))  # 1 to 2
     targets = row_at(wait, count), row_at(pick, count), stream, count
-    values = -node("log", first - (1 - 2.0**-53)), second - 1, advanced(2 * LANES // lanes), count + 1
+    values = -log_of_normal(first - (1 - 2.0**-53)), second - 1, advanced(2 * LANES // lanes), count + 1
     return Kernels({"draw": Program(assign_all(targets, values), (stream, count))}, rows, LANES)
 
 

@@ -98,7 +98,8 @@ def run_members(
             if graph is not None:
                 w[own.total, 0] = graph.sums[1]
 
-            repeats, unsettled, opening, soonest = 0, False, False, math.inf
+            repeats, unsettled, opening = 0, False, False
+            room, soonest, latest = AHEAD // lanes - 1.0, math.inf, 0.0
             for lane in range(lanes):
                 w[own.limit, lane] = -math.inf
                 if w[own.output, lane] == len(times) or w[FAULT, lane] != 0:
@@ -112,7 +113,7 @@ def run_members(
                         swap_float_mode(mode)
                         return -1 - lane
                     continue
-                room = min(w[own.review, lane] - w[own.spent, lane], AHEAD // lanes - 1)
+                room = min(room, w[own.review, lane] - w[own.spent, lane])
                 if leaps is not None:
                     if w[own.spent, 0] >= w[own.exact_until, 0] and leaping.leap(
                         plan, own, table, graph, leaps, w, streams, times, recorded, out, first
@@ -126,10 +127,15 @@ def run_members(
                     w[own.halted, lane], unsettled = 1.0, True
                 elif w[own.output, lane] == len(times):
                     continue
-                soonest = min(soonest, room, 4 + (w[own.limit, lane] - w[NOW, lane]) * w[own.total, lane])
+                expected = max(0.0, (w[own.limit, lane] - w[NOW, lane]) * w[own.total, lane])
+                latest = max(latest, expected)
+                if w[own.limit, lane] < end:
+                    soonest = min(soonest, expected)
                 repeats = 1
             if repeats and not unsettled:
-                burst = 1 if own.relocates == AFTER_FIRINGS else max(1, int(soonest))
+                # Lanes may rest for about as long as it takes to see to them.
+                wanted = min(soonest + _HALT_COST, latest + 2.5 * math.sqrt(latest) + 2)
+                burst = 1 if own.relocates == AFTER_FIRINGS else max(1, int(min(room, wanted)))
                 draw(own, w, bits, streams[lanes:], burst)
                 if graph is None:
                     fill_row(w, own.burst, burst)

@@ -82,7 +82,7 @@ def simulate(
         raise HfpnError("The simulation was cancelled.")
     trajectory = Trajectory(engine, batch, outcome, is_ensemble)
     if not outcome.clean:
-        if not is_ensemble and outcome.faults[0]:
+        if (batch.asked or not is_ensemble) and outcome.faults.all():
             raise HfpnError(trajectory.failure(0))
         for message in trajectory.warnings if warn else ():
             warnings.warn(message, HfpnWarning, stacklevel=2)

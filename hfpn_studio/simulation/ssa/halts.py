@@ -42,7 +42,7 @@ def review(own: Own, w: Floats, lane: int, end: float, most: float) -> None:
     ahead = window * (reach - now) / (now - w[own.then_time, lane])
     if fall > 0:
         ahead = min(ahead, window * total / fall)
-    if spent >= most or spent + ahead > most * max(1.0, own.patience / spent) ** 2:
+    if spent >= most or spent + ahead > most * max(1.0, min(own.patience, most / 4) / spent) ** 2:
         fail(w, lane, TOO_MANY_STEPS, -1)
     w[own.then_spent, lane], w[own.then_time, lane], w[own.then_total, lane] = spent, now, total
     w[own.review, lane], w[own.halted, lane] = min(spent + min(spent, _LONGEST_WINDOW), most), 0.0

@@ -79,11 +79,11 @@ class Writer(GridWriter):
         moved = [Assign(MOVED, MOVED | (now < was) | (now > was)) for now, was in pairs]
         return [*assign_all(self.switch, self.switches), Assign(MOVED, ZERO), *moved]
 
-    def compile(self, programs: dict[str, Program], patience: float) -> None:
+    def compile(self, programs: dict[str, Program]) -> None:
         """Sets `kernels`, and the `plan`, `own_plan` and `table` that tell the native loops where things are."""
         shared = {"start": self.start(), "watch": self.watch(), "compare": self.compare()}
         self.kernels = Kernels(programs | {name: Program(body) for name, body in shared.items()}, self.rows, self.lanes)
-        self.places |= self.own | self.kernels.addresses | {"patience": int(patience)}
+        self.places |= self.own | self.kernels.addresses
         integers: list[int] = []
         for name, entries in self.lists().items():
             self.places[name] = len(integers)

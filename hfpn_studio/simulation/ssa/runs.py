@@ -8,34 +8,42 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
+from hfpn_studio.compiler.emitter import SMALL_PROGRAM
 from hfpn_studio.compiler.equations import Structure
+from hfpn_studio.compiler.program import expressions_in
 from hfpn_studio.errors import HfpnError
+from hfpn_studio.expressions.tree import postorder
 from hfpn_studio.simulation.ssa.graph import GraphWriter
 from hfpn_studio.simulation.ssa.leaping import Leaps
 from hfpn_studio.simulation.ssa.loop import run_members
-from hfpn_studio.simulation.ssa.programs import DirectWriter
+from hfpn_studio.simulation.ssa.programs import DirectWriter, Writer
 from hfpn_studio.simulation.ssa.reports import MOST_FIRINGS, runaway
 
 if TYPE_CHECKING:
     from hfpn_studio.simulation.engine import Batch, Engine
 
 MOST_ACROSS_LANES = 100  # random processes, beyond which a firing is cheaper by the graph than by a sweep
+_PATIENCE = 5e8  # nanoseconds, roughly. It is turned into firings, so that no clock decides a result
 
 
 class StochasticNet:
     """Whether it sweeps or follows the graph depends on the net alone, so an ensemble's size changes no member."""
 
     def __init__(self, structure: Structure, leaps: bool, lanes: int) -> None:
-        processes = len(structure.random)
-        writer: GraphWriter | DirectWriter
-        if leaps or processes > MOST_ACROSS_LANES:
-            writer, patience = GraphWriter(structure), 4e6  # about half a second's firings
+        # One run is faster in two lanes than in one, for which LLVM moves each comparison through a flag.
+        direct = None if leaps or len(structure.random) > MOST_ACROSS_LANES else DirectWriter(structure, max(lanes, 2))
+        programs = direct.programs() if direct else {}
+        self.graph = None
+        writer: Writer
+        if direct and sum(1 for _ in postorder(*expressions_in(programs["fire"].statements))) <= SMALL_PROGRAM:
+            (writer := direct).compile(programs)
+            nanoseconds = 5 + 0.6 * len(structure.random)
         else:
-            # One run is faster in two lanes than in one, for which LLVM moves each comparison through a flag.
-            writer, patience = DirectWriter(structure, max(lanes, 2)), 8e8 / (16 + processes)
-        writer.compile(writer.programs(), patience)
+            (writer := GraphWriter(structure)).compile(writer.programs())
+            self.graph = writer.graph()
+            nanoseconds = 50 + 20 * len(self.graph.affected) / len(structure.random)
+        writer.own_plan["patience"] = _PATIENCE / nanoseconds
         self.lanes = writer.lanes
-        self.graph = writer.graph() if isinstance(writer, GraphWriter) else None
         self.kernels, self.places = writer.kernels, writer.places
         self._plans = writer.plan, writer.own_plan, writer.table
 
@@ -47,17 +55,20 @@ class StochasticNet:
         queue = engine.queue_for(self)[0] if structure.events or structure.timed else None
         graph = self.graph and self.graph._replace(sums=self.graph.sums.copy())
         leaps = Leaps.sized(batch.leap, len(structure.random), len(structure.states)) if batch.leap else None
+
+        def attempt(all_or_none: bool) -> int:
+            return run_members(
+                *self._plans, w, w.view(np.uint64), queue, np.empty(2 * self.lanes + 1, np.uint64), graph, leaps,
+                equations.defaults, batch.rows, batch.columns, members, batch.seed, float(batch.begin),
+                float(batch.most_steps or MOST_FIRINGS), all_or_none, batch.times, batch.recorded, out, faults, stop,
+                (0,) * self.lanes,
+            )  # fmt: skip
+
         # Runs of one net without those that ran away would be a biased sample, and slow to come by.
-        alike = not batch.most_steps and len(batch.recorded) > 0 and (batch.columns.T[0] == batch.columns.T).all()
-        report = run_members(
-            *self._plans, w, w.view(np.uint64), queue, np.empty(2 * self.lanes + 1, np.uint64), graph, leaps,
-            equations.defaults, batch.rows, batch.columns, members, batch.seed, float(batch.begin),
-            float(batch.most_steps or MOST_FIRINGS), bool(alike), batch.times, batch.recorded, out, faults, stop,
-            (0,) * self.lanes,
-        )  # fmt: skip
-        if report < 0:
+        report = attempt(not batch.most_steps and bool((batch.columns[:, 0] == batch.columns[:, -1]).all()))
+        if report < 0 and (batch.columns == batch.columns[:, :1]).all():
             raise HfpnError(runaway(equations, batch, w[:, -1 - report], self.places))
-        return report
+        return attempt(False) if report < 0 else report
 
 
 compile_stochastic = lru_cache(maxsize=64)(StochasticNet)

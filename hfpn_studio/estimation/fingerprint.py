@@ -14,6 +14,8 @@ from hfpn_studio.records import record_fields
 if TYPE_CHECKING:
     from hfpn_studio.estimation.problem import Problem
 
+_ONLY_SHOWN = {"label", "unit", "role", "genes", "annotation", "constraint"}
+
 
 def marked_unknowns(problem: Problem) -> list[str]:
     """The unknowns that are the net's own. A start that has no prior belongs to its experiment."""
@@ -24,7 +26,7 @@ def fingerprint(problem: Problem, with_data: bool = True) -> str:
     """Covers all that a fit depends on, which is neither the labels nor the current values of its unknowns."""
     data, unknown, elements = problem.free_run.data, set(marked_unknowns(problem)), {}
     for element in problem.net:
-        ignored = {"label", "unit", "role", "genes"} | ({"value"} if element.name in unknown else set())
+        ignored = _ONLY_SHOWN | ({"value"} if element.name in unknown else set())
         if not isinstance(element, Note):
             elements[element.name] = {f: value for f, value in _canonical(element).items() if f not in ignored}
     conditions = [

@@ -20,8 +20,8 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
 }  # fmt: skip
 
 
-def evaluate(tree: Expr, lookup: Callable[[str], ArrayLike]) -> Floats:
-    """The value of a tree whose calls are resolved. The values of its symbols broadcast."""
+def evaluate(tree: Expr, lookup: Callable[[str], ArrayLike], memo: dict[Expr, Floats] | None = None) -> Floats:
+    """The value of a tree whose calls are resolved. The values of its symbols broadcast. `memo` keeps earlier work."""
 
     def visit(part: Expr, args: list[Floats]) -> Floats:
         if part.op == "number":
@@ -30,4 +30,4 @@ def evaluate(tree: Expr, lookup: Callable[[str], ArrayLike]) -> Floats:
         return np.asarray(value, dtype=np.float64)
 
     with np.errstate(all="ignore"):
-        return fold(tree, visit)
+        return fold(tree, visit, memo)

@@ -45,6 +45,8 @@ def literal(value: Any) -> str:
             if name == "Arc":
                 given, options = fields_of(value)
                 return call(name, [*given, *options.values()], {})
+            if name == "Annotation":
+                return call(name, *fields_of(value))
             named = msgspec.structs.asdict(value)
             return call(f"hs.{name}", [], {field: own for field, own in named.items() if own is not None})
     return repr(float(value)) if math.isfinite(value) else f'float("{float(value)}")'

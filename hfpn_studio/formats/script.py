@@ -113,8 +113,10 @@ class _Script:
         return self._define(stem, lambda name: call(f"{name} = {function}", given, options))
 
     def net(self, net: Net) -> Code:
-        fields = ("step", "time_unit", "description")
+        fields = ("step", "time_unit", "description", "annotation")
         about = {field: value for field in fields if (value := getattr(net, field)) not in (None, "")}
+        if any(getattr(own, "annotation", None) for own in (net, *net)):
+            self._classes.add("Annotation")
 
         def source(name: str) -> str:
             runs = ["\n".join(self._statement(name, element) for element in run) for _, run in groupby(net, type)]

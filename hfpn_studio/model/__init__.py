@@ -1,6 +1,7 @@
 """Nets: their elements, the meaning of their names, and their faults."""
 
 from hfpn_studio.model.elements import (
+    Annotation,
     Arc,
     ArcKey,
     Compartment,
@@ -22,6 +23,7 @@ from hfpn_studio.model.validation import Fault, find_faults, require_valid
 from hfpn_studio.model.waveforms import LightDark, Pulse, Tabulated
 
 __all__ = [
+    "Annotation",
     "Arc",
     "ArcKey",
     "Compartment",

@@ -12,7 +12,8 @@ from hfpn_studio.expressions.printer import to_text
 from hfpn_studio.model.elements import ArcKey, Compartment, Element, Entity, Formula, Note, Process, Quantity
 from hfpn_studio.model.net import Net
 
-_APART = {"name", "label", "unit", "role", "arcs", "assignments", "prior"}  # only shown, or compared in their own way
+# Only shown, or compared in their own way.
+_APART = {"name", "label", "unit", "role", "annotation", "constraint", "arcs", "assignments", "prior"}
 _FORMULAS = {"value", "rate", "formula", "delay", "priority", "condition"}
 _FIELDS = {
     "arguments": "list of arguments",
@@ -20,6 +21,7 @@ _FIELDS = {
     "evaluate_at": "moment of evaluation",
     "genes": "list of genes",
     "persistent": "setting 'persistent'",
+    "reaction": "setting 'reaction'",
     "true_before_start": "setting 'true before the start'",
 }
 _VALUES: dict[type, str] = {Entity: "initial value", Compartment: "size"}
@@ -37,7 +39,7 @@ class Difference(NamedTuple):
 def differences(base: Net, variant: Net) -> list[Difference]:
     """One for each element and arc that differs: the elements first, in the variant's order.
 
-    Labels, units, roles, notes, the spacing of formulas and the current values of unknowns do not count.
+    Labels, units, roles, notes, annotations, the spacing of formulas and the values of unknowns do not count.
     """
     old, new = ({e.name: e for e in net if not isinstance(e, Note)} for net in (base, variant))
     found = []

@@ -13,6 +13,18 @@ ProcessKind = Literal["continuous", "discrete", "stochastic", "generic"]
 ArcKind = Literal["input", "output", "activator", "inhibitor", "modifier"]
 
 
+class Annotation(Record, frozen=True):
+    """What an imported file says about an element or a net. No simulation or fit reads it.
+
+    `sbo` is a term of the Systems Biology Ontology. Each of the `terms` is a MIRIAM qualifier, such as
+    "bqbiol:is", with the addresses of the database entries that it relates to.
+    """
+
+    sbo: str = ""
+    terms: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    notes: str = ""
+
+
 class Element(Record, frozen=True):
     """Anything with a name. The name is free text and unique in its net; `label` is drawn in its place."""
 
@@ -43,6 +55,7 @@ class Entity(Element, frozen=True):
     genes: tuple[str, ...] = ()
     unit: str = ""
     label: str = ""
+    annotation: Annotation | None = None
 
 
 class Parameter(Element, frozen=True):
@@ -53,6 +66,7 @@ class Parameter(Element, frozen=True):
     rate: Formula | None = None
     unit: str = ""
     label: str = ""
+    annotation: Annotation | None = None
 
 
 class Compartment(Element, frozen=True):
@@ -63,15 +77,18 @@ class Compartment(Element, frozen=True):
     rate: Formula | None = None
     unit: str = ""
     label: str = ""
+    annotation: Annotation | None = None
 
 
 class Derived(Element, frozen=True):
-    """A named formula that holds at all times."""
+    """A named formula that holds at all times. A `constraint` is a condition under which the model is valid."""
 
     formula: Formula
     compartment: str | None = None
     unit: str = ""
     label: str = ""
+    annotation: Annotation | None = None
+    constraint: bool = False
 
 
 class Function(Element, frozen=True):
@@ -79,6 +96,7 @@ class Function(Element, frozen=True):
 
     arguments: tuple[str, ...]
     formula: Formula
+    annotation: Annotation | None = None
 
 
 class Signal(Element, frozen=True):
@@ -87,6 +105,7 @@ class Signal(Element, frozen=True):
     waveform: Waveform
     unit: str = ""
     label: str = ""
+    annotation: Annotation | None = None
 
 
 class Note(Element, frozen=True):
@@ -132,6 +151,7 @@ class Process(Element, frozen=True):
     evaluate_at: Literal["trigger", "firing"] = "trigger"
     label: str = ""
     reaction: bool = False
+    annotation: Annotation | None = None
 
     def formulas(self) -> list[tuple[str, Formula]]:
         """Each formula, with the words that a message uses for it."""

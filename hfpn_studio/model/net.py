@@ -13,6 +13,7 @@ from hfpn_studio.errors import HfpnError, did_you_mean
 from hfpn_studio.expressions import identifier, parse
 from hfpn_studio.expressions.functions import BUILTINS, CONSTANTS
 from hfpn_studio.model.elements import (
+    Annotation,
     Compartment,
     Derived,
     Element,
@@ -44,7 +45,13 @@ class Net:
     """
 
     def __init__(
-        self, name: str = "net", *, step: float | None = None, time_unit: str = "", description: str = ""
+        self,
+        name: str = "net",
+        *,
+        step: float | None = None,
+        time_unit: str = "",
+        description: str = "",
+        annotation: Annotation | None = None,
     ) -> None:
         self.revision = 0  # counts every edit
         self.structure_revision = 0  # counts those that did more than replace one value by another
@@ -52,11 +59,12 @@ class Net:
         self.step = step
         self.time_unit = time_unit
         self.description = description
+        self.annotation = annotation
         self._elements: dict[str, Element] = {}  # by identifier
 
     def __setattr__(self, field: str, value: object) -> None:
         super().__setattr__(field, value)
-        if field in ("name", "step", "time_unit", "description"):
+        if field in ("name", "step", "time_unit", "description", "annotation"):
             self.revision += 1
 
     def add_entity(
@@ -85,8 +93,8 @@ class Net:
     def add_derived(self, name: str, formula: Formula, **fields: Any) -> Derived:
         return self._add(Derived, name, formula=formula, **fields)
 
-    def add_function(self, name: str, arguments: Sequence[str], formula: Formula) -> Function:
-        return self._add(Function, name, arguments=arguments, formula=formula)
+    def add_function(self, name: str, arguments: Sequence[str], formula: Formula, **fields: Any) -> Function:
+        return self._add(Function, name, arguments=arguments, formula=formula, **fields)
 
     def add_signal(self, name: str, waveform: Waveform, **fields: Any) -> Signal:
         return self._add(Signal, name, waveform=waveform, **fields)
@@ -213,6 +221,8 @@ class Net:
 
     def __getitem__(self, name: str) -> Element:
         element = self.find(name)
+        if element is None and name == "time" and getattr(self.find("time_"), "label", "") == name:
+            return self["time_"]  # an imported id, which formulas cannot spell as it is
         if element is None:
             hint = did_you_mean(name, (element.name for element in self)) or " Check the spelling."
             raise HfpnError(f"Net {self.name!r} has nothing named {name!r}.{hint}")
@@ -248,12 +258,12 @@ class Net:
     def copy(self, name: str | None = None) -> Net:
         """An independent net with the same elements."""
         twin = Net(name or self.name, step=self.step, time_unit=self.time_unit, description=self.description)
-        twin._elements = dict(self._elements)
+        twin.annotation, twin._elements = self.annotation, dict(self._elements)
         return twin
 
     def same_as(self, other: Net) -> bool:
         """Whether the two would be saved alike."""
-        fields = ("name", "step", "time_unit", "description", "_elements")
+        fields = ("name", "step", "time_unit", "description", "annotation", "_elements")
         alike = all(getattr(self, field) == getattr(other, field) for field in fields)
         return alike and list(self._elements) == list(other._elements)
 

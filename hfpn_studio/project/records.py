@@ -16,7 +16,7 @@ from hfpn_studio.estimation.experiment import Conditions, Experiment, Settings
 from hfpn_studio.estimation.sampling.records import Sample
 from hfpn_studio.estimation.search import Search
 from hfpn_studio.model import Compartment, Derived, Element, Entity, Function, Net, Note, Parameter, Process, Signal
-from hfpn_studio.model.elements import ArcKey, ArcKind
+from hfpn_studio.model.elements import Annotation, ArcKey, ArcKind
 from hfpn_studio.records import Record
 from hfpn_studio.selection.records import Comparison
 
@@ -92,12 +92,13 @@ class SavedNet(Record, frozen=True):
     processes: tuple[Process, ...] = ()
     notes: tuple[Note, ...] = ()
     layout: Layout | None = None
+    annotation: Annotation | None = None
 
     @classmethod
     def of(cls, net: Net, layout: Layout | None = None) -> SavedNet:
         sections: dict[str, Any] = {name: tuple(net.all(kind).values()) for name, kind in SECTIONS.items()}
         step = None if net.step is None else float(net.step)
-        return cls(net.name, net.description, net.time_unit, step, **sections, layout=layout)
+        return cls(net.name, net.description, net.time_unit, step, **sections, layout=layout, annotation=net.annotation)
 
     @property
     def elements(self) -> list[Element]:
@@ -105,6 +106,7 @@ class SavedNet(Record, frozen=True):
 
     def restored(self) -> Net:
         net = Net(self.name, step=self.step, time_unit=self.time_unit, description=self.description)
+        net.annotation = self.annotation
         for element in self.elements:
             net.put(element)
         return net

@@ -2,13 +2,20 @@
 
 from pathlib import Path
 
-from hfpn_studio.formats.sbml.documents import opened
+from hfpn_studio.formats.sbml.composition import flatten
+from hfpn_studio.formats.sbml.documents import opened, require_kinetics
+from hfpn_studio.formats.sbml.durations import duration_of
+from hfpn_studio.formats.sbml.layouts import layout_of
 from hfpn_studio.formats.sbml.reading import net_of
 from hfpn_studio.project import Project
 
 
 def read(content: bytes, path: Path) -> Project:
     document = opened(content)
-    project = Project(net_of(document.getModel(), path.stem))
-    project.until = 100.0
+    flatten(document, path)
+    require_kinetics(model := document.getModel())
+    project = Project(net := net_of(model, path.stem))
+    if layout := layout_of(model, net):
+        project.layout = layout
+    project.until = duration_of(net)
     return project

@@ -37,9 +37,21 @@ def opened(content: bytes) -> libsbml.SBMLDocument:
     document = libsbml.readSBMLFromString(_text_of(content))
     _require_known_packages(document)
     require_no_errors(document, "it is not valid SBML")
-    if document.getModel() is None:
-        raise HfpnError("it holds no model. Export it again from the tool that made it.")
     return document
+
+
+def require_kinetics(model: libsbml.Model | None) -> None:
+    if model is None:
+        raise HfpnError("it holds no model. Export it again from the tool that made it.")
+    if (fluxes := model.getPlugin("fbc")) is None:
+        return
+    plugins = (reaction.getPlugin("fbc") for reaction in model.getListOfReactions())
+    is_bounded = any(own and (own.isSetLowerFluxBound() or own.isSetUpperFluxBound()) for own in plugins)
+    if is_bounded or fluxes.getNumObjectives() or fluxes.getNumFluxBounds():
+        raise HfpnError(
+            "it is a flux balance model, with bounds or objectives of the SBML package 'fbc', and those cannot be "
+            "run here. Give its reactions rate laws in their place."
+        )
 
 
 def _text_of(content: bytes) -> str:

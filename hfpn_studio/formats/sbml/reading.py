@@ -9,9 +9,11 @@ import libsbml
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.expressions import Expr, identifier, number, symbol
 from hfpn_studio.expressions.tree import ONE, ZERO, node, total
+from hfpn_studio.formats.sbml.annotations import annotation_of, biology_of, credit_of, text_of
 from hfpn_studio.formats.sbml.events import events_of
 from hfpn_studio.formats.sbml.rules import Rules
 from hfpn_studio.formats.sbml.symbols import Symbols, about, arguments_of, formula_of, references_of, title_of
+from hfpn_studio.formats.sbml.units import UnitLabels
 from hfpn_studio.model import (
     Arc,
     Compartment,
@@ -42,6 +44,7 @@ class _Reader:
     def __init__(self, model: libsbml.Model) -> None:
         self.model, self.symbols = model, Symbols(model)
         self.rules = Rules(model, self.symbols)
+        self.units = UnitLabels(model)
         self.elements: list[Element] = []
         self.remarks: dict[str, list[str]] = defaultdict(list)  # each with the ids that it is about
         self.fluxes: dict[str, list[Expr]] = defaultdict(list)  # of amounts, by species
@@ -55,6 +58,7 @@ class _Reader:
             (self.species, model.getListOfSpecies()),
             (self.function, model.getListOfFunctionDefinitions()),
             (self.reaction, model.getListOfReactions()),
+            (self.constraint, model.getListOfConstraints()),
         ):
             for part in parts:
                 with about(part):
@@ -68,6 +72,7 @@ class _Reader:
             if own != sid:
                 self.remarks["These ids mean something else in formulas, and were changed"].append(f"{sid} to {own}")
         net = Net(model.getName() or model.getId() or name, description=self.description())
+        net.time_unit, net.annotation = self.units.time, annotation_of(model, with_notes=False)
         for element in self.elements:
             net.put(element)
         return net
@@ -77,12 +82,14 @@ class _Reader:
         for remark, ids in self.remarks.items():
             more = f" and {len(ids) - _MOST_LISTED:,} more" if ids[_MOST_LISTED:] else ""
             paragraphs.append(f"{remark}: {', '.join(ids[:_MOST_LISTED])}{more}.")
-        return "\n\n".join(paragraphs)
+        return "\n\n".join(filter(None, [*paragraphs, text_of(self.model.getNotesString()), credit_of(self.model)]))
 
     def about(self, part: libsbml.SBase, name: str) -> dict[str, Any]:
         """The fields that are only shown."""
-        label = part.getName().strip() or (part.getId() if self.symbols.names.get(part.getId()) == name else "")
-        return {"label": "" if label == name else label}
+        sid = part.getId() if self.symbols.names.get(part.getId()) == name else ""
+        label = sid if sid == "time" else " ".join(part.getName().split()) or sid
+        fields = {"label": "" if label == name else label, "annotation": annotation_of(part)}
+        return fields | ({"unit": unit} if (unit := self.units.of(part)) else {})
 
     def quantity(self, kind: Any, part: libsbml.SBase, value: float | None, default: float) -> None:
         sid, rules = part.getId(), self.rules
@@ -90,14 +97,14 @@ class _Reader:
         if sid in rules.assigned:
             self.elements.append(Derived(name, formula_of(rules.assigned[sid]), **self.about(part, name)))
             return
-        start = rules.starts.get(sid) or self.given(part, value, default)
+        start = rules.starts.get(sid) or self.given(name, value, default)
         rate = formula_of(rules.rates[sid]) if sid in rules.rates else None
         self.elements.append(kind(name, formula_of(start), rate=rate, **self.about(part, name)))
 
-    def given(self, part: libsbml.SBase, value: float | None, default: float) -> Expr:
+    def given(self, name: str, value: float | None, default: float) -> Expr:
         if value is None:
             taken = "are undefined until you give one" if math.isnan(default) else f"were given {default:g}"
-            self.remarks[f"These have no value in the file, and {taken}"].append(part.getId())
+            self.remarks[f"These have no value in the file, and {taken}"].append(name)
         return self.symbols.number(default if value is None else value)
 
     def compartment(self, space: libsbml.Compartment) -> None:
@@ -126,7 +133,7 @@ class _Reader:
         elif species.isSetInitialConcentration():
             start = symbols.number(species.getInitialConcentration()) * size
         else:
-            start = self.given(species, species.getInitialAmount() if species.isSetInitialAmount() else None, 0.0)
+            start = self.given(name, species.getInitialAmount() if species.isSetInitialAmount() else None, 0.0)
         rate = rules.rates.get(sid)
         if rate is not None and sid in symbols.sized and space in rules.assigned and rules.varies(space):
             # The size may have no derivative, so the concentration is what is stored.
@@ -138,7 +145,7 @@ class _Reader:
         if rate is not None and sid in symbols.sized:
             rate = rate * size + symbols.value(sid) * rules.rates.get(space, ZERO)
         fields |= {"boundary": _is_fixed(species), "rate": None if rate is None else formula_of(rate)}
-        self.elements.append(Entity(name, formula_of(start), minimum=None, **fields))
+        self.elements.append(Entity(name, formula_of(start), minimum=None, **fields, **biology_of(species)))
 
     def function(self, function: libsbml.FunctionDefinition) -> None:
         if function.getBody() is None or self.symbols.is_inlined(function):
@@ -152,7 +159,19 @@ class _Reader:
                     spelled[own] += "_"
         body = self.symbols.tree(function.getBody(), {own: symbol(name) for own, name in spelled.items()})
         name = self.symbols.names[function.getId()]
-        self.elements.append(Function(name, tuple(spelled[own] for own in given), formula_of(body)))
+        self.elements.append(
+            Function(name, tuple(spelled[own] for own in given), formula_of(body), annotation_of(function))
+        )
+
+    def constraint(self, constraint: libsbml.Constraint) -> None:
+        if constraint.isSetMath():
+            name = self.symbols.fresh(constraint.getIdAttribute() or "constraint")
+            label = " ".join(text_of(constraint.getMessageString()).split())
+            formula = formula_of(self.symbols.tree(constraint.getMath()))
+            self.elements.append(
+                Derived(name, formula, label=label, annotation=annotation_of(constraint), constraint=True)
+            )
+            self.remarks["A run is valid only while these constraints are 1, and goes on if one is not"].append(name)
 
     def reaction(self, reaction: libsbml.Reaction) -> None:
         sid, symbols, law = reaction.getId(), self.symbols, reaction.getKineticLaw()
@@ -195,8 +214,8 @@ class _Reader:
 
     def local(self, reaction: str, parameter: libsbml.Parameter) -> Expr:
         name = self.symbols.fresh(f"{reaction}_{parameter.getId()}")
-        value = self.given(parameter, parameter.getValue() if parameter.isSetValue() else None, math.nan)
-        self.elements.append(Parameter(name, formula_of(value)))
+        value = self.given(name, parameter.getValue() if parameter.isSetValue() else None, math.nan)
+        self.elements.append(Parameter(name, formula_of(value), **self.about(parameter, name)))
         return symbol(name)
 
     def weight(self, reference: libsbml.SpeciesReference, species: libsbml.Species) -> Expr:

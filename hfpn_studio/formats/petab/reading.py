@@ -121,6 +121,8 @@ class _Reader:
 
     def _parameters(self) -> None:
         widened = []
+        for name in [name for name, own in self.net.quantities.items() if own.prior]:
+            self.net.edit(name, prior=None)  # a model of ours keeps its priors, and the table alone decides
         for name, row in self.files.parameters.items():
             prior, nominal = None, row.number("nominalValue") if "nominalValue" in row.cells else None
             if row.number("estimate") not in (0, 1):

@@ -281,7 +281,7 @@ class _Writer:
         stages = [*map(self._renamed, conditions.before), *[values] * (not at_rest)]
         wanted = title.removesuffix(" at steady state") if at_rest else title
         wanted = wanted if wanted[0].isalpha() else f"condition_{wanted}"
-        run: Cells = {"simulationConditionId": self._condition(wanted, stages[-1], title, own_row=True)}
+        run: Cells = {"simulationConditionId": self._condition(wanted, stages[-1], title, own_row=not at_rest)}
         if len(stages) > 1:
             run["preequilibrationConditionId"] = self._condition(f"before_{wanted}", stages[0], title, own_row=False)
         for point in np.flatnonzero(data.experiment[data.cell] == index).tolist():

@@ -53,9 +53,10 @@ def main() -> None:
         starts, ends = np.array([(complex(*at[a]), complex(*at[b])) for a, b in arcs]).T
         crossings = sum(int(cross(a, b, starts, ends).sum()) for a, b in zip(starts, ends, strict=True)) // 2
         width, height = np.ptp(list(at.values()), axis=0)
+        through = len(obstructions(at, arcs))
         print(
             f"| {net.name} | {len(at) - aliases} | {len(arcs)} | {aliases} | {crossings} "
-            f"| {len(obstructions(at, arcs))} | {abs(ends - starts).mean():.0f} | {width / height:.1f} | {seconds:.2f} |"
+            f"| {through} | {abs(ends - starts).mean():.0f} | {width / height:.1f} | {seconds:.2f} |"
         )
 
 

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 _ARC_LENGTH = 105.0
 _SMALL = 150  # nodes in a part whose shape is refined at length
-_LARGE = 5_000  # nodes; up to here the drawing is untangled, which takes quadratic time
 _MOST_TIES = 3
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
@@ -145,12 +144,11 @@ def _place_nodes(diagram: Diagram, sheet: Sheet, missing: list[str]) -> None:
         else:
             loose.append(shape)
     _shelve(sheet, [*loose, _table(alone, widths, order)] if alone else loose, widths)
-    if len(graph) <= _LARGE:
-        points, movable = np.array([sheet.positions[name] for name in graph]), [order[name] for name in missing]
-        points = untangled(points, np.array(list(widths.values())), arcs, movable, length)
-        for name in missing:
-            sheet.lift(name)
-            sheet.put(name, tuple(points[order[name]].tolist()))
+    points, movable = np.array([sheet.positions[name] for name in graph]), [order[name] for name in missing]
+    points = untangled(points, np.array(list(widths.values())), arcs, movable, length)
+    for name in missing:
+        sheet.lift(name)
+        sheet.put(name, tuple(points[order[name]].tolist()))
 
 
 def _for_a_screen(points: Floats, most: float) -> Floats:

@@ -82,13 +82,14 @@ def test_pipes_rates_servers_capacities_and_priorities(pnml):
         ('<transition id="u"><delay/></transition>', "firing intervals"),
         (arc("p", "t", 'inscription="[2,5]"'), "ages"),
         (arc("p", "t", 'type="stopwatch"'), "'stopwatch'"),
+        (labelled("transition", "u", timed="yes"), "'u' is 'yes'"),
         (arc("p", "p"), "must join a place and a transition"),
         ('<referencePlace id="r" ref="r"/>' + arc("r", "t"), "from 'r' to 't'"),
         (labelled("place", "t"), "two nodes have the id 't'"),
         (labelled("place", "q", initialMarking=-1), "'q'.*below its minimum"),
         (arc("p", "t", inscription="1,5"), "Transition 't'.*decimals"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_what_is_not_read_is_named(pnml, inside, words):
     with pytest.raises(hs.HfpnError, match=words):

@@ -151,6 +151,10 @@ class _Reader:
 
     def _timed(self, transition: Transition, own: Element) -> Transition:
         if timed := _label(own, "timed"):
+            if timed.lower() not in ("true", "false"):
+                raise HfpnError(
+                    f"'timed' of transition {transition.name!r:.60} is {timed!r:.60}. Make it true or false."
+                )
             transition.timing = "stochastic" if timed.lower() == "true" else "immediate"
             transition.function = self._formula(_label(own, "rate") or "1")
             transition.priority = _label(own, "priority") or "1"

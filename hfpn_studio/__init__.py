@@ -17,6 +17,7 @@ _HOMES = {
     "model": ("LightDark", "Net", "Pulse", "Tabulated"),
     "data": ("Table", "read_table"),
     "simulation.simulate": ("simulate",),
+    "simulation.steady": ("steady_state",),
     "simulation.trajectory": ("Trajectory",),
     "analysis.rhythms": ("settled_period",),
     "estimation.experiment": ("Experiment",),

@@ -42,7 +42,7 @@ def emit(programs: Mapping[str, Program], rows: Rows, lanes: int) -> str:
     return "\n".join([*module.shared.values(), *module.functions, '!0 = !{!"branch_weights", i32 1, i32 30}'])
 
 
-def _is_small(statements: Sequence[Statement], most: int) -> bool:
+def is_small(statements: Sequence[Statement], most: int) -> bool:
     return next(islice(postorder(*expressions_in(statements)), most, None), None) is None
 
 
@@ -56,7 +56,7 @@ class _Module:
         self.pieces = count()
 
     def kernel(self, name: str, program: Program) -> None:
-        small = _is_small(program.statements, SMALL_PROGRAM)
+        small = is_small(program.statements, SMALL_PROGRAM)
         function = _Function(self, small)
         carried = program.carried if small else ()
         for variable in carried:
@@ -147,7 +147,7 @@ class _Function:
         """Emit the statements as calls to short functions."""
         part = _Function(self.module, small=False)
         for statement in (short for long in statements for short in self.shortened(long)):
-            if isinstance(statement, When) and not _is_small(statement.body, PART_LENGTH):
+            if isinstance(statement, When) and not is_small(statement.body, PART_LENGTH):
                 part = self.call(part)
                 after = self.branch(statement)
                 self.outline(statement.body)
@@ -171,7 +171,7 @@ class _Function:
             return piece, 1
 
         tree = statement.value if isinstance(statement, Assign) else statement.condition
-        if _is_small([Assign(tree, tree)], PART_LENGTH):
+        if is_small([Assign(tree, tree)], PART_LENGTH):
             return [statement]
         rest = fold(tree, visit)[0]
         if isinstance(statement, Assign):

@@ -145,3 +145,85 @@ def root(typing: Any, value: Any) -> Any:
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f64"), args)
 
     return value(value), generate
+
+
+def _call(builder: Any, name: str, result: Any, args: Any) -> Any:
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+@intrinsic
+def magnitude(typing: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, f"llvm.fabs.v{LANES}f64", args[0].type, args)
+
+    return value(value), generate
+
+
+@intrinsic
+def fused(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """a · b + c of three numbers, rounded as it is in a vector."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, "llvm.fmuladd.f64", args[0].type, args)
+
+    return types.float64(types.float64, types.float64, types.float64), generate
+
+
+@intrinsic
+def lanes_less(typing: Any, a: Any, b: Any) -> Any:
+    """A bit for each lane in which a < b."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        less = builder.fcmp_ordered("<", *(_widen(builder, arg, LANES) for arg in args))
+        return builder.zext(builder.bitcast(less, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(_operand(a), _operand(b)), generate
+
+
+@intrinsic
+def highest(typing: Any, value: Any) -> Any:
+    """The highest of the lanes, in every lane. None may be NaN."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        found = args[0]
+        for stride in (1 << bit for bit in range(LANES.bit_length() - 1)):
+            order = ir.VectorType(ir.IntType(32), LANES)([lane ^ stride for lane in range(LANES)])
+            other = builder.shuffle_vector(found, found, order)
+            found = builder.select(builder.fcmp_ordered(">", found, other), found, other)
+        return found
+
+    return value(value), generate
+
+
+@intrinsic
+def first_lane(typing: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.extract_element(args[0], ir.IntType(32)(0))
+
+    return types.float64(value), generate
+
+
+_WHOLE = ir.VectorType(ir.IntType(64), LANES)
+
+
+@intrinsic
+def rough_log2(typing: Any, value: Any) -> Any:
+    """Of a value from 0 to ∞: exact at powers of 2, and straight between them."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.sub(builder.bitcast(args[0], _WHOLE), _WHOLE([1023 << 52] * LANES))
+        return builder.fmul(builder.sitofp(bits, args[0].type), args[0].type([2.0**-52] * LANES))
+
+    return value(value), generate
+
+
+@intrinsic
+def rough_exp2(typing: Any, value: Any) -> Any:
+    """The inverse of `rough_log2`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.fptosi(builder.fmul(args[0], args[0].type([2.0**52] * LANES)), _WHOLE)
+        return builder.bitcast(builder.add(bits, _WHOLE([1023 << 52] * LANES)), args[0].type)
+
+    return value(value), generate

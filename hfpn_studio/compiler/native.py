@@ -1,6 +1,7 @@
 """What Numba code needs in order to drive kernels."""
 
 import hashlib
+import math
 import platform
 from collections.abc import Callable
 from functools import cache
@@ -52,7 +53,7 @@ def _digest_of_native_sources() -> bytes:
 
 def aligned_zeros(*shape: int) -> Floats:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     padded = np.zeros(size + 8)
     skip = -padded.ctypes.data % 64 // 8
     return padded[skip : skip + size].reshape(shape)

@@ -1,28 +1,25 @@
-"""The native loop for runs with no step: the limit of the difference equations, by error control.
+"""The explicit solver, for members that slide along a bound or a threshold, or that fire at random too often.
 
 Each lane keeps its own time and step. Steps end exactly where a timed or random process fires, a change
 of a condition is located by halving, and outputs are interpolated, so they do not affect the steps.
 """
-
-import math
 
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.compiler.native import NO_DENORMALS, call, inner, native, swap_float_mode
 from hfpn_studio.simulation import jumps, step_control
-from hfpn_studio.simulation.members import load_defaults, load_members, start_jumps
+from hfpn_studio.simulation.members import finish_member, load_defaults, load_members, start_jumps
 from hfpn_studio.simulation.step_control import HAZARD_TOLERANCE, REVIEW_EVERY, resolution
 from hfpn_studio.simulation.workspace import (
     ATTENTION,
     CURSOR,
     DT,
     DUE,
-    FAULT,
     FLOWING,
+    HANDED_OVER,
     HAZARD,
     HAZARD_BEFORE,
-    NOT_FINITE,
     NOW,
     STEPS,
     TIME,
@@ -46,25 +43,37 @@ def run_adaptively(
     seed: int,
     begin: float,
     most_steps: int,
+    tolerances: tuple[float, float],
     times: Floats,
     recorded: Ints,
     out: Floats,
     faults: Ints,
     stop: Ints,
 ) -> int:
-    """As `run_on_grid`. Returns the most steps a member took. A failed lane keeps its last good marking."""
+    """As `run_on_grid`, for the members marked `HANDED_OVER`. Returns the most steps that one took.
+
+    A failed lane keeps its last good marking.
+    """
     plan, lanes, longest = plans[0], w.shape[1], 0
     span = max(times[-1] - begin, 1e-100)
     mode = swap_float_mode(NO_DENORMALS)
     for first in range(members[0], members[1], lanes):
         count = min(lanes, members[1] - first)
+        wanted = False
+        for lane in range(count):
+            wanted |= faults[first + lane] == HANDED_OVER
+        if not wanted:
+            continue
         for row in range(plan.x, len(w)):
             fill_row(w, row, 0.0)
         load_defaults(w, defaults)
         load_members(plan, w, rows, columns, first, 0.0)
         step_control.start(w, begin, span)
-        for lane in range(count, lanes):
-            w[CURSOR, lane] = len(times)
+        fill_row(w, plan.tolerances, tolerances[0])
+        fill_row(w, plan.tolerances + 1, tolerances[1])
+        for lane in range(lanes):
+            if lane >= count or faults[first + lane] != HANDED_OVER:
+                w[CURSOR, lane] = len(times)
         call(plan.watch, w, 1)
         if queue is not None:
             start_jumps(plan, table, w, queue, streams, seed, first)
@@ -104,13 +113,9 @@ def run_adaptively(
                 jumps.fire_all_due(plan, table, w, queue, streams, 0.0, stop)
                 _remember_switches(plan, w)
         for lane in range(count):
-            if w[FAULT, lane] == NOT_FINITE:
-                _record_up_to_failure(plan, w, times, recorded, out[:, :, first + lane], lane, span)
-            faults[first + lane] = w[FAULT, lane] if w[CURSOR, lane] < len(times) else 0
-            longest = max(longest, int(w[STEPS, lane]))
-            for k in range(int(w[CURSOR, lane]), len(times)):
-                for column in range(len(recorded)):
-                    out[k, column, first + lane] = math.nan
+            if faults[first + lane] == HANDED_OVER:
+                faults[first + lane] = finish_member(plan, w, times, recorded, out[:, :, first + lane], lane, span)
+                longest = max(longest, int(w[STEPS, lane]))
     swap_float_mode(mode)
     return longest
 
@@ -147,18 +152,5 @@ def _record(
                 bend = before + share * (slope + share * (value - before - slope))
                 value = min(max(bend, min(before, guide, value)), max(before, guide, value))
             out[k, column] = value
-        k += 1
-    w[CURSOR, lane] = k
-
-
-@inner
-def _record_up_to_failure(
-    plan: Plan, w: Floats, times: Floats, recorded: Ints, out: Floats, lane: int, span: float
-) -> None:
-    """A rate need not exist after the last output: sqrt(1 - time) can run until 1."""
-    k = int(w[CURSOR, lane])
-    while k < len(times) and times[k] <= w[NOW, lane] + 4 * resolution(times[k], span):
-        for column in range(len(recorded)):
-            out[k, column] = w[plan.x + recorded[column], lane]
         k += 1
     w[CURSOR, lane] = k

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,15 +16,20 @@ from hfpn_studio.runner import Runner
 from hfpn_studio.simulation.adaptive import run_adaptively
 from hfpn_studio.simulation.grid import run_on_grid
 from hfpn_studio.simulation.jumps import MAX_PENDING_EVENTS
+from hfpn_studio.simulation.ode.programs import ImplicitNet, compile_implicit
+from hfpn_studio.simulation.ode.runs import run_implicitly, workspace_of
 from hfpn_studio.simulation.programs import CompiledNet, compile_net
 from hfpn_studio.simulation.ssa.runs import StochasticNet, compile_stochastic
 from hfpn_studio.simulation.ssa.timing import stands_still
-from hfpn_studio.simulation.workspace import BAD_INPUT, BAD_START, NOT_FINITE
+from hfpn_studio.simulation.workspace import BAD_INPUT, BAD_START, HANDED_OVER, NOT_FINITE
 
 GO_ON = np.zeros(1, np.int64)
 _NO_STREAMS = np.zeros(0, np.uint64)
 _TASK_WORK = 4e7  # entities times steps in one task: some tens of milliseconds
 _ADAPTIVE_WORK = 1e9  # entities times steps, after which a run with no step gives up
+_EXPLICIT_RTOL = 1e-7
+
+Compiled = CompiledNet | ImplicitNet | StochasticNet
 
 
 class Batch(NamedTuple):
@@ -39,6 +45,9 @@ class Batch(NamedTuple):
     most_steps: int = 0  # for a run with no step, in place of the engine's own limit
     asked: str = ""  # the stochastic method that the user named, if any
     leap: float = 0.0  # the tolerance of stochastic leaps; 0 for exact firings
+    rtol: float | None = None
+    atol: float | None = None
+    rest: bool = False  # stop at a steady state, which is then the one output; see `simulation.steady`
 
 
 class Outcome(NamedTuple):
@@ -66,15 +75,31 @@ class Engine:
             widest = max((len(event.changes) for event in structure.events), default=0)
             self._queue_shape = (1 + MAX_PENDING_EVENTS * bool(structure.events), 2 + widest)
         self._stochastic = cache(partial(compile_stochastic, structure))
+        self._implicit = cache(partial(compile_implicit, structure))
         self._compiled: dict[tuple[bool, bool, int], CompiledNet] = {}
 
     @property
     def most_steps(self) -> int:
         return int(_ADAPTIVE_WORK / self._size)
 
+    @cached_property
+    def volumes(self) -> Floats:
+        """The size of each state's compartment at the start, or 1."""
+        equations = self.equations
+        homes = [getattr(equations.net[name], "compartment", None) for name in equations.state_names]
+        known = {home: equations.net[home].name for home in homes if home}
+        sizes = equations.starting_values({}, set(known.values()) & equations.input_index.keys())
+        found = np.array([sizes.get(known[home], 1.0) if home else 1.0 for home in homes])
+        return np.where(found > 0, found, 1.0)
+
+    def solver(self, batch: Batch, lanes: int) -> Compiled:
+        """What runs the batch, or at least starts on it."""
+        if batch.step is None and self.stands_still and not batch.rest:
+            return self._stochastic(batch.leap > 0, lanes)
+        return (batch.step is None and self._implicit(lanes)) or self.compiled(batch, lanes)
+
     def compiled(self, batch: Batch, lanes: int) -> CompiledNet:
-        if batch.step is None and self.stands_still:
-            return self._stochastic(batch.leap > 0, lanes)  # type: ignore[return-value]
+        """The kernels of the difference equations, for the grid or for the explicit solver."""
         signed = self._signed or (len(batch.rows) > 0 and bool(np.fmin.reduce(batch.columns, axis=None) < 0))
         key = (batch.step is None, signed, lanes)
         if key not in self._compiled:
@@ -95,7 +120,7 @@ class Engine:
     def run(self, batch: Batch, runner: Runner | None = None, *, lanes: int = LANES, stop: Ints = GO_ON) -> Outcome:
         """Run on the runner's threads, or with no runner on this one until `stop` is set."""
         members = batch.columns.shape[1]
-        compiled = self.compiled(batch, lanes)
+        compiled = self.solver(batch, lanes)
         # Members come last, in whole vectors, so that a vector is stored in one piece.
         out = np.empty((len(batch.times), len(batch.recorded), members + -members % lanes))
         faults = np.zeros(members, np.int64)
@@ -122,11 +147,13 @@ class Engine:
             _blank_failed(markings, faults, (BAD_START, BAD_INPUT, *[NOT_FINITE] * unseen))
         return Outcome(markings, faults, coarse, report if batch.step is None else 0, clean)
 
-    def workspace(self, compiled: CompiledNet) -> Floats:
+    def workspace(self, compiled: Compiled) -> Floats:
+        if isinstance(compiled, ImplicitNet):
+            return workspace_of(compiled)
         rows = compiled.kernels.rows
         return np.zeros((rows, 1)) if compiled.lanes == 1 else aligned_zeros(rows, compiled.lanes)
 
-    def queue_for(self, compiled: CompiledNet) -> tuple[Floats | None, np.ndarray]:
+    def queue_for(self, compiled: Compiled) -> tuple[Floats | None, np.ndarray]:
         """Room for each lane's pending events and its random stream, if anything in the net fires."""
         if self._queue_shape is None:
             return None, _NO_STREAMS
@@ -134,7 +161,7 @@ class Engine:
 
     def call(
         self,
-        compiled: CompiledNet,
+        compiled: Compiled,
         w: Floats,
         batch: Batch,
         members: tuple[int, int],
@@ -144,8 +171,33 @@ class Engine:
         stop: Ints = GO_ON,
         careful: bool = False,
     ) -> int:
+        """If `careful`, a member that fails is left in `w` as it was then, and none is handed to another solver."""
         if isinstance(compiled, StochasticNet):
             return compiled.run(self, w, batch, members, out, faults, stop)
+        if isinstance(compiled, ImplicitNet):
+            steps = run_implicitly(self, compiled, w, batch, members, out, faults, stop)
+            if careful or batch.rest or HANDED_OVER not in faults[members[0] : members[1]].tolist():
+                return steps
+            compiled = self.compiled(batch, compiled.lanes)
+            return max(
+                steps, self._step_through(compiled, self.workspace(compiled), batch, members, out, faults, coarse, stop)
+            )
+        if batch.step is None:
+            faults[members[0] : members[1]] = HANDED_OVER
+        return 0 if batch.rest else self._step_through(compiled, w, batch, members, out, faults, coarse, stop, careful)
+
+    def _step_through(
+        self,
+        compiled: CompiledNet,
+        w: Floats,
+        batch: Batch,
+        members: tuple[int, int],
+        out: Floats,
+        faults: Ints,
+        coarse: Ints,
+        stop: Ints,
+        careful: bool = False,
+    ) -> int:
         times, step, rows, columns, recorded, seed, begin, most_steps, *_ = batch
         queue, streams = self.queue_for(compiled)
         shared = (
@@ -162,7 +214,10 @@ class Engine:
             begin,
         )
         if step is None:
-            return run_adaptively(*shared, most_steps or self.most_steps, times, recorded, out, faults, stop)
+            tolerances = max(batch.rtol or _EXPLICIT_RTOL, 1e-10), math.inf if batch.atol is None else batch.atol
+            return run_adaptively(
+                *shared, most_steps or self.most_steps, tolerances, times, recorded, out, faults, stop
+            )
         return run_on_grid(*shared, step, times, recorded, out, faults, coarse, stop, careful, (0,) * compiled.lanes)
 
 

@@ -25,12 +25,16 @@ class _Wreck:
         self.equations, self.step = engine.equations, batch.step
         self.net, self.structure = self.equations.net, self.equations.structure
         self.batch, self.member = batch, member
-        compiled = engine.compiled(batch, lanes=1)
-        w, members = engine.workspace(compiled), batch.columns.shape[1]
+        members = batch.columns.shape[1]
         counts = np.zeros(members, np.int64), np.zeros(len(self.structure.flows), np.int64)
         unrecorded = batch._replace(recorded=batch.recorded[:0])
         out = np.empty((len(batch.times), 0, members))
-        engine.call(compiled, w, unrecorded, (member, member + 1), out, *counts, careful=True)
+        for choose in (engine.solver, engine.compiled):
+            compiled = choose(batch, 1)
+            w = engine.workspace(compiled)
+            engine.call(compiled, w, unrecorded, (member, member + 1), out, *counts, careful=True)
+            if counts[0][member] != ws.HANDED_OVER:
+                break
         self.w, self.places = w[:, 0], compiled.places
         self.time = self.w[ws.NOW] * (self.step or 1)
         self.culprit = int(self.w[ws.CULPRIT])

@@ -8,14 +8,17 @@ from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.compiler.native import call, inlined, inner, prefetch, unsigned
 from hfpn_studio.simulation import jumps
 from hfpn_studio.simulation.randomness import seed_lane
+from hfpn_studio.simulation.step_control import resolution
 from hfpn_studio.simulation.workspace import (
     ATTENTION,
     BAD_INPUT,
     BAD_START,
+    CURSOR,
     DT,
     FAULT,
     INPUTS,
     NOT_FINITE,
+    NOW,
     Plan,
     fail,
     fill_row,
@@ -71,3 +74,18 @@ def check_finite(plan: Plan, w: Floats, lane: int) -> None:
         finite &= abs(w[unsigned(plan.x + state), lane]) < math.inf
     if not finite:
         fail(w, lane, NOT_FINITE, -1)
+
+
+@inner
+def finish_member(plan: Plan, w: Floats, times: Floats, recorded: Ints, out: Floats, lane: int, span: float) -> int:
+    """Under error control: fill the outputs that a lane did not reach, and return its fault.
+
+    A rate need not exist after the last output: sqrt(1 - time) can run until 1.
+    """
+    fault = 0
+    for k in range(int(w[CURSOR, lane]), len(times)):
+        reached = w[FAULT, lane] == NOT_FINITE and times[k] <= w[NOW, lane] + 4 * resolution(times[k], span)
+        fault = 0 if reached else int(w[FAULT, lane])
+        for column in range(len(recorded)):
+            out[k, column] = w[plan.x + recorded[column], lane] if reached else math.nan
+    return fault

@@ -24,13 +24,13 @@ from hfpn_studio.compiler.program import (
     expressions_in,
     fma,
     greater,
+    lesser,
     symbols,
 )
 from hfpn_studio.expressions.tree import TIME, ZERO, Expr, any_of, node, postorder, select, symbol, total
 from hfpn_studio.simulation import workspace
-from hfpn_studio.simulation.switches import find_switches
+from hfpn_studio.simulation.switches import Switches
 
-TOLERANCE = 1e-7  # of one adaptive step, relative to each value
 _REGISTERS = 28  # of the 32 in AVX-512
 _HAZARD_ERROR = 1e-5  # of one adaptive step, in expected firings
 
@@ -64,33 +64,30 @@ class CompiledNet:
         }
         self.kernels = Kernels(programs, writer.rows, lanes)
         self.lanes = lanes
-        self.places = writer.places | self.kernels.addresses
-        integers: list[int] = []
-        for name, entries in writer.lists().items():
-            self.places[name] = len(integers)
-            integers += entries
-        self.table = np.array(integers, np.int64)
-        self.plan = np.array([tuple(self.places[name] for name in workspace.PLAN.names or ())], workspace.PLAN)
+        self.places, self.table, self.plan = writer.directory(self.kernels.addresses)
 
 
 compile_net = lru_cache(maxsize=64)(CompiledNet)
 
 
-def _accumulate(target: Expr, first: Expr, conditions: Sequence[Expr]) -> list[Statement]:
+def accumulate(target: Expr, first: Expr, conditions: Sequence[Expr]) -> list[Statement]:
     """Set `target` if `first` or any condition holds, in statements short enough to be cut apart."""
     groups = [any_of(conditions[i : i + 16]) for i in range(0, len(conditions), 16)] or [ZERO]
     return [Assign(target, first | groups[0]), *(Assign(target, target | group) for group in groups[1:])]
 
 
-class _Writer:
-    """What the grid and the adaptive kernels share."""
+class NetWriter:
+    """What the kernels of every method share."""
 
-    def __init__(self, structure: Structure, step: EulerStep, switches: int) -> None:
+    def __init__(self, structure: Structure, flowing: Sequence[int], switches: int) -> None:
         self.structure = structure
-        self.step = step
+        self.flowing = flowing
         self.rows = Rows([*map(symbol, workspace.CONTROL), *structure.inputs])
         counted = ("states", "events", "timed", "random", "flows")
-        self.places = {name: len(getattr(structure, name)) for name in counted} | {"switches": switches}
+        self.places = {name: len(getattr(structure, name)) for name in counted} | {
+            "switches": switches,
+            "tolerances": 0,
+        }
         self.changes = [change for jump in structure.jumps for change in jump.changes]
         states, jumps = len(structure.states), len(structure.jumps)
         self.x, self.before, self.slope = (self._block(name, states) for name in ("x", "before", "slope"))
@@ -104,15 +101,24 @@ class _Writer:
         self.take, self.give = (self._block(name, len(self.changes)) for name in ("take", "give"))
         self.coarse = self._block("coarse", len(structure.flows))
         self.first_random = jumps - len(structure.random)
-        self.carried = [NOW, TIME, *(self.x[index] for index in self.step.moved)]
+        self.carried = [NOW, TIME, *(self.x[index] for index in flowing)]
 
     def _block(self, name: str, count: int) -> list[Expr]:
         block = symbols(name, count)
         self.places[name] = self.rows.add(block)
         return block
 
+    def directory(self, addresses: dict[str, int]) -> tuple[dict[str, int], np.ndarray, np.ndarray]:
+        """Where things are: by name, the table of integers, and the plan."""
+        places, integers = self.places | addresses, list[int]()
+        for name, entries in self.lists().items():
+            places[name] = len(integers)
+            integers += entries
+        plan = np.array([tuple(places[name] for name in workspace.PLAN.names or ())], workspace.PLAN)
+        return places, np.array(integers, np.int64), plan
+
     def lists(self) -> dict[str, list[int]]:
-        jumps, moved = self.structure.jumps, set(self.step.moved)
+        jumps, moved = self.structure.jumps, set(self.flowing)
         return {
             "first_change": np.cumsum([0, *(len(jump.changes) for jump in jumps)]).tolist(),
             "flags": [
@@ -137,7 +143,7 @@ class _Writer:
         for x, _, lower, upper, whole in states:
             tests = [ZERO if lower is None else x < lower, ZERO if upper is None else x > upper]
             wrong.append(any_of([*tests, node("floor", x) < x if whole else ZERO, ~(node("abs", x) < math.inf)]))
-        return statements + _accumulate(ATTENTION, ZERO, wrong)
+        return statements + accumulate(ATTENTION, ZERO, wrong)
 
     def _jump_values(self) -> list[Statement]:
         jumps = self.structure.jumps
@@ -151,9 +157,10 @@ class _Writer:
         return [node("!=", self.active[index], self.was_active[index]) for index in indices]
 
 
-class GridWriter(_Writer):
+class GridWriter(NetWriter):
     def __init__(self, structure: Structure, signed: bool) -> None:
-        super().__init__(structure, EulerStep(structure, DT, signed), switches=0)
+        self.step = EulerStep(structure, DT, signed)
+        super().__init__(structure, self.step.moved, switches=0)
 
     def advance(self) -> list[Statement]:
         statements: list[Statement] = []
@@ -164,7 +171,7 @@ class GridWriter(_Writer):
                 fma(-DT, active, clock) for active, clock in zip(self.active[self.first_random :], clocks, strict=True)
             )
             statements += assign_all(clocks, spent) + assign_all(self.before, self.x)
-            statements += _accumulate(ATTENTION, ZERO, [~(clock >= 0) for clock in clocks])
+            statements += accumulate(ATTENTION, ZERO, [~(clock >= 0) for clock in clocks])
         return _timed([*statements, *self.step.statements(self._note_coarse), Assign(NOW, NOW + 1)])
 
     def _note_coarse(self, shortage: Shortage) -> list[Statement]:
@@ -172,7 +179,7 @@ class GridWriter(_Writer):
         return [Assign(self.coarse[flow], select(was, 1, self.coarse[flow])) for flow, was in cut.items()]
 
     def watch(self) -> list[Statement]:
-        changed = _accumulate(ATTENTION, NOW >= DUE, self._changed(range(self.first_random)))
+        changed = accumulate(ATTENTION, NOW >= DUE, self._changed(range(self.first_random)))
         return _timed([*self._jump_values(), *changed])
 
 
@@ -183,7 +190,7 @@ def _timed(statements: list[Statement]) -> list[Statement]:
     return statements
 
 
-class AdaptiveWriter(_Writer):
+class AdaptiveWriter(NetWriter):
     """The third-order strong-stability-preserving Runge-Kutta method in four stages, SSPRK(4,3).
 
     Its stages are Euler steps of half the size, mixed with positive weights, so it keeps every bound and
@@ -192,9 +199,12 @@ class AdaptiveWriter(_Writer):
     """
 
     def __init__(self, structure: Structure, signed: bool) -> None:
-        self.located, self.thresholds = find_switches(structure)
+        found = Switches(structure)
+        self.located, self.thresholds = [*found.timely, *found.conditions, *found.turns({})], found.thresholds
         switches = len(self.located) + len(self.thresholds)
-        super().__init__(structure, SlidingStep(structure, DT * 0.5, signed), switches)
+        self.step: EulerStep = SlidingStep(structure, DT * 0.5, signed)
+        super().__init__(structure, self.step.moved, switches)
+        self.rtol, self.atol = self._block("tolerances", 2)
         self.low, self.peak, self.leeway = (self._block(name, len(self.x)) for name in ("low", "peak", "leeway"))
         self.summit = self._block("summit", 1)[0]
 
@@ -230,8 +240,8 @@ class AdaptiveWriter(_Writer):
         the rounding of the net's highest value is let pass.
         """
         noise = select(DT <= SHORT_STEP, 1e-11, 1e-30) * self.summit
-        scale = node("abs", self.x[index]) + 1e-7 * self.peak[index] + noise
-        return TOLERANCE * scale + self.leeway[index] + 1e-300
+        floor = lesser(1e-7 * self.rtol * self.peak[index], self.atol)
+        return self.rtol * (node("abs", self.x[index]) + noise) + floor + self.leeway[index] + 1e-300
 
     def _note_bound(self, shortage: Shortage) -> list[Statement]:
         """A limited state may be left off its bound by a step's flow, which the error estimate cannot see.
@@ -257,7 +267,7 @@ class AdaptiveWriter(_Writer):
     def _note_switched(self) -> list[Statement]:
         were = self.was_active[len(self.was_active) - len(self.thresholds) :]
         changed = [node("!=", now, was) for now, was in zip(self.thresholds, were, strict=True)]
-        return _accumulate(SWITCHED, SWITCHED, changed)
+        return accumulate(SWITCHED, SWITCHED, changed)
 
     def watch(self) -> list[Statement]:
         jumps = len(self.structure.jumps)
@@ -266,6 +276,6 @@ class AdaptiveWriter(_Writer):
             *self._jump_values(),
             *assign_all(self.active[jumps:], [*self.located, *self.thresholds]),
             Assign(PROPENSITY, total(self.active[self.first_random : jumps])),
-            *_accumulate(ATTENTION, ZERO, self._changed([*range(self.first_random), *located])),
+            *accumulate(ATTENTION, ZERO, self._changed([*range(self.first_random), *located])),
             *self._note_switched(),
         ]

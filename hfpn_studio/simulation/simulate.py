@@ -28,6 +28,7 @@ from hfpn_studio.simulation.trajectory import Trajectory
 MAX_STEPS = 10**10
 MAX_RESULT_BYTES = 16 * 2**30
 DEFAULT_INTERVALS = 1000  # between the outputs of a run with `until` and no step
+_FINEST = 1e-14  # the rtol below which rounding takes over
 
 _NO_ROWS, _NO_COLUMNS = np.zeros(0, np.int64), np.zeros((0, 1))
 _engines: WeakKeyDictionary[Net, tuple[int, int, Engine]] = WeakKeyDictionary()
@@ -66,12 +67,14 @@ def simulate(
     engine = engine_for(with_jumps(net) if method in ssa.METHODS else net)
     step = _step(net, step, method)
     outputs = _output_times(until, times, step)
-    rows, columns, is_ensemble = _members(engine, values, runs)
+    rows, columns, is_ensemble = members_of(engine, values, runs)
     recorded = engine.every_state if record is None else _recorded(engine, record)
     members = columns.shape[1]
     _require_room(members * len(outputs) * len(recorded))
 
     batch = Batch(outputs, step, rows, columns, recorded, checked_seed(seed))
+    if rtol is not None or atol is not None:
+        batch = batch if method == "leap" else with_tolerances(batch, rtol, atol)
     batch = ssa.as_asked(engine, batch, str(method), rtol) if method in ssa.METHODS else batch
     if workers is not None:
         thread_count(workers)
@@ -116,6 +119,16 @@ def positive(name: str, value: object) -> float:
     if (number := as_finite(value)) is not None and number > 0:
         return number
     raise HfpnError(f"{name}={value!r} is not allowed. Give a finite number above 0.")
+
+
+def with_tolerances(batch: Batch, rtol: float | None, atol: float | None) -> Batch:
+    if batch.step is not None:
+        raise HfpnError("rtol= and atol= are for error control, and this run has a step. Add method='ode'.")
+    if rtol is not None and (rtol := positive("rtol", rtol)) >= 1:
+        raise HfpnError(f"rtol={rtol!r} is not allowed. Give a share below 1, such as 1e-6.")
+    if atol is not None:
+        atol = 0.0 if as_finite(atol) == 0 else positive("atol", atol)
+    return batch._replace(rtol=rtol and max(rtol, _FINEST), atol=atol or None)
 
 
 def _step(net: Net, step: float | None, method: str | None) -> float | None:
@@ -188,7 +201,7 @@ def _require_room(numbers: int) -> None:
         )
 
 
-def _members(engine: Engine, values: Mapping[str, ArrayLike] | None, runs: int | None) -> tuple[Ints, Floats, bool]:
+def members_of(engine: Engine, values: Mapping[str, ArrayLike] | None, runs: int | None) -> tuple[Ints, Floats, bool]:
     """The inputs that `values` replaces, their values (input, member), and whether that is an ensemble."""
     if values is None and runs is None:
         return _NO_ROWS, _NO_COLUMNS, False

@@ -8,16 +8,17 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from copy import copy
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
-from hfpn_studio.compiler.equations import Equations, State, Structure
+from hfpn_studio.compiler.equations import Change, Equations, Flow, State, Structure
 from hfpn_studio.compiler.euler import EulerStep, Report, Shortage
 from hfpn_studio.compiler.program import Assign, Statement
 from hfpn_studio.compiler.tangents import tangents_of, with_tangents
-from hfpn_studio.expressions.tree import Expr, node, select, symbol
+from hfpn_studio.expressions.tree import ONE, ZERO, Expr, node, select, symbol
 from hfpn_studio.simulation.engine import Batch, Engine
+from hfpn_studio.simulation.ode.programs import compile_implicit
 from hfpn_studio.simulation.programs import STAGE, AdaptiveWriter, CompiledNet, GridWriter
 
 _SLACK = 10.0  # how many times a state's tolerance its tangent has
@@ -43,6 +44,7 @@ class TangentEngine(Engine):
         doubled.state_names = equations.state_names * 2
         super().__init__(doubled)
         self.tangents, self._inputs = seeds | moving, inputs
+        self._implicit = cache(lambda lanes: compile_implicit(_with_flows(doubled.structure, self.tangents), lanes))
 
     def compiled(self, batch: Batch, lanes: int) -> CompiledNet:
         signed = self._signed or bool((batch.columns[batch.rows < self._inputs] < 0).any())
@@ -50,6 +52,14 @@ class TangentEngine(Engine):
         if key not in self._compiled:
             self._compiled[key] = _compile(self.equations.structure, tuple(self.tangents.items()), *key)
         return self._compiled[key]
+
+
+def _with_flows(structure: Structure, tangents: Mapping[Expr, Expr]) -> Structure:
+    """For the implicit solver, the tangents have flows of their own."""
+    gains = [(state, rate * (give - take)) for rate, changes in structure.flows for state, take, give in changes]
+    slopes = zip(gains, tangents_of((gain for _, gain in gains), tangents), strict=True)
+    added = (Flow(slope, (Change(len(structure.states) // 2 + state, ZERO, ONE),)) for (state, _), slope in slopes)
+    return structure._replace(flows=(*structure.flows, *added))
 
 
 class _TangentStep(EulerStep):
@@ -94,6 +104,7 @@ class _CompiledTangents(CompiledNet):
     def __init__(self, structure: Structure, tangents: Pairs, adaptive: bool, signed: bool, lanes: int) -> None:
         writer = (_AdaptiveTangentWriter if adaptive else GridWriter)(structure, signed)
         writer.step = _TangentStep(writer.step, dict(tangents))
+        writer.flowing = writer.step.moved
         writer.carried = [*writer.carried[:2], *(writer.x[index] for index in writer.step.moved)]
         self._compile(writer, lanes)
 

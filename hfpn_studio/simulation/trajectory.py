@@ -11,7 +11,7 @@ from hfpn_studio.expressions import Expr, evaluate, identifier
 from hfpn_studio.model import Formula, Net
 from hfpn_studio.simulation.engine import Batch, Engine, Outcome
 from hfpn_studio.simulation.failures import explain
-from hfpn_studio.simulation.programs import TOLERANCE
+from hfpn_studio.simulation.ode.runs import RTOL
 from hfpn_studio.simulation.ssa.reports import described
 
 
@@ -91,7 +91,7 @@ class Trajectory:
         """How the run was made, in words."""
         if self.step is not None:
             return f"difference equations with step {self.step:g}"
-        flows = f"error control (third order, tolerance {TOLERANCE:g}, {self._outcome.steps:,} steps)"
+        flows = f"error control (tolerance {self._batch.rtol or RTOL:g}, {self._outcome.steps:,} steps)"
         return described(self._engine, self._batch, flows)
 
     @property

@@ -46,6 +46,7 @@ INPUTS = len(CONTROL)
 
 # Why a member failed.
 NOT_FINITE, BAD_START, BAD_INPUT, ENDLESS_LOOP, BAD_JUMP, SPLIT_TOKEN, QUEUE_FULL, TOO_MANY_STEPS = range(1, 9)
+HANDED_OVER = -1  # no failure: the implicit solver leaves the member to the explicit one
 
 # Where the rest is. Jumps are numbered events first, then timed, then random processes.
 PLAN = np.dtype(
@@ -58,6 +59,7 @@ PLAN = np.dtype(
             *("active", "was_active"),  # by jump, and then by switch
             *("delay", "priority", "clock", "count"),  # by jump
             *("take", "give"),  # by change
+            "tolerances",  # rtol and atol, for the explicit solver
             "coarse",  # by flow: whether the step was too coarse for it
             *("first_change", "flags", "target", "kind"),  # where these lists start in the table of integers
         )

@@ -145,9 +145,16 @@ def test_robertsons_reaction():
     np.testing.assert_allclose([run[name] for name in "abc"], solved(slope, [1, 0, 0], run.times), rtol=1e-6)
 
 
-def test_extreme_stiffness_is_refused_early():
+def test_robertsons_reaction_to_the_end():
+    """The values are those of the Test Set for IVP Solvers (Mazzia and Magherini)."""
+    run = hs.simulate(robertson(), times=[1e11])
+    expected = [0.2083340149701255e-7, 0.8333360770334713e-13, 0.9999999791665050]
+    np.testing.assert_allclose([run[name][0] for name in "abc"], expected, rtol=1e-6)
+
+
+def test_a_hopeless_run_is_refused_early():
     with pytest.raises(hs.HfpnError, match=r"too many steps.*Shorten the run"):
-        hs.simulate(robertson(), until=4e10)
+        hs.simulate(rules(None, x=(1, "v"), v=(0, "-x")), until=1e10)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,95 @@
+"""Sparse LU factorisation, planned once for a pattern as a list of steps `target = start − a · b`.
+
+Pivots are taken from the diagonal in the order of Markowitz (1957), which keeps the fill small. The matrix is a
+Jacobian less a multiple of the identity that grows as the step shrinks, so a poor pivot only costs a shorter step.
+"""
+
+import heapq
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from hfpn_studio.compiler.program import fma
+from hfpn_studio.expressions.tree import ONE, ZERO, Expr, symbol
+
+MOST_STEPS = 400_000
+
+
+class TooDense(Exception):
+    """The factorisation would take more than `MOST_STEPS`."""
+
+
+class Step(NamedTuple):
+    """With no `a`, the target is −1 / `start`."""
+
+    target: Expr
+    start: Expr
+    a: Expr | None
+    b: Expr
+
+
+class Elimination:
+    """Of the matrix with these `entries`, less `shift` on the diagonal of the `unknowns`. It leaves the entries be."""
+
+    def __init__(self, unknowns: Sequence[int], entries: Mapping[tuple[int, int], Expr], shift: Expr) -> None:
+        self.steps: list[Step] = []
+        self._held = dict(entries)
+        self._pivots: list[tuple[int, list[int], list[int]]] = []  # each with the rows below and the columns after it
+        rows: dict[int, set[int]] = {index: set() for index in unknowns}
+        columns: dict[int, set[int]] = {index: set() for index in unknowns}
+        for i, j in entries:
+            if i != j:
+                rows[i].add(j)
+                columns[j].add(i)
+
+        def cost(index: int) -> tuple[int, int]:
+            return len(rows[index]) * len(columns[index]), index
+
+        for index in unknowns:
+            self._change(index, index, self._held.get((index, index), ZERO), shift, ONE)
+        waiting = sorted(map(cost, unknowns))
+        while waiting:
+            fill, k = heapq.heappop(waiting)
+            if k not in rows or (fill, k) != cost(k):
+                continue
+            if len(self.steps) + fill > MOST_STEPS:
+                raise TooDense
+            below, after = sorted(columns.pop(k)), sorted(rows.pop(k))
+            self._eliminate(k, below, after)
+            for others, lines, added in ((below, rows, after), (after, columns, below)):
+                for index in others:
+                    lines[index].update(added)
+                    lines[index] -= {index, k}
+            for index in {*below, *after}:
+                heapq.heappush(waiting, cost(index))
+
+    def _change(self, i: int, j: int, start: Expr, a: Expr | None, b: Expr) -> None:
+        self._held[i, j] = target = symbol(f"factor{i}_{j}")
+        self.steps.append(Step(target, start, a, b))
+
+    def _eliminate(self, k: int, below: list[int], after: list[int]) -> None:
+        held = self._held
+        self._pivots.append((k, below, after))
+        self._change(k, k, held[k, k], None, ONE)
+        for i in below:
+            self._change(i, k, ZERO, held[i, k], held[k, k])
+            for j in after:
+                self._change(i, j, held.get((i, j), ZERO), held[i, k], held[k, j])
+
+    def solution(self, x: Sequence[Expr], result: Sequence[Expr]) -> list[Step]:
+        """The steps that use up the right-hand side `x` to make the `result`. Each `a` is a part of the factors."""
+        held = self._held
+        steps = [Step(x[i], x[i], held[i, k], x[k]) for k, below, _ in self._pivots for i in below]
+        for k, _, after in reversed(self._pivots):
+            steps += [Step(x[k], x[k], held[k, j], result[j]) for j in after]
+            steps.append(Step(result[k], ZERO, held[k, k], x[k]))
+        return steps
+
+
+def unrolled(steps: Iterable[Step], known: Mapping[Expr, Expr]) -> dict[Expr, Expr]:
+    """The tree that each variable holds after the steps, from those that the `known` ones held before."""
+    trees = dict(known)
+    for target, *operands in steps:
+        start, a, b = (own and trees.get(own, own) for own in operands)
+        assert start is not None and b is not None
+        trees[target] = -1 / start if a is None else start - a * b if start is ZERO or b is ONE else fma(-a, b, start)
+    return trees

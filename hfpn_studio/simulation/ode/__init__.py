@@ -1,0 +1,1 @@
+"""Runs under error control by backward differentiation, which suits stiff nets and others alike."""

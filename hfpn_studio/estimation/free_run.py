@@ -15,7 +15,7 @@ from hfpn_studio.estimation.conditions import PerSample, place_of, with_formulas
 from hfpn_studio.estimation.experiment import Conditions, Settings
 from hfpn_studio.estimation.likelihood import Likelihood, Prediction, noise_of_each
 from hfpn_studio.estimation.measurements import Measurements
-from hfpn_studio.estimation.settling import Settler, at_rest
+from hfpn_studio.estimation.settling import Settler
 from hfpn_studio.estimation.trial_runs import TrialRuns
 from hfpn_studio.estimation.unknowns import Unknowns
 from hfpn_studio.expressions import Expr, evaluate, names_in
@@ -25,6 +25,7 @@ from hfpn_studio.model.inputs import with_inputs
 from hfpn_studio.model.knockouts import switch_of, with_switches
 from hfpn_studio.model.reactions import with_jumps
 from hfpn_studio.simulation.engine import GO_ON, Batch, Engine, Outcome
+from hfpn_studio.simulation.steady import steady_markings
 from hfpn_studio.simulation.trajectory import look_up
 
 TRIAL_STEPS = 10**6  # after which a search gives up on a run under error control
@@ -45,6 +46,7 @@ class Pace(NamedTuple):
     step: float | None
     stop: Ints = GO_ON
     most_steps: int = 0
+    rtol: float | None = None
 
 
 def mean_field(net: Net) -> Net:
@@ -146,7 +148,8 @@ class FreeRun:
         columns[: len(sources)] = values.columns[list(sources.values())]
         columns[len(sources) :] = np.array(list(fixed.values()))[:, None]
         rows = np.array([self.equations.input_index[name] for name in (*sources, *fixed)], np.int64)
-        return Batch(self.data.times[experiment], pace.step, rows, columns, self._recorded, most_steps=pace.most_steps)
+        times = self.data.times[experiment]
+        return Batch(times, pace.step, rows, columns, self._recorded, most_steps=pace.most_steps, rtol=pace.rtol)
 
     def carried_into(self, experiment: int, stage: int) -> Mask:
         """The states that a stage takes over from the rest before it."""
@@ -156,7 +159,7 @@ class FreeRun:
         batch, stages = self.stage_batch(experiment, 0, values, pace), self.stages[experiment]
         for stage in range(1, len(stages)):
             if (key := repr(stages[:stage])) not in rests:
-                rests[key] = at_rest(self.engine, batch, pace.stop)
+                rests[key] = steady_markings(self.engine, batch, pace.stop).markings[:, 0]
             batch, marking = self.stage_batch(experiment, stage, values, pace), rests[key].copy()
             for state in np.flatnonzero(~self.carried_into(experiment, stage)).tolist():
                 start = self.equations.structure.states[state].start

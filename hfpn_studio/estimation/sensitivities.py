@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from hfpn_studio.compiler.tangents import tangents_of
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.free_run import FreeRun, Pace
 from hfpn_studio.estimation.likelihood import Likelihood, Prediction, Score
+from hfpn_studio.estimation.ode_slopes import OdeSlopes
+from hfpn_studio.estimation.readout import Readout, Tangents
 from hfpn_studio.estimation.settling import Settler
 from hfpn_studio.expressions import Expr, names_in
 from hfpn_studio.expressions.tree import symbol
@@ -60,6 +62,33 @@ class Sensitivities:
 
         All are NaN in an experiment whose run fails.
         """
+        if pace.step is None and not (self.free_run.settles or self.free_run.has_jumps):
+            values, slopes = self._of_the_engine(z, pace)
+        elif self.free_run.per_sample.columns:
+            values, slopes = self._by_way_of_states(z, pace)
+        else:
+            values, slopes = self._along_paths(z, pace)
+        if len(values) == 1:
+            return Prediction(values[0], None), slopes[0], None
+        return Prediction(*values), slopes[0], slopes[1]
+
+    @cached_property
+    def _of_the_engine(self) -> OdeSlopes:
+        return OdeSlopes(self.free_run)
+
+    @cached_property
+    def _readout(self) -> Readout:
+        return Readout(self.free_run)
+
+    def _by_way_of_states(self, z: Floats, pace: Pace) -> tuple[Floats, Floats]:
+        free_run, runs = self.free_run, []
+        states = [free_run.equations.structure.states[state].symbol for state in self._readout.recorded]
+        for experiment in range(len(free_run.experiments)):
+            markings, slopes = (own.swapaxes(1, 2) for own in self.paths(experiment, z, pace, states))
+            runs.append(Tangents(markings, slopes, np.arange(z.shape[1])))
+        return self._readout(free_run.unknowns.theta(z), runs)
+
+    def _along_paths(self, z: Floats, pace: Pace) -> tuple[Floats, Floats]:
         free_run, data = self.free_run, self.free_run.data
         trees, kinds = [*free_run.observed, *(free_run.noise or ())], 1 if free_run.noise is None else 2
         values = np.empty((kinds, len(z), len(data.time)))
@@ -70,9 +99,7 @@ class Sensitivities:
             for kind in range(kinds):
                 rows = data.series_of[cells] + kind * len(data.series)
                 values[kind][:, cells], slopes[kind][:, cells] = (own[:, rows, moments] for own in found)
-        if kinds == 1:
-            return Prediction(values[0], None), slopes[0], None
-        return Prediction(*values), slopes[0], slopes[1]
+        return values, slopes
 
     def gradient(self, z: Floats, pace: Pace) -> tuple[Floats, Floats]:
         """The log-likelihood (member,) and its gradient (member, unknown). Where a run fails they are −∞ and 0.

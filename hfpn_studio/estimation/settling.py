@@ -26,12 +26,6 @@ _MOST_NUMBERS = 2**24  # in the windows held at once
 _CACHED = 16  # members judged at once, which is several times faster while their windows fit in the cache
 
 
-def at_rest(engine: Engine, batch: Batch, stop: Ints) -> Floats:
-    """The markings (member, state) at which runs from time 0 come to rest. NaN for one that never does."""
-    batch = batch._replace(times=np.array([1e7]), step=None, recorded=engine.every_state)
-    return engine.run(batch, stop=stop).markings[:, 0]
-
-
 class Settler:
     def __init__(self, engine: Engine, span: float) -> None:
         self._engine, self._span = engine, span

@@ -9,6 +9,8 @@ from hfpn_studio.editing.fields import Field, choice, flag, formula, stored, yes
 from hfpn_studio.editing.names import rename
 from hfpn_studio.editing.notation import (
     PRIORS,
+    annotation_from,
+    annotation_text,
     bound_from,
     flag_from,
     list_from,
@@ -76,6 +78,12 @@ COMPARTMENT = stored(
     "compartment", "Compartment", "In formulas, [name] is then its amount over the size of this compartment.",
     "choice", lambda text: text or None, blank="none", offers=lambda net: net.all(Compartment),
 )  # fmt: skip
+CONSTRAINT = flag("constraint", "Constraint", "The model is valid only while this formula is true.")
+ANNOTATION = stored(
+    "annotation", "Annotation",
+    "Goes out with SBML. A line may be an SBO term, a qualifier with an address (bqbiol:is https://…), or a note.",
+    "lines", annotation_from, annotation_text, blank="",
+)  # fmt: skip
 NOTE_TEXT = stored("text", "Text", "Shown on the drawing.", "lines", blank="")
 
 
@@ -98,6 +106,8 @@ PRIOR_SHAPE = Field(
 _PRIOR_NUMBERS = {
     "median": "The value is as likely to lie above this as below.",
     "mean": "The most likely value.",
+    "centre": "The most likely value.",
+    "scale": "The spread: the density falls by a factor of e over this distance.",
     "sigma": "The spread. For a log-normal prior, 1 means within about a factor of 7 of the median.",
     "lower": "The least possible value.",
     "upper": "The greatest possible value.",

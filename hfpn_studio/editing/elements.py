@@ -155,7 +155,7 @@ def _suited(entity: Entity, before: Entity) -> dict[str, Any]:
 
 def _completed(project: Project, process: Process, constant: float) -> Process:
     """With just the fields of its kind."""
-    bare = Process(process.name, process.kind, arcs=process.arcs, label=process.label)
+    bare = Process(process.name, process.kind, arcs=process.arcs, label=process.label, annotation=process.annotation)
     match process.kind:
         case "discrete":
             return replace(bare, delay=process.delay or 1.0, priority=process.priority)

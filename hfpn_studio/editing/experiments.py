@@ -25,8 +25,12 @@ def set_conditions(project: Project, index: int, **changes: Any) -> None:
     if "name" in changes and (changes["name"] or str(index + 1)) in others:
         raise HfpnError(f"Another experiment is named {changes['name']!r}. Choose another name.")
     own = old.conditions
-    if own.start == "initial" and not (own.values or own.stop or own.inputs):
+    if own.start == "initial" and not (own.values or own.stop or own.inputs or own.before):
         changes.setdefault("start", None)  # its first knockout gets the start that a script's would
+    if own.before and changes.get("start") in ("estimated", "settled"):
+        raise HfpnError(
+            "This experiment starts from a rest. To start it otherwise, remove what is under At rest before."
+        )
     project.experiments[index] = Experiment(old.data, **asdict(own) | changes)
 
 

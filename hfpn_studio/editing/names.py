@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import count
+from typing import TypeVar
 
 from msgspec.structs import asdict, replace
 
@@ -17,6 +18,8 @@ from hfpn_studio.model import Entity, Formula, Net, Parameter, Process, Signal
 from hfpn_studio.model.references import Renaming, mentioned_by
 from hfpn_studio.model.waveforms import Waveform
 from hfpn_studio.project import Layout, Project
+
+T = TypeVar("T")
 
 # What the editor calls things until the user names them. Names made from one follow when it is replaced.
 _PLACEHOLDER = re.compile(r"(?:X|Gene|S|P|E|process|signal)\d+")
@@ -44,12 +47,24 @@ def names_in_data(project: Project) -> set[str]:
     """The identifiers that the experiments and the settings refer to."""
     settings = project.settings
     noise = settings.noise.values() if isinstance(settings.noise, dict) else [settings.noise]
-    formulas = [text for text in (*(settings.observe or {}).values(), *noise) if isinstance(text, str)]
     conditions = [experiment.conditions for experiment in project.experiments]
-    names = [*formulas, *(name for own in conditions for name in (*own.values, *own.stop, *own.inputs))]
+    changes = [value for own in conditions for values in (own.values, *own.before) for value in values.values()]
+    changes += [sample[2] for own in conditions for samples in own.per_sample.values() for sample in samples]
+    formulas = [text for text in (*(settings.observe or {}).values(), *noise, *changes) if isinstance(text, str)]
+    names = [
+        *formulas,
+        *settings.guess,
+        *settings.start_priors,
+        *(name for own in conditions for name in changed_by(own)),
+    ]
     found = [mention for text in formulas for mention in mentions(text)]
     found += [mention for own in conditions for signal in _signals(own) for mention in mentioned_by(signal)]
     return {*map(identifier, names), *(mention.name for mention in found)}
+
+
+def changed_by(conditions: Conditions) -> list[str]:
+    earlier = (name for values in conditions.before for name in values)
+    return [*conditions.values, *conditions.stop, *conditions.inputs, *conditions.per_sample, *earlier]
 
 
 def _signals(conditions: Conditions) -> list[Signal]:
@@ -125,6 +140,12 @@ def _rename_in_data(project: Project, renaming: Renaming, net: Net) -> None:
     def target(formula: Formula) -> Formula:
         return renaming.name(formula) if isinstance(formula, str) and formula in net else renaming.formula(formula)
 
+    def keyed(members: Mapping[str, T]) -> dict[str, T]:
+        return {renaming.name(name): member for name, member in members.items()}
+
+    def changes(values: Mapping[str, Formula]) -> dict[str, Formula]:
+        return keyed({name: renaming.formula(value) for name, value in values.items()})
+
     if not renaming.names:
         return
     observe, noise = project.settings.observe, project.settings.noise
@@ -133,13 +154,28 @@ def _rename_in_data(project: Project, renaming: Renaming, net: Net) -> None:
     elif noise is not None:
         noise = renaming.formula(noise)
     observe = observe and {series: target(formula) for series, formula in observe.items()}
-    project.settings = replace(project.settings, observe=observe, noise=noise)
+    project.settings = replace(
+        project.settings,
+        observe=observe,
+        noise=noise,
+        guess=keyed(project.settings.guess),
+        start_priors=keyed(project.settings.start_priors),
+    )
     for index, experiment in enumerate(project.experiments):
         own = experiment.conditions
-        values = {renaming.name(name): value for name, value in own.values.items()}
         inputs = own.inputs | {signal.name: renaming.element(signal).waveform for signal in _signals(own)}
-        inputs = {renaming.name(name): given for name, given in inputs.items()}
-        own = replace(own, values=values, stop=tuple(map(renaming.name, own.stop)), inputs=inputs)
+        samples = {
+            name: tuple((time, replicate, renaming.formula(value)) for time, replicate, value in given)
+            for name, given in own.per_sample.items()
+        }
+        own = replace(
+            own,
+            values=changes(own.values),
+            stop=tuple(map(renaming.name, own.stop)),
+            inputs=keyed(inputs),
+            before=tuple(map(changes, own.before)),
+            per_sample=keyed(samples),
+        )
         project.experiments[index] = Experiment(experiment.data, **asdict(own))
 
 

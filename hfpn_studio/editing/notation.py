@@ -3,20 +3,17 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import get_args
 
 from msgspec.structs import astuple
 
 from hfpn_studio.editing.elements import formula_from
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.model import Formula
-from hfpn_studio.priors import LogNormal, LogUniform, PositiveNormal, Prior, Uniform
+from hfpn_studio.model.elements import Annotation
+from hfpn_studio.priors import BoundedLaplace, BoundedNormal, LogNormal, LogUniform, PositiveNormal, Prior, Uniform
 
-PRIORS: dict[str, type[Prior]] = {
-    "log-normal": LogNormal,
-    "positive-normal": PositiveNormal,
-    "uniform": Uniform,
-    "log-uniform": LogUniform,
-}
+PRIORS: dict[str, type[Prior]] = {str(kind.__struct_config__.tag): kind for kind in get_args(Prior)}
 _YES = {"yes", "y", "true", "1", "x", "on", "✓", "✔", "wahr", "ja", "vrai", "oui", "verdadero", "vero", "waar"}
 _NO = {"no", "n", "false", "0", "", "off", "falsch", "nein", "faux", "non", "falso", "onwaar"}
 _UNBOUNDED = {"", "none", "unbounded", "inf", "infinity", "∞"}
@@ -80,6 +77,25 @@ def list_text(items: tuple[str, ...]) -> str:
     return "; ".join(items) + ";" * (len(items) == 1) if any("," in item for item in items) else ", ".join(items)
 
 
+def annotation_text(annotation: Annotation | None) -> str:
+    own = annotation or Annotation()
+    terms = (f"{qualifier} {' '.join(addresses)}" for qualifier, addresses in own.terms)
+    return "\n".join(filter(None, (own.sbo, *terms, own.notes)))
+
+
+def annotation_from(text: str) -> Annotation | None:
+    sbo, terms, notes = "", [], []
+    for line in text.split("\n"):
+        first, *addresses = line.split() or [""]
+        if re.fullmatch(r"SBO:\d{7}", line.strip()):
+            sbo = first
+        elif addresses and re.fullmatch(r"bq(biol|model):\w+", first):
+            terms.append((first, tuple(addresses)))
+        else:
+            notes.append(line)
+    return Annotation(sbo, tuple(terms), "\n".join(notes)) if text.strip() else None
+
+
 def prior_text(prior: Prior | None) -> str:
     return "" if prior is None else f"{prior.__struct_config__.tag}({', '.join(map(written, astuple(prior)))})"
 
@@ -92,7 +108,7 @@ def prior_from(text: str, value: Formula) -> Prior | None:
         raise HfpnError(f"{text!r:.60} is not a prior. Write one such as log-normal(0.5, 1) or uniform(0, 10).")
     kind = PRIORS[choice_from(call[1], {word: word for word in PRIORS})]
     if not call[2]:
-        return _around(kind, value if isinstance(value, float) and value > 0 else 1.0)
+        return _around(kind, value if isinstance(value, float) and value else 1.0)
     fields, numbers = kind.__struct_fields__, {}
     for position, item in zip(fields, items := list_from(call[2]), strict=False):
         name, _, number = item.rpartition("=")
@@ -104,6 +120,16 @@ def prior_from(text: str, value: Formula) -> Prior | None:
 
 
 def _around(kind: type[Prior], value: float) -> Prior:
-    tenth, tenfold = (float(f"{value * factor:.3g}") for factor in (0.1, 10))
-    numbers = {LogNormal: (value, 1), PositiveNormal: (value, value), Uniform: (0, tenfold)}
-    return kind(*numbers.get(kind, (tenth, tenfold)))
+    """Only the priors that allow a negative value keep its sign."""
+    size = abs(value)
+    tenth, tenfold = (float(f"{size * factor:.3g}") for factor in (0.1, 10))
+    ends = (0, tenfold) if value > 0 else (-tenfold, tenfold)
+    numbers = {
+        LogNormal: (size, 1),
+        PositiveNormal: (size, size),
+        Uniform: ends,
+        LogUniform: (tenth, tenfold),
+        BoundedNormal: (value, size, *ends),
+        BoundedLaplace: (value, size, *ends),
+    }
+    return kind(*numbers.get(kind, (size, 1, tenth, tenfold)))

@@ -1,7 +1,7 @@
 """Deleting parts, with all that only they needed."""
 
-from collections.abc import Iterable
-from typing import get_args
+from collections.abc import Iterable, Mapping
+from typing import Any, get_args
 
 from msgspec.structs import asdict, replace
 
@@ -67,13 +67,18 @@ def with_processes(project: Project, parts: Iterable[Part]) -> list[Part]:
 
 
 def _drop_conditions(project: Project, gone: set[str]) -> None:
+    def kept(members: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: member for name, member in members.items() if identifier(name) not in gone}
+
     for index, experiment in enumerate(project.experiments):
         own = experiment.conditions
         left = replace(
             own,
-            values={name: value for name, value in own.values.items() if identifier(name) not in gone},
+            values=kept(own.values),
             stop=tuple(name for name in own.stop if identifier(name) not in gone),
-            inputs={name: given for name, given in own.inputs.items() if identifier(name) not in gone},
+            inputs=kept(own.inputs),
+            before=tuple(map(kept, own.before)),
+            per_sample=kept(own.per_sample),
         )
         if left != own:
             project.experiments[index] = Experiment(experiment.data, **asdict(left))

@@ -14,7 +14,7 @@ from hfpn_studio.data.cells import PASTED
 from hfpn_studio.data.matching import NameIndex
 from hfpn_studio.data.messages import Ask, TableError
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.experiment import Conditions, Experiment
+from hfpn_studio.estimation.experiment import LOGGED, Conditions, Experiment
 from hfpn_studio.estimation.measurements import Measurements, names_to_match
 from hfpn_studio.estimation.split_tables import unused_name
 from hfpn_studio.model import Formula, Net
@@ -78,6 +78,8 @@ def load_tables(
     """
     net, kept = project.net, project.experiments if add else []
     base = project.settings if add else project.settings.updated(observe=None, noise=None, origin=0.0, period=None)
+    if not add and isinstance(base.noise_model, dict):  # it was for the series that are replaced
+        base = base.updated(noise_model="normal")
     tables = {name: without_the_genome(table, pairs, project.nets) for name, table in tables.items()}
     for table in tables.values():
         if any(_is_version_of(table, experiment.data) for experiment in kept):
@@ -103,7 +105,7 @@ def load_tables(
     chosen, every = base.updated(**settings), [own.data for own in experiments]
     unit = net.time_unit or next(filter(None, (table.time_unit for table in every)), "")
     check_timing((table.in_time_unit(unit) for table in every), chosen.origin, chosen.period)
-    if chosen.noise_model == "lognormal":
+    if chosen.noise_model in LOGGED:
         _check_positive(tables.values(), chosen.observe or pairs)
     Measurements(net, every, chosen)  # refuses whatever else a fit would
     project.experiments, project.settings = experiments, chosen

@@ -10,7 +10,7 @@ from hfpn_studio.expressions import identifier, parse
 from hfpn_studio.expressions.tree import names_in, postorder
 from hfpn_studio.model import Entity, Net, Quantity
 from hfpn_studio.model.net import formulas_of
-from hfpn_studio.priors import LogNormal, PositiveNormal, Prior, Uniform
+from hfpn_studio.priors import BoundedNormal, LogNormal, PositiveNormal, Prior, Uniform
 from hfpn_studio.project import Project
 
 
@@ -20,8 +20,6 @@ def why_fixed(quantity: Quantity) -> str:
         return "It holds whole tokens, so it cannot be estimated."
     if isinstance(quantity.value, str):
         return "Its value follows from a formula. Estimate the values in that."
-    if quantity.value < 0:
-        return "Only positive values can be estimated. Move the minus sign into the formulas that use it."
     return ""
 
 
@@ -53,8 +51,10 @@ class _Priors:
     def default(self, quantity: Quantity) -> Prior:
         """Within a factor of five of the value, nine times in ten. A value of 0 borrows the size of its kin."""
         value, is_entity = _rounded(float(quantity.value)), isinstance(quantity, Entity)
-        if isinstance(quantity, Entity) and quantity.maximum is not None and quantity.maximum > 0:
-            return Uniform(max(quantity.minimum or 0.0, 0.0), quantity.maximum)
+        if isinstance(quantity, Entity) and quantity.maximum is not None and quantity.minimum is not None:
+            return Uniform(quantity.minimum, quantity.maximum)
+        if value < 0:
+            return BoundedNormal(value, -value, _rounded(10 * value), _rounded(-10 * value))
         if not value:
             return PositiveNormal(0.0, self._typical[is_entity])
         return LogNormal(value, 0.5 if identifier(quantity.name) in self._exponents else 1.0)

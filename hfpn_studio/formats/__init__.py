@@ -39,13 +39,17 @@ class Format(NamedTuple):
         return import_module(f"{__name__}.{self.module}")
 
 
+_OLDER_SNOOPY = (".spped", ".spept", ".spstochpn", ".spcontped", ".sphybrid")
+_COLOURED = (".colpn", ".colxpn", ".colspn", ".colcpn", ".colhpn", ".candl")
 OWN = Format("Project", "hfpn", (".hfpn",))  # the only one that holds all of a project
 FORMATS = (
     OWN,
     Format("SBML", "sbml", (".xml", ".sbml"), root="sbml"),
     Format("PEtab", "petab", (".yaml", ".yml")),
     Format("PNML", "pnml", (".pnml",), root="pnml"),
-    Format("Snoopy", "snoopy", (".pn", ".xpn", ".spn", ".cpn", ".hpn"), is_written=False, root="Snoopy"),
+    Format(
+        "Snoopy", "snoopy", (".pn", ".xpn", ".spn", ".cpn", ".hpn", *_OLDER_SNOOPY), is_written=False, root="Snoopy"
+    ),
     Format("ANDL", "andl", (".andl",), is_written=False),
     Format("LaTeX", "latex", (".tex",), is_read=False),
     Format("Python", "script", (".py",), is_read=False),
@@ -78,6 +82,8 @@ def decode(content: bytes, path: Path) -> Project:
 
 def _reader(content: bytes, suffix: str) -> Format:
     """Tools differ in the suffixes that they give to XML, so there the outermost element decides."""
+    if suffix in _COLOURED:
+        raise HfpnError("it is a coloured net, which cannot be run. Export it from Snoopy as an unfolded net.")
     if (own := READ.get(suffix)) is None:
         what = "is only an export, and" if suffix in WRITTEN else "is of no known format, and"
         raise HfpnError(f"a file with the suffix {suffix!r} {what} cannot be opened. Use {', '.join(READ)}.")

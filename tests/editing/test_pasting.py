@@ -4,8 +4,10 @@ import hfpn_studio as hs
 from hfpn_studio.editing.arrangement import complete_layouts
 from hfpn_studio.editing.cells import read_cells, read_points, write_cells
 from hfpn_studio.editing.listings import LISTINGS, sort_key
+from hfpn_studio.editing.notation import annotation_from, annotation_text
 from hfpn_studio.editing.pasting import Aim, paste_cells
 from hfpn_studio.model import Arc, find_faults
+from hfpn_studio.model.elements import Annotation
 
 ENTITIES, PROCESSES, PARAMETERS = LISTINGS[:3]
 
@@ -143,3 +145,8 @@ def test_points(text):
 def test_sorting_is_numeric_and_natural():
     texts = ["", "k10", "10", "K2", "-3", "9", "1e-05"]
     assert sorted(texts, key=lambda text: sort_key(text, True)) == ["-3", "1e-05", "9", "10", "K2", "k10", ""]
+
+
+def test_an_annotation_is_read_back_from_its_text():
+    own = Annotation("SBO:0000252", (("bqbiol:is", ("urn:a", "urn:b")),), "Two lines\n\nof notes.")
+    assert annotation_from(annotation_text(own)) == own and annotation_from(annotation_text(None)) is None

@@ -85,3 +85,18 @@ def test_what_the_data_name_is_renamed_in_rival_nets_too_and_nothing_else_is():
     rename(project, "k1", "speed")
     assert project.settings.observe == {"Per2": "per + 0 * Cry_mRNA"}
     assert "Cry mRNA" in project.nets[1] and "speed" not in project.nets[1]
+
+
+def test_a_new_name_reaches_the_rest_before_an_experiment_and_its_single_samples():
+    net = hs.Net()
+    for name in ("k", "dose", "load"):
+        net.add_parameter(name, 1.0, prior=hs.LogNormal(1.0) if name == "k" else None)
+    net.add_entity("x", 1.0)
+    net.add_process("turnover", rate="dose - k * x", outputs={"x": 1})
+    table = hs.Table.from_arrays([0, 1, 2], {"y": [1.0, 2.0, 2.5]})
+    experiment = hs.Experiment(table, {"dose": "3 * k"}, before={"dose": "k"}, per_sample={"load": [(1, 1, "2 * k")]})
+    project = hs.Project.of(hs.Problem(net, experiment, {"y": "load * x"}, noise=1.0, guess={"k": 2.0}))
+    before = project.problem().log_likelihood()
+    for name in ("k", "dose", "load"):
+        rename(project, name, f"{name}_new")
+    assert (project.problem().log_likelihood(), project.settings.guess) == (before, {"k_new": 2.0})

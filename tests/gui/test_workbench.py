@@ -272,3 +272,23 @@ def test_a_kill_during_a_run_leaves_the_file_and_the_runs_before_it(steps, tmp_p
     assert subprocess.run([sys.executable, "-c", _KILLED, file], env=environment, timeout=120).returncode == -9
     (recovery,) = recoverable()
     assert file.read_bytes() == before and not recovery.load().last_fit().stopped
+
+
+def test_an_imported_model_runs_by_each_engine_and_is_saved_beside_its_source(user, window, tmp_path):
+    net = hs.Net("decay")
+    net.add_entity("x", 50.0)
+    net.add_process("loss", rate="0.05 * x", inputs={"x": 1}, reaction=True)
+    hs.save(net, source := tmp_path / "model.xml")
+    before, live = source.read_bytes(), window.workspace.live
+    user.open(source)
+    assert live.run["x"] == pytest.approx(50 * np.exp(-0.05 * live.run.times), rel=1e-4, abs=1e-6)
+    live.engines["ssa"].trigger()
+    user.wait()
+    assert (live.run["x"] % 1 == 0).all() and live.run["x"][-1] < 50 and "random run" in live.results.banner.text()
+    user.will_answer(tmp_path / "model.hfpn")
+    window.commands.save.trigger()
+    user.will_answer(tmp_path / "out.pnml")
+    window.commands.export_models["PNML"].trigger()
+    user.wait()
+    assert source.read_bytes() == before
+    assert [hs.load(tmp_path / name).net["loss"].reaction for name in ("model.hfpn", "out.pnml")] == [True, True]

@@ -112,6 +112,7 @@ def test_default_priors_suit_each_kind_of_value():
         "n": hs.LogNormal(2, 0.5),
         "m": hs.LogNormal(3, 0.5),
         "none": hs.PositiveNormal(0, 2),
+        "negative": hs.BoundedNormal(-1, 1, -10, 10),
         "full": hs.LogNormal(40, 1),
         "empty": hs.PositiveNormal(0, 3),
         "share": hs.Uniform(0, 1),

@@ -68,24 +68,28 @@ class _Plan(NamedTuple):
 
 
 _PRIOR = (of.PRIOR_SHAPE, *of.PRIOR_NUMBERS)
+_RULED = (of.RATE_RULE, of.ANNOTATION)
 _PLANS: dict[type, _Plan] = {
     Entity: _Plan(
         "Entity", "entities", (of.NAME, of.ENTITY_KIND, of.INITIAL_VALUE, of.UNIT, of.ROLE, of.GENES, *_PRIOR),
-        (of.MINIMUM, of.MAXIMUM, of.COMPARTMENT, of.BOUNDARY, of.RATE_RULE, of.LABEL),
+        (of.MINIMUM, of.MAXIMUM, of.COMPARTMENT, of.BOUNDARY, of.RATE_RULE, of.LABEL, of.ANNOTATION),
     ),
     Process: _Plan(
         "Process", "processes",
         (of.NAME, process.PROCESS_KIND, process.RATE, process.CONDITION, process.DELAY, process.PRIORITY),
         (process.PERSISTENT, process.TRUE_BEFORE_START, process.EVALUATE_AT, process.REACTION, of.LABEL,
-         process.INPUTS, process.OUTPUTS, process.ACTIVATORS, process.INHIBITORS),
+         process.INPUTS, process.OUTPUTS, process.ACTIVATORS, process.INHIBITORS, of.ANNOTATION),
     ),
-    Parameter: _Plan("Parameter", "parameters", (of.NAME, of.LABEL, of.VALUE, of.UNIT, *_PRIOR), (of.RATE_RULE,)),
-    Compartment: _Plan("Compartment", "compartments", (of.NAME, of.LABEL, of.SIZE, of.UNIT, *_PRIOR), (of.RATE_RULE,)),
-    Derived: _Plan("Derived quantity", "derived quantities", (of.NAME, of.LABEL, of.FORMULA, of.UNIT, of.COMPARTMENT)),
-    Function: _Plan("Function", "functions", (of.NAME, of.ARGUMENTS, of.FORMULA)),
+    Parameter: _Plan("Parameter", "parameters", (of.NAME, of.LABEL, of.VALUE, of.UNIT, *_PRIOR), _RULED),
+    Compartment: _Plan("Compartment", "compartments", (of.NAME, of.LABEL, of.SIZE, of.UNIT, *_PRIOR), _RULED),
+    Derived: _Plan(
+        "Derived quantity", "derived quantities", (of.NAME, of.LABEL, of.FORMULA, of.UNIT, of.COMPARTMENT),
+        (of.CONSTRAINT, of.ANNOTATION),
+    ),
+    Function: _Plan("Function", "functions", (of.NAME, of.ARGUMENTS, of.FORMULA), (of.ANNOTATION,)),
     Signal: _Plan(
         "Signal", "signals", (of.NAME, signal.SHAPE, *signal.WAVEFORM_NUMBERS, signal.POINTS, signal.INTERPOLATION),
-        (of.UNIT, of.LABEL),
+        (of.UNIT, of.LABEL, of.ANNOTATION),
     ),
     Note: _Plan("Note", "notes", (of.NOTE_TEXT,), (of.NAME,)),
     Arc: _Plan("Arc", "arcs", (process.ARC_KIND, process.WEIGHT, process.THRESHOLD)),
@@ -93,7 +97,7 @@ _PLANS: dict[type, _Plan] = {
     Net: _Plan("Net", "nets", (of.NET_NAME, of.TIME_UNIT, of.STEP, of.DESCRIPTION)),
 }  # fmt: skip
 _WIDE = {process.RATE, process.CONDITION, of.FORMULA, of.RATE_RULE, of.PRIOR_SHAPE, of.NET_NAME, of.SUBNET_TITLE}
-_WIDE |= {of.NOTE_TEXT, of.DESCRIPTION, signal.POINTS, process.NEW_ASSIGNMENT}
+_WIDE |= {of.NOTE_TEXT, of.ANNOTATION, of.DESCRIPTION, signal.POINTS, process.NEW_ASSIGNMENT}
 _WIDE |= {process.ARC_KIND, process.WEIGHT, process.THRESHOLD}
 _ARC_TITLES = {"input": "Uses {}", "output": "Makes {}", "activator": "On if {} >", "inhibitor": "Off if {} >"}
 

@@ -5,12 +5,14 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+from hfpn_studio.data.messages import listing
 from hfpn_studio.editing import experiments as edits
 from hfpn_studio.editing import signal_fields
-from hfpn_studio.editing.notation import number_from, written
+from hfpn_studio.editing.notation import number_from, typed_formula, written
 from hfpn_studio.errors import HfpnError
+from hfpn_studio.expressions import parse
 from hfpn_studio.gui.workbench.form import Row
-from hfpn_studio.model import Derived, Signal
+from hfpn_studio.model import Derived, Formula, Signal
 from hfpn_studio.project import Project
 
 Change = Callable[[str, Callable[[Project], object]], None]
@@ -27,6 +29,13 @@ _START_HELP = (
     "repeats is values of its own, as in an animal that has long been so. Settled means the steady state or the "
     "lasting rhythm that the net reaches under these conditions."
 )
+_NOISES = {
+    "normal": "normal",
+    "lognormal": "in proportion (log-normal)",
+    "laplace": "with outliers (Laplace)",
+    "log-laplace": "in proportion, with outliers",
+}
+_ENGINES = {None: "as the net is defined", "ode": "ODEs, with no step", "ssa": "reactions at random (SSA)"}
 _SHAPES = {"constant": "constant", **{shape: shape for shape in signal_fields.WAVEFORMS}}
 _WAVEFORM = (*signal_fields.WAVEFORM_NUMBERS, signal_fields.POINTS, signal_fields.INTERPOLATION)
 
@@ -52,6 +61,9 @@ class ExperimentRows:
         yield from self._knockouts()
         yield from self._values()
         yield from self._inputs()
+        yield from self._before()
+        if own.per_sample:
+            yield Row("per_sample", "In single samples", f"other values of {listing(own.per_sample, 3)}")
 
     def _adding(self, key: str, title: str, help: str, blank: str, names: list[str], add: Callable) -> Iterator[Row]:
         def words(name: str) -> str:
@@ -79,14 +91,33 @@ class ExperimentRows:
             self._set_member("values", name, 0.0 if isinstance(own := quantities[name].value, str) else own)
 
         def write(name: str, text: str) -> None:
-            self._set_member("values", name, number_from(text))
+            self._set_member("values", name, _formula(text))
 
-        help = "A parameter or an initial value that is different, and known, in this experiment."
+        help = "A parameter or an initial value that is different in this experiment: a number, or a formula."
         free = [name for name in quantities if name not in values]
         yield from self._adding("values", "Other values", help, "Change a value…", free, add)
         for name, value in values.items():
             remove = partial(self._set_member, "values", name, None)
             yield Row(f"value {name}", f"{name} =", written(value), partial(write, name), remove=remove)
+
+    def _before(self) -> Iterator[Row]:
+        """The last of the rests, where an imported experiment has several."""
+        *earlier, values = self._own.before or ({},)
+
+        def put(name: str, value: Formula | None) -> None:
+            last = {key: own for key, own in (values | {name: value}).items() if own is not None}
+            self._set("change of conditions", before=(*earlier, *[last] * bool(last)), start="initial")
+
+        help = "The net first comes to rest with these values, and the experiment starts from that steady state."
+        free = [name for name in self._net.quantities if name not in values]
+        yield from self._adding("before", "At rest before", help, "With a value…", free, lambda name: put(name, 0.0))
+        if self._own.before and not values:
+            yield Row(
+                "rest", "", "at the net's own values", remove=partial(self._set, "change of start", before=earlier)
+            )
+        for name, value in values.items():
+            write = partial(lambda name, text: put(name, _formula(text)), name)
+            yield Row(f"before {name}", f"{name} was", written(value), write, remove=partial(put, name, None))
 
     def _inputs(self) -> Iterator[Row]:
         inputs, signals = self._own.inputs, self._net.all(Signal)
@@ -131,11 +162,10 @@ def series_rows(project: Project, change: Change) -> Iterator[Row]:
 
 def setting_rows(project: Project, change: Change) -> Iterator[Row]:
     def setter(name: str, read: Callable[[Any], object] = lambda value: value) -> Callable[[Any], None]:
-        def write(given: Any) -> None:
-            value = read(given)
-            change("change of setting", lambda own: setattr(own, "settings", own.settings.updated(**{name: value})))
+        return lambda given: update(**{name: read(given)})
 
-        return write
+    def update(**changes: object) -> None:
+        change("change of setting", lambda draft: setattr(draft, "settings", draft.settings.updated(**changes)))
 
     own, unit = project.settings, f" ({project.net.time_unit})" * bool(project.net.time_unit)
     yield Row(
@@ -152,16 +182,27 @@ def setting_rows(project: Project, change: Change) -> Iterator[Row]:
         "does not repeat",
     )  # fmt: skip
     yield Row(
-        "noise_model", "Errors are", own.noise_model, setter("noise_model"),
-        choices={"normal": "normal", "lognormal": "in proportion (log-normal)", "laplace": "with outliers (Laplace)"},
+        "noise_model", "Errors are", "" if isinstance(own.noise_model, dict) else own.noise_model,
+        setter("noise_model"), blank="as each series has them", choices=_NOISES,
     )  # fmt: skip
     yield Row(
         "noise", "Their size", edits.noise_text(own.noise), setter("noise", edits.noise_from),
         "A standard deviation: one number or formula, or one for each series, as in Per2: 0.3; Cry1: 0.1.", "estimated",
     )  # fmt: skip
+    yield Row(
+        "method", "Engine", own.method,
+        lambda method: update(method=method, step=None),
+        "Samplers follow random reactions. A fit uses their mean rates.", choices=_ENGINES,
+    )  # fmt: skip
     if own.step is not None:
         help = "These data are fitted with this step, whatever the net's own is."
         yield Row("step", "Time step", written(own.step), setter("step", _positive), help, "the net's")
+
+
+def _formula(text: str) -> Formula:
+    if isinstance(value := typed_formula(text), str):
+        parse(value)
+    return value
 
 
 def _positive(text: str) -> float | None:

@@ -13,8 +13,9 @@ from PySide6.QtWidgets import QComboBox, QStyledItemDelegate, QStyleOptionViewIt
 from hfpn_studio.arrays import Floats
 from hfpn_studio.editing.element_fields import PRIOR_SHAPE, VALUE, prior_number
 from hfpn_studio.editing.fields import Field, set_field
-from hfpn_studio.editing.notation import PRIORS
+from hfpn_studio.editing.notation import PRIORS, prior_text
 from hfpn_studio.editing.unknowns import set_unknown, why_fixed
+from hfpn_studio.figures.ticks import number
 from hfpn_studio.gui.text import tooltip
 from hfpn_studio.gui.theme import theme
 from hfpn_studio.model import Entity, Net, Parameter, Quantity
@@ -51,7 +52,7 @@ class PriorTable(QAbstractTableModel):
     def _use(self, quantity: Quantity) -> str:
         if not isinstance(quantity, Parameter):
             return "initial value" if isinstance(quantity, Entity) else "size"
-        return ", ".join(self._users.get(quantity.name, ())[:8]) or "not used"
+        return ", ".join(self._users.get(quantity.name, ())[:8]) or "in no formula of the net"
 
     def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
         return len(self.rows)
@@ -84,6 +85,8 @@ class PriorTable(QAbstractTableModel):
             return QColor(theme.colours.muted)
         if role == Role.EditRole and (field := self._field(index)):
             return field.show(quantity)
+        if role == Role.ToolTipRole and column == CURVE:
+            return tooltip(quantity.name, prior_text(quantity.prior))
         if role == Role.ToolTipRole:
             field = self._field(index) if column != NOW else None
             return tooltip(quantity.name, field.help if field else why_fixed(quantity) or self._use(quantity))
@@ -92,12 +95,12 @@ class PriorTable(QAbstractTableModel):
     def _text(self, quantity: Quantity, column: int) -> str:
         prior, value = quantity.prior, quantity.value
         if column <= NOW:
-            return (quantity.name, self._use(quantity), value if isinstance(value, str) else f"{value:.3g}")[column]
+            return (quantity.name, self._use(quantity), value if isinstance(value, str) else number(value, 3))[column]
         if prior is None or column == CURVE:
             return "known" * (column == SHAPE)
         if column == SHAPE:
             return PRIOR_SHAPE.show(quantity)
-        return f"{prior.__struct_fields__[column - FIRST]} {astuple(prior)[column - FIRST]:.3g}"
+        return f"{prior.__struct_fields__[column - FIRST]} {number(astuple(prior)[column - FIRST], 3)}"
 
     def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:
         name = self.rows[index.row()].name
@@ -156,7 +159,7 @@ class PriorCells(QStyledItemDelegate):
 
 
 def _round(value: float) -> str:
-    return f"{float(f'{value:.2g}'):g}"
+    return number(float(f"{value:.2g}"), 4)
 
 
 @lru_cache(maxsize=4096)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QFrame, QListWidget, QListWidgetItem
 
+from hfpn_studio.editing.names import changed_by
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.advice import FITS, SAMPLERS
 from hfpn_studio.estimation.options import FitOptions, checked_fit_options
@@ -153,7 +154,7 @@ def lack_of(project: Project, needs_unknowns: bool, net: Net | None = None) -> s
     if not project.experiments:
         return "There are no data yet. Load some under Data."
     for number, own in enumerate((experiment.conditions for experiment in project.experiments), 1):
-        if lost := next((name for name in (*own.stop, *own.values, *own.inputs) if name not in net), None):
+        if lost := next((name for name in changed_by(own) if name not in net), None):
             return (
                 f"Experiment {own.name or number} changes {lost}, which {net.name} does not have. Take that out "
                 "under Data or, to say that a process does not act in this net, keep it with a rate of 0."

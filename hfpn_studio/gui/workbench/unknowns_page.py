@@ -9,10 +9,10 @@ from hfpn_studio.gui.jobs import Jobs
 from hfpn_studio.gui.text import plain_label
 from hfpn_studio.gui.workbench.page import Page, column, holding, push, row, same_problem
 from hfpn_studio.gui.workbench.plot_view import PlotView
-from hfpn_studio.gui.workbench.prior_table import USE, PriorCells, PriorTable
+from hfpn_studio.gui.workbench.prior_table import NAME, USE, PriorCells, PriorTable
 from hfpn_studio.project import Project
 
-_LETTERS = (11, 12, 7, 12, 13, 10, 20)  # the width of each column, in noughts
+_LETTERS = (11, 12, 8, 12, 13, 11, 21)  # the width of each column, in noughts
 
 
 class UnknownsPage(Page):
@@ -39,7 +39,7 @@ class UnknownsPage(Page):
             table.setColumnWidth(index, self.fontMetrics().horizontalAdvance("0" * letters))
         table.horizontalHeader().setSectionResizeMode(USE, QHeaderView.ResizeMode.Stretch)
         bar = row(self.heading, None, self.filter, self.all_button, self.none_button, margin=10)
-        self.split(holding(column(bar, table, gap=0)), self.view, 720)
+        self.split(holding(column(bar, table, gap=0)), self.view, 760)
         self.filter.textChanged.connect(self._list)
         table.selectionModel().selectionChanged.connect(self._name_buttons)
 
@@ -48,6 +48,7 @@ class UnknownsPage(Page):
         if same_problem(project, before):
             return
         self._list()
+        self.table.setColumnWidth(NAME, min(max(self.table.sizeHintForColumn(NAME), 80), 190))
         quantities = project.net.quantities.values()
         self.heading.setText(f"{sum(own.prior is not None for own in quantities):,} of {len(quantities):,} are unknown")
         if project.experiments:

@@ -42,11 +42,14 @@ def _release(code: llvm.ExecutionEngine, context: llvm.ContextRef) -> None:
     context.close()
 
 
+def processor_features() -> str:
+    return get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+
+
 def _target_machine() -> llvm.TargetMachine:
     """This processor, or the one that NUMBA_CPU_NAME and NUMBA_CPU_FEATURES describe."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     cpu = config.CPU_NAME or llvm.get_host_cpu_name()
-    features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
     target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(cpu, features, opt=2, codemodel="jitdefault", jit=True)
+    return target.create_target_machine(cpu, processor_features(), opt=2, codemodel="jitdefault", jit=True)

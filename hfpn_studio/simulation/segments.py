@@ -15,32 +15,26 @@ from hfpn_studio.compiler.native import (
     aligned_zeros,
     call,
     inlined,
-    inner,
     native,
     swap_float_mode,
-    unsigned,
     with_lanes,
 )
-from hfpn_studio.errors import HfpnError
 from hfpn_studio.simulation import jumps
+from hfpn_studio.simulation.carrying import Piece, finished, keep, kept_rows, resume, rooms
 from hfpn_studio.simulation.engine import GO_ON, Batch, Engine
 from hfpn_studio.simulation.grid import ON_GRID, advance_with_jumps, as_ratio, record
 from hfpn_studio.simulation.members import check_finite, load_defaults, load_members, start_jumps
 from hfpn_studio.simulation.normals import WIDTH, fill_normals, stream_of
 from hfpn_studio.simulation.workspace import (
-    DUE,
     FAULT,
     NOW,
-    QUEUE_FULL,
     TICKS,
     TICKS_PER_UNIT,
     Plan,
     copy_rows,
-    fail,
     fill_row,
 )
 
-_PENDING = (4, 16, 64, 256, 1024)  # rows of the queue that a member takes from one piece to the next
 _DRAWN_AT_ONCE = 256  # vectors of normal numbers
 
 
@@ -57,11 +51,6 @@ class SystemNoise(NamedTuple):
     initial: float = 0.0
 
 
-class Piece(NamedTuple):
-    markings: Floats  # (member, time, recorded state); NaN for a member that has failed
-    carried: Floats  # (row, member): the states first, and then the clocks and the pending events
-
-
 def grid_number(time: float, step: float) -> int:
     """Of the first grid time that is not before this time."""
     return math.ceil(time / step - (ON_GRID + 1e-15 * abs(time / step)))
@@ -72,9 +61,7 @@ def run_piece(engine: Engine, batch: Batch, noise: SystemNoise, carried: Floats 
     assert batch.step is not None
     equations, members, compiled = engine.equations, batch.columns.shape[1], engine.compiled(batch, LANES)
     structure, places, root = equations.structure, compiled.places, math.sqrt(batch.step)
-    timed = len(structure.events) + len(structure.timed)
-    kept = [*range(places["x"], places["x"] + len(structure.states)), *[DUE] * bool(timed)]
-    kept += [places[block] + jump for block in ("was_active", "clock") for jump in range(timed)]
+    kept = kept_rows(structure, places)
     queue, streams = engine.queue_for(compiled)
     bounds = [
         [
@@ -86,22 +73,14 @@ def run_piece(engine: Engine, batch: Batch, noise: SystemNoise, carried: Floats 
     shakes = np.column_stack([noise.additive * root, np.reshape(bounds, (-1, 2))])
     out = np.empty((len(batch.times), len(batch.recorded), members + -members % LANES))
     before, faults = np.zeros((0, 0)) if carried is None else np.ascontiguousarray(carried), np.zeros(members, np.int64)
-    slot = queue.shape[2] if queue is not None and structure.events else 0
-    for slots in _PENDING:  # the run is the same each time, with more room for its pending events
-        now = np.empty((max(len(kept) + slots * slot, len(before)), members))
+    for now in rooms(structure, kept, before, faults):
         _run_piece(
             compiled.plan, compiled.table, engine.workspace(compiled), queue, streams, equations.defaults,
             batch.rows, batch.columns, batch.seed, batch.begin, batch.step, batch.times, batch.recorded,
-            np.array(kept, np.int64), before, now, out, faults, noise.states, shakes, noise.relative * root,
+            kept, before, now, out, faults, noise.states, shakes, noise.relative * root,
             noise.initial, aligned_zeros(max(_DRAWN_AT_ONCE, len(bounds)) + WIDTH, LANES), stop, (0,) * LANES,
         )  # fmt: skip
-        if not (faults == QUEUE_FULL).any():
-            break
-    else:
-        raise HfpnError(f"Over {_PENDING[-1] - 1} firings of events were pending at a measurement. Shorten the delays.")
-    if faults.any():
-        out[:, :, np.flatnonzero(faults)] = now[: len(structure.states), faults != 0] = np.nan
-    return Piece(out[:, :, :members].transpose(2, 0, 1), now)
+    return finished(structure, out, now, faults)
 
 
 @native
@@ -146,7 +125,7 @@ def _run_piece(
         if queue is not None:
             start_jumps(plan, table, w, queue, streams, seed, first)
         if before.shape[1]:
-            _resume(w, queue, kept, before, first)
+            resume(w, queue, kept, before, first)
         elif initial:
             drawn = fill_normals(normals, LANES * len(shaken), stream, drawn)
             _shake(plan, w, shaken, shakes, initial, normals, 0)
@@ -177,7 +156,7 @@ def _run_piece(
             record(
                 plan, table, w, plan.arrival if queue is not None and short else plan.x, short, recorded, out, k, first
             )
-        _keep(w, queue, kept, after, first)
+        keep(w, queue, kept, after, first)
         for lane in range(min(LANES, members - first)):
             check_finite(plan, w, lane)
             faults[first + lane] = w[FAULT, lane]
@@ -201,32 +180,3 @@ def _shake(plan: Plan, w: Floats, shaken: Ints, shakes: Floats, relative: float,
         if upper < math.inf or 0 < abs(lower) < math.inf:
             x = maximum(spread(lower), minimum(2.0 * upper - x, x))
         store(x, w, row)
-
-
-@inner
-def _resume(w: Floats, queue: Floats | None, kept: Ints, before: Floats, first: int) -> None:
-    """The waiting times of random processes have no memory, so each copy of a member draws its own."""
-    last = before.shape[1] - 1
-    for index in range(len(kept)):
-        for lane in range(LANES):
-            w[unsigned(kept[index]), lane] = before[index, unsigned(min(first + lane, last))]
-    if queue is not None:
-        for index in range(len(before) - len(kept)):
-            for lane in range(LANES):
-                slot, column = divmod(index, queue.shape[2])
-                queue[lane, slot, column] = before[len(kept) + index, min(first + lane, last)]
-
-
-@inner
-def _keep(w: Floats, queue: Floats | None, kept: Ints, after: Floats, first: int) -> None:
-    count = min(LANES, after.shape[1] - first)
-    for index in range(len(kept)):
-        for lane in range(count):
-            after[index, unsigned(first + lane)] = w[unsigned(kept[index]), lane]
-    if queue is not None:
-        for lane in range(count * (len(after) > len(kept))):
-            if (queue[lane, 0, 0] + 1) * queue.shape[2] > len(after) - len(kept):
-                fail(w, lane, QUEUE_FULL, -1)
-            for index in range(len(after) - len(kept)):
-                slot, column = divmod(index, queue.shape[2])
-                after[len(kept) + index, first + lane] = queue[lane, slot, column]

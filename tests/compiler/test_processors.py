@@ -12,11 +12,13 @@ from llvmlite.binding import get_host_cpu_features
 AVX2 = ("sse3", "ssse3", "sse4.1", "sse4.2", "avx", "avx2", "fma")
 CHECK = """
 from tests.oracle.random_nets import RandomNet
+from tests.simulation.ssa.test_exact import check_against_the_master_equation
 from tests.simulation.test_against_oracle import check_ensemble, check_single
 
 check_single(RandomNet(1, size=4))
 check_ensemble(RandomNet(2, size=4), 11)
 check_ensemble(RandomNet(3, size=30), 3)
+check_against_the_master_equation()
 print("agreed")
 """
 

@@ -9,11 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
+from hfpn_studio.compiler.native import LANES
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.free_run import TRIAL_STEPS, FreeRun, Pace, Values
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.simulation.engine import GO_ON, Batch
 from hfpn_studio.simulation.segments import SystemNoise, grid_number, run_piece
+from hfpn_studio.simulation.ssa.runs import StochasticNet
 
 
 class Stage(NamedTuple):
@@ -74,7 +76,9 @@ class Dynamics:
         structure = self.free_run.equations.structure
         self.random = bool(structure.random or self.noise.states.size)
         # Error control can take up a run from its marking alone, but not from clocks, nor with noise on every step.
-        on_grid = problem.model_step is not None or self.noise.states.size or structure.events or structure.timed
+        self._has_clocks = bool(structure.events or structure.timed)
+        inexact = self.noise.states.size or (self._has_clocks and not self.free_run.engine.stands_still)
+        on_grid = problem.model_step is not None or inexact
         self.step = problem.step if on_grid else None
         self.stages = [stage for experiment in range(len(smooth.experiments)) for stage in self._stages(experiment)]
 
@@ -99,7 +103,7 @@ class Dynamics:
             columns[settled] = np.where(np.array(whole)[:, None], np.rint(columns[settled]), columns[settled])
         if carried is not None and self.step is None:
             rows = np.append(rows, len(free_run.equations.defaults) + engine.every_state)
-            columns = np.vstack([columns, carried])
+            columns = np.vstack([columns, carried[: len(engine.every_state)]])
         return batch._replace(
             times=stage.times, rows=rows, columns=columns, recorded=engine.every_state, seed=seed, begin=stage.begin
         )
@@ -107,7 +111,11 @@ class Dynamics:
     def advance(self, stage: Stage, values: Values, carried: Floats | None, seed: int) -> Move:
         """`carried` is what the experiment's last stage left, and None for its first. A failed run predicts NaN."""
         free_run, batch = self.free_run, self._batch(stage, values, carried, seed)
-        if self.step is None:
+        if self.step is None and self._has_clocks:
+            compiled = free_run.engine.compiled(batch, LANES)
+            assert isinstance(compiled, StochasticNet)
+            markings, carried = compiled.run_piece(free_run.engine, batch, carried, self._stop)
+        elif self.step is None:
             markings = free_run.engine.run(batch, stop=self._stop).markings
             carried = markings[:, -1].T
         else:

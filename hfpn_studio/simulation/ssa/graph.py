@@ -3,7 +3,7 @@
 Formulas of the same shape share a kernel and products need none, so thousands of reactions compile like a few.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
@@ -88,5 +88,5 @@ def _factors(tree: Expr) -> list[Expr] | None:
     return [] if tree is ONE else [tree, *reversed(factors)] if tree.op == "symbol" else None
 
 
-def _packed(lists: Sequence[Sequence[int]]) -> Iterable[Ints]:
+def _packed(lists: Sequence[Sequence[int]]) -> tuple[Ints, Ints]:
     return np.cumsum([0, *map(len, lists)], dtype=np.int64), np.fromiter(chain.from_iterable(lists), np.int64)

@@ -7,8 +7,10 @@ from hfpn_studio.compiler.native import call, inner
 from hfpn_studio.simulation.ssa.layout import Own
 from hfpn_studio.simulation.workspace import NOW, TIME, TOO_MANY_STEPS, copy_rows, fail
 
-FIRST_REVIEW = 2.0**16
+FIRST_REVIEW = 2.0**15
 _LONGEST_WINDOW = 2.0**22
+_SLOW_HALT = 200  # the firings that a halt may take as long as
+_HOPELESS = 1e9  # times the most, at which a run is given no chance
 
 
 @inner
@@ -34,7 +36,7 @@ def locate_edges(own: Own, w: Floats, horizon: float) -> None:
 
 @inner
 def review(own: Own, w: Floats, lane: int, end: float, most: float) -> None:
-    """Give up on a run that has spent the `most`, or plainly will. The younger it is, the plainer that must be."""
+    """Give up on a run that has spent the `most`, or that has had its chance and at its present pace will."""
     spent, now, total = w[own.spent, lane], w[NOW, lane], w[own.total, lane]
     window, fall = spent - w[own.then_spent, lane], w[own.then_total, lane] - total
     # A pulse ends at the next halt, and a stock that is being used up ends when the propensity has fallen to 0.
@@ -42,7 +44,9 @@ def review(own: Own, w: Floats, lane: int, end: float, most: float) -> None:
     ahead = window * (reach - now) / (now - w[own.then_time, lane])
     if fall > 0:
         ahead = min(ahead, window * total / fall)
-    if spent >= most or spent + ahead > most * max(1.0, min(own.patience, most / 4) / spent) ** 2:
+    tried = spent + _SLOW_HALT * w[own.halts, lane] >= own.patience or spent >= most / 4
+    judged = tried or (ahead > _HOPELESS * most and spent > FIRST_REVIEW)
+    if spent >= most or (judged and spent + ahead > most):
         fail(w, lane, TOO_MANY_STEPS, -1)
     w[own.then_spent, lane], w[own.then_time, lane], w[own.then_total, lane] = spent, now, total
     w[own.review, lane], w[own.halted, lane] = min(spent + min(spent, _LONGEST_WINDOW), most), 0.0

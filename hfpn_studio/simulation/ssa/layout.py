@@ -20,6 +20,7 @@ ROWS = (
     "early",  # the edge is known to lie after this time
     "output",  # the number of the next output
     "exact_until",  # no leap is tried before so much is spent
+    "halts",  # so far
     "review",  # what will have been spent at the next review of progress
     "then_spent",  # at the last review
     "then_time",

@@ -11,7 +11,7 @@ fire Poisson numbers of times. Three things are added to the published method:
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,7 +49,7 @@ def leap(
     plan: Plan,
     own: Own,
     table: Ints,
-    graph: Graph,
+    graph: Any,
     leaps: Leaps,
     w: Floats,
     streams: np.ndarray,

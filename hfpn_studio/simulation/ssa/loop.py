@@ -8,8 +8,9 @@ import math
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
-from hfpn_studio.compiler.native import NO_DENORMALS, call, inlined, native, swap_float_mode, unsigned, with_lanes
+from hfpn_studio.compiler.native import NO_DENORMALS, call, inlined, native, swap_float_mode, unsigned
 from hfpn_studio.simulation import jumps
+from hfpn_studio.simulation.carrying import keep, resume
 from hfpn_studio.simulation.members import load_defaults, load_members
 from hfpn_studio.simulation.randomness import mix, seed_lane
 from hfpn_studio.simulation.ssa import leaping, sparse
@@ -57,17 +58,18 @@ def run_members(
     all_or_none: bool,
     times: Floats,
     recorded: Ints,
+    carry: tuple[Ints, Floats, Floats],
     out: Floats,
     faults: Ints,
     stop: Ints,
-    each_lane: tuple[int, ...],
 ) -> int:
     """Returns the most that a member spent or, with `all_or_none`, −1 − the lane of the first that runs away.
 
     `bits` is the workspace as integers. `streams` has each lane's stream for conflicts and leaps, then its key.
+    `carry` holds the rows that are kept from piece to piece, and their values before and after; or nothing.
     """
-    w, bits = with_lanes(w, each_lane), with_lanes(bits, each_lane)
-    plan, own, lanes, longest = plans[0], owns[0], len(each_lane), 0
+    plan, own, lanes, longest = plans[0], owns[0], w.shape[1], 0
+    kept, before, after = carry
     end, mode = times[-1], swap_float_mode(NO_DENORMALS)
     horizon = end + 2 * jumps.SIMULTANEOUS * abs(end)
     if leaps is not None:
@@ -82,6 +84,10 @@ def run_members(
         if queue is not None:
             for lane in range(lanes):
                 jumps.reset(plan, table, w, queue, streams, lane)
+            if len(before):
+                resume(w, queue, kept, before, first)
+                for lane in range(lanes):  # a halt at the last output may have been a hair after it
+                    w[NOW, lane] = max(w[NOW, lane], begin)
         repeats, unsettled, opening = 1, True, True
         while repeats and not stop[0]:
             if queue is not None:
@@ -124,6 +130,7 @@ def run_members(
                 if _record(plan, own, w, lane, times, recorded, out, first + lane):
                     w[NOW, lane] = max(w[NOW, lane], w[own.halt, lane])
                     w[own.spent, lane] += _HALT_COST
+                    w[own.halts, lane] += 1
                     w[own.halted, lane], unsettled = 1.0, True
                 elif w[own.output, lane] == len(times):
                     continue
@@ -142,8 +149,10 @@ def run_members(
                     call(own.fire, w, burst + 1)
                 if graph is not None:
                     sparse.fire(plan, own, table, graph, w, burst)
+        if queue is not None and len(after):
+            keep(w, queue, kept, after, first)
         for lane in range(count):
-            faults[first + lane] = w[FAULT, lane] if w[own.output, lane] < len(times) else 0
+            faults[first + lane] = w[FAULT, lane]
             longest = max(longest, int(w[own.spent, lane]))
             for k in range(int(w[own.output, lane]), len(times)):
                 for column in range(len(recorded)):

@@ -115,7 +115,10 @@ class DirectWriter(Writer):
         going = (wait < (LIMIT - NOW) * summed[-1]) & (summed[-1] < math.inf) & (BURST > FIRED)
         ends = copied(~going | changed | broken)
         ends, ending, after = ends & (-math.inf < LIMIT), symbol("ending"), symbols("after", len(following))
-        back = [Assign(ending, ends), *(Assign(x, select(ending, copy, x)) for x, copy in copies.items())]
+        back: list[Statement] = [
+            Assign(ending, ends),
+            *(Assign(x, select(ending, copy, x)) for x, copy in copies.items()),
+        ]
         back += assign_all((SPENT, LIMIT), (select(ending, SPENT + FIRED, SPENT), select(ending, -math.inf, LIMIT)))
         fire = [*assign_all(summed, map(copied, sums)), When(ends, back, rare=True)]
         # Every weight is read before any state is written.

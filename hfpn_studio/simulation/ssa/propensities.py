@@ -36,11 +36,12 @@ def shortened(propensity: Expr, moved: Mapping[Expr, State], varying: Container[
             waiting.append(part.args[0])
         else:
             return propensity
-    if if_negative is None:
-        return propensity
     needless = {count >= ONE for count in counts if moved[count].whole}
+    tests = [test for test in tests if test not in needless]
+    if if_negative is None or (if_negative is REFUSED and tests):  # a lack of reactants must not hide the sign
+        return propensity
     product = reduce(Expr.__mul__, counts, select(fixed < 0, if_negative, fixed))
-    return select(all_of(test for test in tests if test not in needless), product, 0)
+    return select(all_of(tests), product, 0)
 
 
 def _tests_sign(condition: Expr, value: Expr) -> bool:

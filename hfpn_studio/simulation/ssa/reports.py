@@ -81,11 +81,15 @@ def runaway(equations: Equations, batch: Batch, w: Floats, places: Mapping[str, 
         paces.append(_value(jump.active, w, places) / delay if delay > 0 else 0.0)
     names = _random_names(equations) + equations.jump_names[len(structure.events) :]
     fastest = int(np.argmax(paces))
+    pace, halts = paces[fastest], w[places["halts"]] / max(w[ws.NOW] - batch.begin, 1e-300)
+    opening = f"Net {equations.net.name!r} needs too many steps, and stopped at time {w[ws.NOW]:.6g}"
+    if halts > 2 * pace:
+        return f"{opening}: its signals or events switch {halts:.3g} times in a unit of time. Slow them."
     remedy = "method='ode'" if batch.leap else "method='leap' or 'ode' for large counts"
     return (
-        f"Net {equations.net.name!r} needs too many steps, over {batch.most_steps or MOST_FIRINGS:.0e} firings, and "
-        f"stopped at time {w[ws.NOW]:.6g}: {names[fastest]!r} fires {paces[fastest]:.3g} times in a unit of time. "
-        f"Look for growth without bound, shorten the run, or use {remedy}."
+        f"{opening}: {names[fastest]!r} fires {pace:.3g} times in a unit of time, and a run may take "
+        f"{batch.most_steps or MOST_FIRINGS:.0e} firings. Look for growth without bound, shorten the run, "
+        f"or use {remedy}."
     )
 
 

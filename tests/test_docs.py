@@ -20,7 +20,7 @@ WRITTEN = {
 }
 
 
-@pytest.mark.parametrize("page", ["docs/samplers.md", "docs/kalman.md", "docs/optimisers.md"])
+@pytest.mark.parametrize("page", ["docs/samplers.md", "docs/kalman.md", "docs/optimisers.md", "docs/stochastic.md"])
 def test_python_examples_print(page, capsys, monkeypatch):
     monkeypatch.chdir(ROOT)
     run(page)

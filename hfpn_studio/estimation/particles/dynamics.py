@@ -112,7 +112,7 @@ class Dynamics:
         """`carried` is what the experiment's last stage left, and None for its first. A failed run predicts NaN."""
         free_run, batch = self.free_run, self._batch(stage, values, carried, seed)
         if self.step is None and self._has_clocks:
-            compiled = free_run.engine.compiled(batch, LANES)
+            compiled = free_run.engine.solver(batch, LANES)
             assert isinstance(compiled, StochasticNet)
             markings, carried = compiled.run_piece(free_run.engine, batch, carried, self._stop)
         elif self.step is None:

@@ -81,7 +81,7 @@ class StochasticNet:
         equations, structure = engine.equations, engine.equations.structure
         # Only the sweep gains from a loop without a queue, and each version takes seconds to compile.
         scheduled = self.graph or structure.events or structure.timed
-        queue = engine.queue_for(self)[0] if scheduled else None  # type: ignore[arg-type]
+        queue = engine.queue_for(self)[0] if scheduled else None
         graph = self.graph and self.graph._replace(sums=self.graph.sums.copy())
         leaps = Leaps.sized(batch.leap, len(structure.random), len(structure.states)) if batch.leap else None
 

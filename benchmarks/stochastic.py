@@ -125,6 +125,8 @@ def size():
     import hfpn_studio as hs
     from tests.simulation.ssa.nets import ring
 
+    for count in (3, 101):  # the native loops are compiled once, and not for each net
+        hs.simulate(ring(count, 1), times=[1])
     print(f"\nA ring of conversions, one run\n  {'reactions':>10}{'first run, s':>14}{'ns a firing':>13}")
     for count in (30, 100, 300, 1000, 10_000):
         net, taken = ring(count, 10), []

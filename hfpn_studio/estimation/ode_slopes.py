@@ -42,7 +42,7 @@ class OdeSlopes:
                 varying |= {slot_of[name] for name in sources}
                 acting |= set(sources.values())
                 self._directions[-1].append(np.array(sorted(acting), np.int64))
-        self._varying = sorted(varying)
+        self._varying, self.exact = sorted(varying), True  # until differences have stood in
         states = [equations.structure.states[state].symbol for state in self._readout.recorded]
         self._gradients = Gradients(free_run.engine, self._varying, states)
 
@@ -55,9 +55,11 @@ class OdeSlopes:
             for stage in range(len(stages) - 1):
                 if (key := repr(stages[: stage + 1])) not in rests:
                     found = self._gradients.settle(*self._seeded(experiment, stage, theta, pace, rest), stop=pace.stop)
+                    self.exact &= found.exact
                     rests[key] = _Rest(found.values, found.slopes, directions[stage])
                 rest = rests[key]
             run = self._gradients.run(*self._seeded(experiment, -1, theta, pace, rest), stop=pace.stop)
+            self.exact &= run.exact
             runs.append(Tangents(run.values, run.slopes, directions[-1]))
         return self._readout(theta, runs)
 

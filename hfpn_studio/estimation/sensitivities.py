@@ -31,8 +31,8 @@ class Sensitivities:
     """With a `width` above 0, values and slopes are those of the net with softened switches, which is `free_run`.
 
     On a grid, a hard switch has the slope 0 that it has between any two of its leaps. Central differences stand
-    in for events and timed processes, for hard switches under error control, and for a start that settles to
-    no steady state. `exact` is False for a net that fires, and from the first such use on.
+    in for events and timed processes, and for a start that settles to no steady state.
+    `exact` is False for a net that fires, and from the first such use on.
 
     Safe to share among threads.
     """
@@ -64,6 +64,7 @@ class Sensitivities:
         """
         if pace.step is None and not (self.free_run.settles or self.free_run.has_jumps):
             values, slopes = self._of_the_engine(z, pace)
+            self.exact &= self._of_the_engine.exact
         elif self.free_run.per_sample.columns:
             values, slopes = self._by_way_of_states(z, pace)
         else:

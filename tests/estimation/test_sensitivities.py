@@ -136,7 +136,7 @@ def test_a_threshold_has_the_slope_of_its_switching_time(width, step, within):
     sensitivities, z = Sensitivities(problem.free_run, width), at(problem, k=1.0, level=1.6)
     slopes = sensitivities.linearise(z, Pace(step))[1][0]
     np.testing.assert_allclose(slopes, np.outer(TIMES > 1.6, [1.6, -1.6]), atol=within)
-    assert sensitivities.exact == (width > 0)
+    assert sensitivities.exact
     if width:
         assert_slopes(problem, z, step, 0.3)
 

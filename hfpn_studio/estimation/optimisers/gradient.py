@@ -1,4 +1,4 @@
-"""Multi-start L-BFGS-B from SciPy, with exact derivatives of the simulation."""
+"""Multi-start L-BFGS-B from SciPy, with exact derivatives of the simulation. Stiff nets have their own."""
 
 from functools import partial
 
@@ -7,11 +7,15 @@ from scipy.optimize import Bounds, OptimizeResult, minimize
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.checkpoints import State
+from hfpn_studio.estimation.optimisers import multistart
 from hfpn_studio.estimation.optimisers.landscape import Landscape
 from hfpn_studio.estimation.optimisers.lockstep import Ask, in_lockstep
 from hfpn_studio.estimation.optimisers.optimiser import LEVEL, Optimiser
 from hfpn_studio.estimation.options import FitOptions
+from hfpn_studio.estimation.problem import Problem
+from hfpn_studio.estimation.search import Findings
 from hfpn_studio.estimation.sensitivities import Sensitivities
+from hfpn_studio.runner import Runner
 
 _WIDTHS = (0.3, 0.1, 0.03, 0.01)  # of the softened switches, leg by leg
 _SHARE = 16  # starts on one thread
@@ -83,4 +87,5 @@ class Gradient(Optimiser):
         return {"z": z, "objective": self.landscape(z), "settled": (gains < 10 * LEVEL) & (width == self._widths[-1])}
 
 
-search = Gradient.search
+def search(problem: Problem, options: FitOptions, runner: Runner) -> Findings:
+    return (multistart.search if problem.needs_error_control else Gradient.search)(problem, options, runner)

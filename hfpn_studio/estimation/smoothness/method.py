@@ -15,6 +15,7 @@ from hfpn_studio.estimation.free_run import TRIAL_STEPS, Pace
 from hfpn_studio.estimation.judgement import GOOD
 from hfpn_studio.estimation.lasting_rhythm import rhythms_in_data
 from hfpn_studio.estimation.measurements import Cells
+from hfpn_studio.estimation.optimisers import multistart
 from hfpn_studio.estimation.optimisers.conclusion import give_up, has_converged, in_the_limit, notes_on
 from hfpn_studio.estimation.options import FitOptions
 from hfpn_studio.estimation.polish import posterior
@@ -32,7 +33,11 @@ _ENCORES = 3  # further descents of a best fit that is still gaining
 
 
 def search(problem: Problem, options: FitOptions, runner: Runner) -> Findings:
-    return _Method(problem, options, runner).run()
+    if not problem.needs_error_control:
+        return _Method(problem, options, runner).run()
+    found = multistart.search(problem, options, runner)
+    note = "The net needs error control, so the search made trust-region descents on the free run alone."
+    return found._replace(notes=(note, *found.notes))
 
 
 class _Method:

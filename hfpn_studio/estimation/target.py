@@ -20,6 +20,7 @@ TOLERANCE = 0.03  # by which a grid may misjudge a log-likelihood
 _GRIDS = [round(96 * 1.5**power) for power in range(16)]  # stages over the data's span
 _CHUNK_WORK, _BRIEF_WORK = 4e7, 8e6  # entities times steps, of which a core does about 2e10 a second
 _LARGEST_CHUNK = 4096
+_RTOL = 1e-6  # of error control, where it takes the place of a grid
 
 
 def seed_of(*key: int) -> int:
@@ -99,7 +100,8 @@ class Target:
 
     def predict(self, values: Values, cells: Ints | None = None) -> tuple[Floats, Floats | None]:
         """The series and any noise formulas (cell, member), in all cells or in the first few of one experiment."""
-        free_run, pace, parts = self.free_run, Pace(self.step, self.runner.flag, TRIAL_STEPS), []
+        pace = Pace(self.step, self.runner.flag, TRIAL_STEPS, None if self.in_the_limit else _RTOL)
+        free_run, parts = self.free_run, []
         rests: Rests = {}
         for own in free_run.cells if cells is None else [cells]:
             batch = free_run.batch(int(free_run.data.experiment[own[0]]), values, pace, rests=rests)

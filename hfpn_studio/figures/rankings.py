@@ -162,11 +162,12 @@ def describe_ranking(ranking: Ranking) -> Plot:
 
 
 def _panel(row: Row, panel: Panel) -> Panel:
-    """From the panel of the fit, whose lines are in the order of the experiments."""
+    """From the panel of the fit."""
+    inks = {own.name: colour(index) for index, own in enumerate(row.fit.problem.free_run.experiments)}
     paths = [own for own in row.paths if own.series == panel.name]
     perturbed = [
-        Line(own.times, values, line.colour, line.steps, pinned=True, fine=True)
-        for own, line in zip(paths, panel.lines, strict=True)
+        Line(own.times, values, inks[own.experiment], panel.lines[0].steps, pinned=True, fine=True)
+        for own in paths
         for values in own.values[:_PATHS]
     ]
     alone = len(row.fit.problem.experiments) == 1

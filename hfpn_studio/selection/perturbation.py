@@ -39,7 +39,8 @@ class Perturbed(Dynamics):
     """Every member is at the estimate, whatever values it is given. Stochastic processes fire at random.
 
     A net with no step is perturbed on a grid. The grid's own error, which is that of its unperturbed run
-    against error control, is taken off every prediction, so that the score still tends to BIC.
+    against error control, is taken off every prediction, so that the score still tends to BIC. A net that needs
+    error control is kicked instead.
     """
 
     def __init__(self, fit: Fit, options: CompareOptions, factor: float = 1.0, stop: Ints = GO_ON) -> None:
@@ -48,7 +49,8 @@ class Perturbed(Dynamics):
         self.estimate, self.calibration, states = estimate_of(fit), calibration_of(fit), noisy_states(self.free_run)
         self._starts: dict[tuple[int, bool], Batch] = {}
         self._initial_spread, self._unperturbed = 0.0, None
-        if problem.model_step is None and (states.size or self.step is not None):
+        stiff = not self.free_run.has_jumps and problem.search_step(coordinates_of(fit), 5e-3) is None
+        if problem.model_step is None and not stiff and (states.size or self.step is not None):
             self.step = accurate_step(smooth, coordinates_of(fit), 5e-3, _FINEST)
             self.stages = [stage for index in range(len(smooth.experiments)) for stage in self._stages(index)]
             if not self.random:

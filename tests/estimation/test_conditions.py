@@ -6,7 +6,8 @@ from scipy import stats
 
 import hfpn_studio as hs
 from hfpn_studio.estimation.coordinates import Coordinates
-from hfpn_studio.estimation.free_run import Pace
+from hfpn_studio.estimation.free_run import Pace, Values
+from hfpn_studio.estimation.particles.dynamics import Dynamics, additive_noise
 from hfpn_studio.estimation.sensitivities import Sensitivities
 from hfpn_studio.estimation.tally import Tally
 
@@ -193,3 +194,17 @@ def test_a_stiff_net_is_sampled(stiff):
     posterior, slopes = hs.sample(stiff, method="smc", particles=256, seed=1), 2 * TIMES * np.exp(-0.3 * TIMES)
     assert posterior.mean("d") == pytest.approx(0.6, abs=0.003)
     assert posterior.std("d") == pytest.approx(0.05 / np.linalg.norm(slopes), rel=0.2)
+
+
+def test_noise_reaches_a_stiff_net(stiff):
+    """Noise on A and B alike moves their mean by half its variance, and that decays at d / 2."""
+    dynamics = Dynamics(stiff, additive_noise(stiff.free_run, 0.1))
+    found = dynamics.run(0, Values(["d"], np.full((1, 2000), 0.6)), TIMES, 1).markings[:, :, 0]
+    assert found.mean(axis=0) == pytest.approx(4 * np.exp(-0.3 * TIMES), abs=0.01)
+    assert found.var(axis=0) == pytest.approx(0.1**2 / 2 * (1 - np.exp(-0.6 * TIMES)) / 0.6, rel=0.1)
+
+
+def test_stiff_fits_are_compared(stiff):
+    fit = hs.fit(stiff, starts=4)
+    row = hs.compare([fit], seed=1, perturbation=1e-4, runs=512)[0]
+    assert row.monte_carlo_bic == pytest.approx(row.bic, abs=0.05)

@@ -46,7 +46,9 @@ class Descents:
         self.width = int(np.clip(_NUMBERS // (count * max(count, len(free_run.data.means))), 2, 256))
         self.expansion = Expansion(free_run, self.draws(np.random.default_rng(0), 8), self.pace)
         self.best = self.unknowns.middle, np.inf
-        runner.leader = lambda: self.unknowns.named(self.best[0]) if self.best[1] < np.inf else {}
+
+    def leader(self) -> dict[str, float]:
+        return self.unknowns.named(self.best[0]) if self.best[1] < np.inf else {}
 
     def draws(self, generator: np.random.Generator, count: int) -> Floats:
         unknowns, own = self.unknowns, self.problem.settings.start_priors
@@ -130,6 +132,7 @@ class _Search:
         self.iterations = options.iterations or 200 + 5 * len(self.unknowns)
         self.z, self.objective = np.zeros((0, len(self.unknowns))), np.zeros(0)
         self.notes: list[str] = []
+        runner.leader = self.descents.leader
 
     def _add(self, key: str, work: Callable[[], Ends]) -> Floats:
         if not (kept := self.runner.checkpoint.get(key)):

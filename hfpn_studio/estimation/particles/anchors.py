@@ -13,6 +13,7 @@ from scipy.special import logsumexp
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.estimation.free_run import TRIAL_STEPS, Pace
+from hfpn_studio.estimation.optimisers.multistart import Descents
 from hfpn_studio.estimation.options import FitOptions
 from hfpn_studio.estimation.polish import Polisher
 from hfpn_studio.estimation.smoothness.continuation import BOLD, CAUTIOUS
@@ -60,7 +61,12 @@ def find_anchors(target: Target, runs: int, seed: int) -> Anchors | None:
     groundwork = Groundwork(free_run, free_run.data.cells, problem.model_step or 0.0, pace) if smooth else None
     tether = unknowns.tether if unknowns.tether_slopes.any() else None
     starts = Starts(free_run, FitOptions(starts=runs * _STARTS, seed=seed), pace, tether, runner.checkpoint, "anchors")
-    runner.run(starts.from_priors(groundwork, (BOLD, CAUTIOUS)), "searching for modes", (0.0, 0.0))
+    if pace.step is None:
+        descents = Descents(problem, runner)
+        draws = descents.screened(np.random.default_rng(seed), len(starts.z))
+        starts.z, starts.objective = descents.descend(draws, 200, "searching for modes", (0.0, 0.0))
+    else:
+        runner.run(starts.from_priors(groundwork, (BOLD, CAUTIOUS)), "searching for modes", (0.0, 0.0))
     order = np.arange(runs * _STARTS).reshape(_STARTS, runs).T  # so that each run has starts of both schedules
     best = np.take_along_axis(order, np.argsort(starts.objective[order], kind="stable")[:, :_MODES], axis=1)
     if runner.stopped:

@@ -12,6 +12,7 @@ from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.compiler.native import LANES
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.free_run import TRIAL_STEPS, FreeRun, Pace, Values
+from hfpn_studio.estimation.kicks import run_with_kicks
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.simulation.engine import GO_ON, Batch
 from hfpn_studio.simulation.segments import SystemNoise, grid_number, run_piece
@@ -77,7 +78,8 @@ class Dynamics:
         self.random = bool(structure.random or self.noise.states.size)
         # Error control can take up a run from its marking alone, but not from clocks, nor with noise on every step.
         self._has_clocks = bool(structure.events or structure.timed)
-        inexact = self.noise.states.size or (self._has_clocks and not self.free_run.engine.stands_still)
+        stiff = self.noise.states.size and not structure.jumps and problem.needs_error_control
+        inexact = (self.noise.states.size and not stiff) or (self._has_clocks and not self.free_run.engine.stands_still)
         on_grid = problem.model_step is not None or inexact
         self.step = problem.step if on_grid else None
         self.stages = [stage for experiment in range(len(smooth.experiments)) for stage in self._stages(experiment)]
@@ -115,6 +117,9 @@ class Dynamics:
             compiled = free_run.engine.solver(batch, LANES)
             assert isinstance(compiled, StochasticNet)
             markings, carried = compiled.run_piece(free_run.engine, batch, carried, self._stop)
+        elif self.step is None and self.noise.states.size:
+            markings = run_with_kicks(free_run.engine, batch, self.noise, free_run.data.span, stage.opens, self._stop)
+            carried = markings[:, -1].T
         elif self.step is None:
             markings = free_run.engine.run(batch, stop=self._stop).markings
             carried = markings[:, -1].T

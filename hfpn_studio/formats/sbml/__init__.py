@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+import libsbml
+
+from hfpn_studio.formats.sbml import originals
 from hfpn_studio.formats.sbml.composition import flatten
 from hfpn_studio.formats.sbml.documents import opened, require_kinetics
 from hfpn_studio.formats.sbml.durations import duration_of
@@ -18,4 +21,11 @@ def read(content: bytes, path: Path) -> Project:
     if layout := layout_of(model, net):
         project.layout = layout
     project.until = duration_of(net)
+    originals.restore(model, project)
     return project
+
+
+def write(project: Project) -> bytes:
+    draft = originals.exported(project.net, project.layout).draft
+    originals.attach(draft.model, project)
+    return libsbml.writeSBMLToString(draft.document).encode()

@@ -15,20 +15,14 @@ from hfpn_studio.expressions.tree import ONE, TIME, ZERO, balanced, node
 AVOGADRO = 6.02214179e23  # the value that SBML Level 3 fixes
 _LONGEST_CHAIN = 64
 
-# Our functions of one or two arguments, and what libSBML calls them.
-FUNCTIONS = {
-    name: getattr(libsbml, f"AST_FUNCTION_{own.upper()}")
-    for name, own in {
-        **{name: name for name in ("abs", "exp", "floor", "ln", "factorial", "quotient", "rem")},
-        **{name + ending: name + ending for name in ("sin", "cos", "tan") for ending in ("", "h")},
-        **{f"a{name}{ending}": f"arc{name}{ending}" for name in ("sin", "cos", "tan") for ending in ("", "h")},
-        "ceil": "ceiling",
-    }.items()
+# Our functions and comparisons that MathML has too, with the names of its elements.
+ELEMENTS = {
+    **{name: name for name in ("abs", "exp", "floor", "ln", "factorial", "quotient", "rem")},
+    **{name + ending: name + ending for name in ("sin", "cos", "tan") for ending in ("", "h")},
+    **{f"a{name}{ending}": f"arc{name}{ending}" for name in ("sin", "cos", "tan") for ending in ("", "h")},
+    "ceil": "ceiling",
 }
-RELATIONS = {
-    op: getattr(libsbml, f"AST_RELATIONAL_{own}")
-    for op, own in {"==": "EQ", "!=": "NEQ", ">": "GT", ">=": "GEQ", "<": "LT", "<=": "LEQ"}.items()
-}
+RELATIONS = {"==": "eq", "!=": "neq", ">": "gt", ">=": "geq", "<": "lt", "<=": "leq"}
 
 
 class Names(Protocol):
@@ -84,8 +78,14 @@ _RECIPROCALS = {"SEC": "cos", "CSC": "sin", "COT": "tan", "SECH": "cosh", "CSCH"
 _ANY = range(2**31)
 # For each operator, how many arguments it takes and how it is built.
 _OPERATORS: dict[int, tuple[range | tuple[int, ...], Callable[..., Expr]]] = {
-    **{own: ((2,) if name in ("quotient", "rem") else (1,), partial(call, name)) for name, own in FUNCTIONS.items()},
-    **{own: ((2,) if op == "!=" else _ANY, partial(_related, op)) for op, own in RELATIONS.items()},
+    **{
+        getattr(libsbml, f"AST_FUNCTION_{own.upper()}"): ((1 + (name in ("quotient", "rem")),), partial(call, name))
+        for name, own in ELEMENTS.items()
+    },
+    **{
+        getattr(libsbml, f"AST_RELATIONAL_{own.upper()}"): ((2,) if op == "!=" else _ANY, partial(_related, op))
+        for op, own in RELATIONS.items()
+    },
     **{getattr(libsbml, f"AST_FUNCTION_{own}"): ((1,), partial(_inverse_of, f)) for own, f in _RECIPROCALS.items()},
     **{
         getattr(libsbml, f"AST_FUNCTION_ARC{own}"): ((1,), partial(_of_inverse, f"a{name}"))

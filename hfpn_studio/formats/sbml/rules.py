@@ -38,16 +38,20 @@ class Rules:
                 raise HfpnError(f"{title_of(variable)} is already set by a rule or an assignment. Remove one.")
             formulas[sid] = self._symbols.tree(rule.getMath())
 
+    def behind(self, sid: str) -> list[str]:
+        """The id, and all that it reads through assignment rules. Time is among them as it is spelled."""
+        queue = [sid]
+        for own in queue:
+            names = names_in(self.assigned[own]) if own in self.assigned else []
+            queue += [name for name in names if name not in queue and name not in ("true", "false", "pi")]
+        return queue
+
     def varies(self, sid: str) -> bool:
         """False only if it is sure to keep its first value."""
-        symbols, queue = self._symbols, [sid]
-        for own in queue:
-            if own in self.rates or own in self.set_by_events:
-                return True
-            if not isinstance(symbols.parts.get(own), libsbml.Parameter | libsbml.Compartment):
-                return True
-            names = names_in(self.assigned[own]) if own in self.assigned else []
-            if TIME.value in names:
-                return True
-            queue += [name for name in names if name not in queue and name not in ("true", "false", "pi")]
-        return False
+        return any(
+            own in self.rates
+            or own in self.set_by_events
+            or own == TIME.value
+            or not isinstance(self._symbols.parts.get(own), libsbml.Parameter | libsbml.Compartment)
+            for own in self.behind(sid)
+        )

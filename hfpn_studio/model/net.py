@@ -219,10 +219,14 @@ class Net:
             return element if element is not None and element.name == name else None
         return element
 
+    @property
+    def called_time(self) -> Element | None:
+        """What had the id `time` in an imported file. It answers to that everywhere but in formulas."""
+        element = self._elements.get("time_")
+        return element if getattr(element, "label", "") == "time" else None
+
     def __getitem__(self, name: str) -> Element:
-        element = self.find(name)
-        if element is None and name == "time" and getattr(self.find("time_"), "label", "") == name:
-            return self["time_"]  # an imported id, which formulas cannot spell as it is
+        element = self.find(name) or (self.called_time if isinstance(name, str) and name == "time" else None)
         if element is None:
             hint = did_you_mean(name, (element.name for element in self)) or " Check the spelling."
             raise HfpnError(f"Net {self.name!r} has nothing named {name!r}.{hint}")

@@ -56,7 +56,8 @@ class Trajectory:
             return values if self.is_ensemble else values[0]
         if name not in equations.net and name[:1] + name[-1:] == "[]":
             return self.evaluate(f"[{identifier(equations.net[name[1:-1]].name)}]")
-        return self.evaluate(name if name == "time" else identifier(equations.net[name].name))
+        is_clock = name == "time" and equations.net.called_time is None
+        return self.evaluate(name if is_clock else identifier(equations.net[name].name))
 
     def evaluate(self, formula: Formula) -> Floats:
         """The values of any formula over the net's names."""

@@ -79,7 +79,7 @@ def _spaced(positions: dict[str, Point]) -> dict[str, Point]:
 
 def _centre_of(glyph: libsbml.GraphicalObject) -> Point:
     box = glyph.getBoundingBox()
-    return box.x() + box.width() / 2, box.y() + box.height() / 2
+    return box.getX() + box.getWidth() / 2, box.getY() + box.getHeight() / 2
 
 
 def _in_layout(layout: libsbml.Layout) -> Iterator[_Glyph]:
@@ -89,8 +89,8 @@ def _in_layout(layout: libsbml.Layout) -> Iterator[_Glyph]:
         centre: Point | None = _centre_of(glyph)
         if segments := list(glyph.getCurve().getListOfCurveSegments()):
             start, end = segments[0].getStart(), segments[-1].getEnd()
-            centre = (start.x() + end.x()) / 2, (start.y() + end.y()) / 2
-        elif centre == (0, 0) and not glyph.getBoundingBox().width():
+            centre = (start.getXOffset() + end.getXOffset()) / 2, (start.getYOffset() + end.getYOffset()) / 2
+        elif centre == (0, 0) and not glyph.getBoundingBox().getWidth():
             centre = None
         ends = tuple(own.getSpeciesGlyphId() for own in glyph.getListOfSpeciesReferenceGlyphs())
         yield _Glyph(glyph.getId(), glyph.getReactionId(), centre, ends)

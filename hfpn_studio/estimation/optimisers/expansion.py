@@ -34,7 +34,7 @@ class Expansion:
         flat = ~self._unknowns.signed & ~self._unknowns.residuals(z[0])[1].astype(bool) & (usable.sum() > 1)
 
         def factors(values: Floats, slopes: Floats, others: Floats, allowed: Mask) -> Floats:
-            moved = slopes[usable].any(axis=0)
+            moved = np.abs(slopes[usable]).sum(axis=0) > 0
             whole = np.isclose(slopes[usable], values[usable, :, None], rtol=1e-9, atol=0).all(axis=0)
             found = (~moved | (whole & allowed[:, None])).all(axis=0) & ~others[usable].any(axis=(0, 1)) & flat
             taken, table = np.zeros(len(moved), bool), np.zeros(moved.shape)

@@ -26,7 +26,7 @@ _DRAWS = 32  # for each start
 _NUMBERS = 2**24  # in the slopes of the descents that are under way
 _RTOL, _FINE_RTOL, _MOST_STEPS = 1e-5, 1e-8, 5_000
 _LEVEL, _FINE_LEVEL = 2e-3, 2e-5  # the recent gain in the objective below which a descent has settled
-_HOPELESS = 1e-4  # or that gain as a share of how far it is behind the best
+_HOPELESS = 1e-4  # or that gain as a share of how far it is behind the best, and more where iterations are dear
 _SAME = 0.1  # the gap in the objective within which two ends are one optimum
 _BRIEF = 120  # iterations of a shaken start, since the best go on in the next round
 _PATIENCE, _SURE = 6, 2  # rounds with nothing better, and the same if several starts had found the best
@@ -44,6 +44,7 @@ class Descents:
         self.pace, count = Pace(None, runner.flag, _MOST_STEPS, _RTOL), len(self.unknowns)
         self.work = sum(map(len, free_run.stages)) * max(1, len(free_run.equations.state_names)) * count
         self.width = int(np.clip(_NUMBERS // (count * max(count, len(free_run.data.means))), 2, 256))
+        self._hopeless = _HOPELESS * float(np.clip(self.work / 1000, 1, 100))
         self.expansion = Expansion(free_run, self.draws(np.random.default_rng(0), 8), self.pace)
         self.best = self.unknowns.middle, np.inf
 
@@ -69,7 +70,7 @@ class Descents:
 
     def _expand(self, pace: Pace, z: Floats) -> Local:
         """Each share costs some Python, so a light problem is cut into few."""
-        shares = max(min(2, len(z) // 8), -(-len(z) // int(np.clip(2e4 / self.work, 4, 64))))
+        shares = max(min(2, len(z) // 8), -(-len(z) // int(np.clip(2e4 / self.work, 13, 64))))
         parts = self.runner.map(partial(self.expansion, pace=pace), np.array_split(z, shares))
         local = Local(*map(np.concatenate, zip(*parts, strict=True)))
         if local.objective[lowest := local.objective.argmin()] < self.best[1]:
@@ -92,7 +93,7 @@ class Descents:
         for iteration in range(iterations):
             with np.errstate(invalid="ignore"):
                 behind = state["objective"] - min(bar, state["objective"].min())
-            level = np.fmax(_FINE_LEVEL if fine else _LEVEL, _HOPELESS * behind)
+            level = np.fmax(_FINE_LEVEL if fine else _LEVEL, self._hopeless * behind)
             if not (going := ~has_settled(state, level)).any():
                 break
             self.runner.report(stage, float(np.interp(max(iteration / iterations, 1 - going.mean()), (0, 1), share)))

@@ -8,6 +8,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
@@ -279,6 +280,7 @@ class _Reader:
         table = Table(tuple(names), times, numbers, measured, source=self.source)
         return Experiment(table, values, start="initial", name=name, before=before, per_sample=per_sample)
 
+    @cached_property
     def _read_by_the_model(self) -> set[str]:
         scope, net = Scope(self.net), self.net
         rates = [scope.field(own, "rate", own.rate) for own in net.quantities.values() if own.rate is not None]
@@ -291,7 +293,7 @@ class _Reader:
         row = self.files.conditions[run.condition]
         for name in sorted(read & self._valueless - values.keys()):
             raise row.error(f"{name} is empty, and its observable has no other value for it. Fill it in.")
-        if run.at_rest and "time" in read | self._read_by_the_model():
+        if run.at_rest and "time" in read | self._read_by_the_model:
             raise row.error("it is measured at steady state, and the model depends on time. Give a finite time.")
         for name, own in self.net.all(Compartment).items() if before else ():
             kept = [species for species, home in self.concentrations.items() if home == name and species not in values]

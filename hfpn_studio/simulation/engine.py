@@ -107,10 +107,29 @@ class Engine:
         return self._compiled[key]
 
     def is_brief(self, batch: Batch) -> bool:
-        """Whether the batch will be over too soon to be worth a thread."""
+        """Whether a batch on a grid will be over too soon to be worth a thread."""
         if batch.step is None or self._queue_shape is not None:
             return False
         return self.work(batch) * batch.columns.shape[1] < _TASK_WORK
+
+    def run_if_brief(self, batch: Batch, lanes: int) -> Outcome | None:
+        """Run on this thread, which is deaf to Ctrl-C meanwhile, if that takes under some tenths of a second.
+
+        Under error control only a trial can tell.
+        """
+        if batch.step is not None:
+            return self.run(batch, lanes=lanes) if self.is_brief(batch) else None
+        members, structure = batch.columns.shape[1], self.equations.structure
+        if members > lanes or structure.timed or structure.random:
+            return None
+        if not isinstance(compiled := self.solver(batch, lanes), ImplicitNet):
+            return None
+        out, faults = np.empty((len(batch.times), len(batch.recorded), lanes)), np.zeros(members, np.int64)
+        trial = batch._replace(most_steps=1 + int(_TASK_WORK / (self._size + len(compiled.tape) // 4)))
+        steps = run_implicitly(self, compiled, workspace_of(compiled), trial, (0, members), out, faults, GO_ON)
+        if any(faults.tolist()):
+            return None
+        return Outcome(out[:, :, :members].transpose(2, 0, 1), faults, np.zeros(self._flows, np.int64), steps, True)
 
     def work(self, batch: Batch) -> float:
         """Of one member, in entities times steps."""

@@ -78,11 +78,13 @@ def simulate(
     batch = ssa.as_asked(engine, batch, str(method), rtol) if method in ssa.METHODS else batch
     if workers is not None:
         thread_count(workers)
-    watched = progress is not None or cancel is not None
-    runner = Runner(workers, progress, cancel) if watched or not engine.is_brief(batch) else None
-    outcome = engine.run(batch, runner, lanes=LANES if members > 1 else 1)
-    if runner is not None and runner.stopped:
-        raise HfpnError("The simulation was cancelled.")
+    lanes = LANES if members > 1 else 1
+    outcome = engine.run_if_brief(batch, lanes) if progress is None and cancel is None else None
+    if outcome is None:
+        runner = Runner(workers, progress, cancel)
+        outcome = engine.run(batch, runner, lanes=lanes)
+        if runner.stopped:
+            raise HfpnError("The simulation was cancelled.")
     trajectory = Trajectory(engine, batch, outcome, is_ensemble)
     if not outcome.clean:
         if (batch.asked or not is_ensemble) and outcome.faults.all():

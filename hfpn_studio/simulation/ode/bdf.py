@@ -108,7 +108,7 @@ def note_errors(c: Floats, worst: tuple, together: bool) -> None:
     store(highest(worst[3]) if together else worst[3], c, at.DRIFT)
 
 
-@inner
+@inlined
 def attempt(
     plan: Plan, lay: Layout, tape: np.ndarray, starts: np.ndarray, w: Floats, c: Floats, history: Floats
 ) -> None:
@@ -193,7 +193,7 @@ def judge(c: Floats, span: float) -> Vector:
     return (going - taken) * (1.0 - can_shrink)
 
 
-@inner
+@inlined
 def advance(c: Floats, history: Floats) -> None:
     """Add the new point to the history, in the lanes whose step was taken. The rows above the order get the gap."""
     taken = load(c, at.TAKEN)

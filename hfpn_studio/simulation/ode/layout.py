@@ -14,7 +14,7 @@ from hfpn_studio.arrays import Floats
 from hfpn_studio.compiler.lanes import Vector, first_lane, load, spread, store
 from hfpn_studio.compiler.native import LANES, inlined, unsigned
 
-TOP_ORDER = 5
+TOP_ORDER = 6
 
 # Rows of the control. Truth is 1 or 0.
 (

@@ -34,7 +34,7 @@ from hfpn_studio.simulation.ode import layout
 from hfpn_studio.simulation.programs import ATTENTION, PROPENSITY, NetWriter, accumulate
 from hfpn_studio.simulation.switches import Switches
 
-MOST_UNROLLED = 1500  # steps of a factorisation and solution that are written into the kernel
+MOST_UNROLLED = 7000  # steps of a factorisation and solution that are written into the kernel
 _FRAGILE = -100.0  # tolerances below 0 within which a state under a root is read as 0
 _IN_VECTORS = ("x", "before", "slope", "lower", "upper", "residual", "change", "diagonal", "slack")
 _NOUGHT, _UNITY = symbol("nought"), symbol("unity")

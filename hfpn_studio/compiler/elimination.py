@@ -11,11 +11,11 @@ from typing import NamedTuple
 from hfpn_studio.compiler.program import fma
 from hfpn_studio.expressions.tree import ONE, ZERO, Expr, symbol
 
-MOST_STEPS = 400_000
+MOST_STEPS = 2_000_000
 
 
 class TooDense(Exception):
-    """The factorisation would take more than `MOST_STEPS`."""
+    """The matrix has too many entries, or its factorisation too many steps."""
 
 
 class Step(NamedTuple):
@@ -32,43 +32,20 @@ class Elimination:
 
     def __init__(self, unknowns: Sequence[int], entries: Mapping[tuple[int, int], Expr], shift: Expr) -> None:
         self.steps: list[Step] = []
-        self._held = dict(entries)
-        self._pivots: list[tuple[int, list[int], list[int]]] = []  # each with the rows below and the columns after it
-        rows: dict[int, set[int]] = {index: set() for index in unknowns}
-        columns: dict[int, set[int]] = {index: set() for index in unknowns}
-        for i, j in entries:
-            if i != j:
-                rows[i].add(j)
-                columns[j].add(i)
-
-        def cost(index: int) -> tuple[int, int]:
-            return len(rows[index]) * len(columns[index]), index
-
+        self._held, self._made = dict(entries), dict[tuple[int, int], Expr]()
+        self._pivots = _ordered(unknowns, entries)
         for index in unknowns:
             self._change(index, index, self._held.get((index, index), ZERO), shift, ONE)
-        waiting = sorted(map(cost, unknowns))
-        while waiting:
-            fill, k = heapq.heappop(waiting)
-            if k not in rows or (fill, k) != cost(k):
-                continue
-            if len(self.steps) + fill > MOST_STEPS:
-                raise TooDense
-            below, after = sorted(columns.pop(k)), sorted(rows.pop(k))
-            self._eliminate(k, below, after)
-            for others, lines, added in ((below, rows, after), (after, columns, below)):
-                for index in others:
-                    lines[index].update(added)
-                    lines[index] -= {index, k}
-            for index in {*below, *after}:
-                heapq.heappush(waiting, cost(index))
+        for pivot in self._pivots:
+            self._eliminate(*pivot)
 
     def _change(self, i: int, j: int, start: Expr, a: Expr | None, b: Expr) -> None:
-        self._held[i, j] = target = symbol(f"factor{i}_{j}")
-        self.steps.append(Step(target, start, a, b))
+        if (i, j) not in self._made:
+            self._held[i, j] = self._made[i, j] = symbol(f"factor{i}_{j}")
+        self.steps.append(Step(self._held[i, j], start, a, b))
 
     def _eliminate(self, k: int, below: list[int], after: list[int]) -> None:
         held = self._held
-        self._pivots.append((k, below, after))
         self._change(k, k, held[k, k], None, ONE)
         for i in below:
             self._change(i, k, ZERO, held[i, k], held[k, k])
@@ -83,6 +60,36 @@ class Elimination:
             steps += [Step(x[k], x[k], held[k, j], result[j]) for j in after]
             steps.append(Step(result[k], ZERO, held[k, k], x[k]))
         return steps
+
+
+def _ordered(unknowns: Sequence[int], pattern: Iterable[tuple[int, int]]) -> list[tuple[int, list[int], list[int]]]:
+    """The pivots, each with the rows below it and the columns after it."""
+    rows: dict[int, set[int]] = {index: set() for index in unknowns}
+    columns: dict[int, set[int]] = {index: set() for index in unknowns}
+    for i, j in pattern:
+        if i != j:
+            rows[i].add(j)
+            columns[j].add(i)
+
+    def cost(index: int) -> tuple[int, int]:
+        return len(rows[index]) * len(columns[index]), index
+
+    pivots, waiting, steps = [], sorted(map(cost, unknowns)), 0
+    while waiting:
+        fill, k = heapq.heappop(waiting)
+        if k not in rows or (fill, k) != cost(k):
+            continue
+        if (steps := steps + fill) > MOST_STEPS:
+            raise TooDense
+        below, after = sorted(columns.pop(k)), sorted(rows.pop(k))
+        pivots.append((k, below, after))
+        for others, lines, added in ((below, rows, after), (after, columns, below)):
+            for index in others:
+                lines[index].update(added)
+                lines[index] -= {index, k}
+        for index in {*below, *after}:
+            heapq.heappush(waiting, cost(index))
+    return pivots
 
 
 def unrolled(steps: Iterable[Step], known: Mapping[Expr, Expr]) -> dict[Expr, Expr]:

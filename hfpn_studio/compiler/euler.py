@@ -153,7 +153,7 @@ class EulerStep:
             statements.append(When(is_negative(slack), self._limiter(on_shortage), rare=True))
         return statements + [Assign(self._states[index].symbol, following[index]) for index in self.moved]
 
-    def _shortages(self) -> Iterator[Shortage]:
+    def shortages(self) -> Iterator[Shortage]:
         for index in self.moved:
             x, _, lower, upper, _ = self._states[index]
             drains, fills = self._drains[index], self._fills[index]
@@ -168,7 +168,7 @@ class EulerStep:
         """The statements that set each bound's factor, and each limited flow's scale in terms of those."""
         statements: list[Statement] = []
         limits: dict[int, list[Expr]] = {}
-        for shortage in self._shortages():
+        for shortage in self.shortages():
             _, _, short, room, terms, _, factor = shortage
             scaled = Assign(factor, select(short, room / (self._dt * _sum(terms)), 1))
             statements += [Assign(factor, ONE), When(short, [scaled, *on_shortage(shortage)], rare=True)]
@@ -213,7 +213,7 @@ class SlidingStep(EulerStep):
 
     def _limiter(self, on_shortage: Report) -> list[Statement]:
         statements, limits = self._factors(lambda _: [])
-        shortages = list(self._shortages())
+        shortages = list(self.shortages())
         sliding = [s for s in shortages if s.relief and not all(term.vanishes for term in s.terms)]
         for _, _, _, room, terms, relief, factor in sliding + sliding[-2::-1]:
             raised = (room / self._dt + _scaled(relief, limits)) / _sum(terms)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from hfpn_studio.compiler.elimination import MOST_STEPS, TooDense
+from hfpn_studio.compiler.elimination import TooDense
 from hfpn_studio.compiler.equations import Flow
 from hfpn_studio.compiler.program import Assign, Statement
 from hfpn_studio.compiler.softening import or_zero
@@ -22,6 +22,7 @@ from hfpn_studio.expressions.tree import (
     total,
 )
 
+MOST_ENTRIES = 100_000
 _WILD = frozenset({"sqrt", "asin", "acos", "exp", "sinh", "cosh"})  # may have a finite result and no finite slope
 
 
@@ -68,7 +69,7 @@ class Slopes:
                 for factor, found in ((weight, of_rate), (rate, partials(weight, variables))):
                     for variable, partial in found.items():
                         terms.setdefault((state, variable), []).append(factor * partial)
-            if len(terms) > MOST_STEPS:
+            if len(terms) > MOST_ENTRIES:
                 raise TooDense
         return {place: total(own) for place, own in terms.items()}
 

@@ -17,14 +17,18 @@ class Softener:
         memo = {old: (new, old in self._variables, False) for old, new in replacements.items()}
         return lambda tree: fold(tree, self._visit, memo)[0]
 
+    def _rise(self, a: Expr, b: Expr, strict: bool) -> Expr:
+        """The degree to which a > b, or unless `strict` a ≥ b."""
+        u = (a - b) / (self._width * (node("abs", a) + node("abs", b)) * 0.5 + 1e-150)
+        return 1 / (1 + node("exp", lesser(-2 * u, number(60))))  # (1 + tanh u) / 2
+
     def _visit(self, part: Expr, args: list[tuple[Expr, bool, bool]]) -> tuple[Expr, bool, bool]:
         """The new tree, whether it depends on the variables, and whether it is a degree of truth."""
         trees = [tree for tree, _, _ in args]
         varies = part in self._variables or any(varies for _, varies, _ in args)
         if varies and part.op in INEQUALITIES:
             a, b = trees if part.op[0] == ">" else reversed(trees)
-            u = (a - b) / (self._width * (node("abs", a) + node("abs", b)) * 0.5 + 1e-150)
-            return 1 / (1 + node("exp", lesser(-2 * u, number(60)))), True, True  # (1 + tanh u) / 2
+            return self._rise(a, b, strict=len(part.op) == 1), True, True
         if part.op == "if" and args[0][2]:
             # Both branches now count, also where the condition kept one from being undefined.
             yes, no = (or_zero(tree) if tree.args else tree for tree in trees[1:])

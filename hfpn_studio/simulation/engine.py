@@ -9,19 +9,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hfpn_studio.arrays import Floats, Ints
+from hfpn_studio.arrays import Floats, Ints, Mask
 from hfpn_studio.compiler.equations import Equations
 from hfpn_studio.compiler.native import LANES, aligned_zeros
 from hfpn_studio.runner import Runner
 from hfpn_studio.simulation.adaptive import run_adaptively
 from hfpn_studio.simulation.grid import run_on_grid
 from hfpn_studio.simulation.jumps import MAX_PENDING_EVENTS
+from hfpn_studio.simulation.ode.easing import eased
 from hfpn_studio.simulation.ode.programs import ImplicitNet, compile_implicit
-from hfpn_studio.simulation.ode.runs import run_implicitly, workspace_of
+from hfpn_studio.simulation.ode.runs import RTOL, run_implicitly, workspace_of
 from hfpn_studio.simulation.programs import CompiledNet, compile_net
 from hfpn_studio.simulation.ssa.runs import StochasticNet, compile_stochastic
 from hfpn_studio.simulation.ssa.timing import stands_still
-from hfpn_studio.simulation.workspace import BAD_INPUT, BAD_START, HANDED_OVER, NOT_FINITE
+from hfpn_studio.simulation.workspace import (
+    BAD_INPUT,
+    BAD_START,
+    HANDED_OVER,
+    NOT_FINITE,
+    SLIDES_STIFFLY,
+    TOO_MANY_STEPS,
+)
 
 GO_ON = np.zeros(1, np.int64)
 _NO_STREAMS = np.zeros(0, np.uint64)
@@ -100,8 +108,7 @@ class Engine:
 
     def compiled(self, batch: Batch, lanes: int) -> CompiledNet:
         """The kernels of the difference equations, for the grid or for the explicit solver."""
-        signed = self._signed or (len(batch.rows) > 0 and bool(np.fmin.reduce(batch.columns, axis=None) < 0))
-        key = (batch.step is None, signed, lanes)
+        key = (batch.step is None, self._is_signed(batch), lanes)
         if key not in self._compiled:
             self._compiled[key] = compile_net(self.equations.structure, *key)
         return self._compiled[key]
@@ -195,15 +202,40 @@ class Engine:
             return compiled.run(self, w, batch, members, out, faults, stop)
         if isinstance(compiled, ImplicitNet):
             steps = run_implicitly(self, compiled, w, batch, members, out, faults, stop)
-            if careful or batch.rest or HANDED_OVER not in faults[members[0] : members[1]].tolist():
+            if careful or batch.rest or faults[members[0] : members[1]].min() >= 0:
                 return steps
-            compiled = self.compiled(batch, compiled.lanes)
-            return max(
-                steps, self._step_through(compiled, self.workspace(compiled), batch, members, out, faults, coarse, stop)
-            )
+            return max(steps, self._slide(compiled.lanes, batch, members, out, faults, stop))
         if batch.step is None:
             faults[members[0] : members[1]] = HANDED_OVER
         return 0 if batch.rest else self._step_through(compiled, w, batch, members, out, faults, coarse, stop, careful)
+
+    def _slide(self, lanes: int, batch: Batch, members: tuple[int, int], out: Floats, faults: Ints, stop: Ints) -> int:
+        """Run the members that the implicit solver left: explicitly, or on ramps if that takes too many steps."""
+        own, steps = faults[members[0] : members[1]], [0]
+
+        def on_ramps(chosen: Mask, otherwise: int) -> None:
+            if not chosen.any():
+                return
+            own[chosen] = SLIDES_STIFFLY
+            if ramps := self._on_ramps(self._is_signed(batch), lanes):
+                fine = batch._replace(rtol=min(batch.rtol or RTOL, RTOL), atol=None)
+                w = workspace_of(ramps)
+                steps.append(run_implicitly(self, ramps, w, fine, members, out, faults, stop, wanted=SLIDES_STIFFLY))
+            own[chosen & (own != 0)] = otherwise
+
+        untried = own == HANDED_OVER
+        on_ramps(own == SLIDES_STIFFLY, HANDED_OVER)
+        if (own == HANDED_OVER).any():
+            explicit = self.compiled(batch, lanes)
+            steps.append(self._step_through(explicit, self.workspace(explicit), batch, members, out, faults, own, stop))
+        on_ramps(untried & (own == TOO_MANY_STEPS), TOO_MANY_STEPS)
+        return max(steps)
+
+    def _on_ramps(self, signed: bool, lanes: int) -> ImplicitNet | None:
+        return compile_implicit(eased(self.equations.structure, signed), lanes)
+
+    def _is_signed(self, batch: Batch) -> bool:
+        return self._signed or (len(batch.rows) > 0 and bool(np.fmin.reduce(batch.columns, axis=None) < 0))
 
     def _step_through(
         self,

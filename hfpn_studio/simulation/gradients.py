@@ -11,7 +11,7 @@ from hfpn_studio.compiler.native import LANES, aligned_zeros
 from hfpn_studio.expressions import Expr, evaluate
 from hfpn_studio.simulation.engine import GO_ON, Batch, Engine
 from hfpn_studio.simulation.ode.programs import compile_implicit
-from hfpn_studio.simulation.ode.runs import Carried, run_implicitly, workspace_of
+from hfpn_studio.simulation.ode.runs import RTOL, Carried, run_implicitly, workspace_of
 from hfpn_studio.simulation.steady import at_rest, held_at, steady_markings
 from hfpn_studio.simulation.trajectory import look_up
 from hfpn_studio.simulation.workspace import HANDED_OVER
@@ -78,7 +78,7 @@ class Gradients:
     ) -> Derivatives:
         members, rows, directions = seeds.shape
         parts, width = -(-directions // LANES), len(engine.every_state if batch.rest else self._trees)
-        out, faults = np.empty((len(batch.times), width, members)), np.full(members, HANDED_OVER)
+        out, faults = np.empty((len(batch.times), width, members)), np.zeros(members, np.int64)
         slopes = np.empty((members, len(batch.times), width, parts * LANES))
         if compiled := self._compiled.get(engine, lambda: None)():
             places, columns = compiled.places, np.arange(width)
@@ -94,10 +94,12 @@ class Gradients:
             )
             own = batch._replace(recorded=recorded, columns=np.ascontiguousarray(batch.columns))
             run_implicitly(engine, compiled, workspace_of(compiled), own, (0, members), out, faults, stop, carried)
+        else:
+            faults[:] = HANDED_OVER
         values, slopes = out.transpose(2, 0, 1), slopes[..., :directions]
         if not faults.any():
             return Derivatives(values, slopes, faults, True)
-        if (lost := faults == HANDED_OVER).any():
+        if (lost := faults < 0).any():
             values[lost], slopes[lost], faults[lost] = _differences(batch, batch.columns[:, lost], seeds[lost], plain)
         values[faults != 0] = slopes[faults != 0] = np.nan
         return Derivatives(values, slopes, faults, not lost.any())
@@ -114,7 +116,10 @@ def _differences(
     moves = (seeds * shifts[:, None]).transpose(1, 2, 0)
     points = columns[:, None] + np.concatenate([np.zeros((rows, 1, members)), moves, -moves], axis=1)
     count = 1 + 2 * directions
-    found, faults = plain(batch._replace(columns=np.ascontiguousarray(points.reshape(rows, count * members))))
+    moved = np.ascontiguousarray(points.reshape(rows, count * members))
+    found, faults = plain(
+        batch._replace(columns=moved, rtol=min(batch.rtol or RTOL, RTOL) if directions else batch.rtol)
+    )
     found, faults = found.reshape(count, members, *found.shape[1:]), faults.reshape(count, members)
     usable = (faults[1:] == 0).reshape(2, directions, members, 1, 1)
     above, below = np.where(usable, found[1:].reshape(2, directions, *found.shape[1:]), found[0])

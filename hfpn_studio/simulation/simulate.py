@@ -56,8 +56,8 @@ def simulate(
     """Run a net from time 0, `until` a time or with outputs at `times`.
 
     With a `step`, given here or stored in the net, this runs the difference equations. With none, or with
-    `method="adaptive"`, error control finds their limit for a vanishing step. `values` replaces parameters
-    and initial values; arrays there make an ensemble with one member for each element, as does `runs` for
+    `method="ode"`, error control finds their limit for a vanishing step, to `rtol` and `atol`. `values` replaces
+    parameters and initial values; arrays there make an ensemble with one member for each element, as does `runs` for
     a random net. `stop` names processes to leave out, and `record` the only entities to keep. Without
     `warn`, warnings are left in the result and not issued.
     """

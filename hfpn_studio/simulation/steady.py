@@ -80,14 +80,14 @@ def steady_markings(engine: Engine, batch: Batch, stop: Ints = GO_ON, time: floa
     engine, batch = held_at(engine, time), batch._replace(recorded=engine.every_state)
     outcome = engine.run(at_rest(batch), lanes=LANES if batch.columns.shape[1] > 1 else 1, stop=stop)
     for length in _LENGTHS:
-        if not (sliding := np.flatnonzero(outcome.faults == HANDED_OVER)).size:
+        if not (sliding := np.flatnonzero(outcome.faults < 0)).size:
             return outcome._replace(clean=not outcome.faults.any())
         times, columns = np.linspace(0, length, 65), np.ascontiguousarray(batch.columns[:, sliding])
         found = engine.run(batch._replace(times=times, step=None, begin=0.0, columns=columns), stop=stop)
         still = _is_still(found.markings)
         outcome.markings[sliding[still], 0] = found.markings[still, -1]
         outcome.faults[sliding] = np.where(still | (found.faults != 0), found.faults, HANDED_OVER)
-    outcome.faults[outcome.faults == HANDED_OVER] = TOO_MANY_STEPS
+    outcome.faults[outcome.faults < 0] = TOO_MANY_STEPS
     return outcome
 
 

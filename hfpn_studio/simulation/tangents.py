@@ -18,7 +18,8 @@ from hfpn_studio.compiler.program import Assign, Statement
 from hfpn_studio.compiler.tangents import tangents_of, with_tangents
 from hfpn_studio.expressions.tree import ONE, ZERO, Expr, node, select, symbol
 from hfpn_studio.simulation.engine import Batch, Engine
-from hfpn_studio.simulation.ode.programs import compile_implicit
+from hfpn_studio.simulation.ode.easing import eased
+from hfpn_studio.simulation.ode.programs import ImplicitNet, compile_implicit
 from hfpn_studio.simulation.programs import STAGE, AdaptiveWriter, CompiledNet, GridWriter
 
 _SLACK = 10.0  # how many times a state's tolerance its tangent has
@@ -46,9 +47,14 @@ class TangentEngine(Engine):
         self.tangents, self._inputs = seeds | moving, inputs
         self._implicit = cache(lambda lanes: compile_implicit(_with_flows(doubled.structure, self.tangents), lanes))
 
+    def _on_ramps(self, signed: bool, lanes: int) -> ImplicitNet | None:
+        return compile_implicit(_with_flows(eased(self.equations.structure, signed), self.tangents), lanes)
+
+    def _is_signed(self, batch: Batch) -> bool:
+        return self._signed or bool((batch.columns[batch.rows < self._inputs] < 0).any())
+
     def compiled(self, batch: Batch, lanes: int) -> CompiledNet:
-        signed = self._signed or bool((batch.columns[batch.rows < self._inputs] < 0).any())
-        key = (batch.step is None, signed, lanes)
+        key = (batch.step is None, self._is_signed(batch), lanes)
         if key not in self._compiled:
             self._compiled[key] = _compile(self.equations.structure, tuple(self.tangents.items()), *key)
         return self._compiled[key]

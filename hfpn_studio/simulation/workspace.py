@@ -46,7 +46,8 @@ INPUTS = len(CONTROL)
 
 # Why a member failed.
 NOT_FINITE, BAD_START, BAD_INPUT, ENDLESS_LOOP, BAD_JUMP, SPLIT_TOKEN, QUEUE_FULL, TOO_MANY_STEPS = range(1, 9)
-HANDED_OVER = -1  # no failure: the implicit solver leaves the member to the explicit one
+# No failures: the implicit solver leaves the member to the explicit one, or to ramps if it is stiff as well.
+HANDED_OVER, SLIDES_STIFFLY = -1, -2
 
 # Where the rest is. Jumps are numbered events first, then timed, then random processes.
 PLAN = np.dtype(

@@ -1,4 +1,4 @@
-"""One step of the backward differentiation formulas of orders 1 to 5, with variable coefficients.
+"""One step of the backward differentiation formulas of orders 1 to 6, with variable coefficients.
 
 The history is kept as scaled divided differences (Krogh 1974; Brenan, Campbell and Petzold 1996, chapter 5), so each
 lane changes its step and order freely. The exact Jacobian is factored at each prediction. One Newton iteration then
@@ -32,6 +32,7 @@ from hfpn_studio.simulation.workspace import Plan
 _AIM = -1.7  # log₂ of the error that a step aims at
 _RELUCTANCE = 0.05  # log₂ of the gain in the step that is worth another order
 _DAMPING = 0.7  # of growth: uneven steps make uneven errors
+_DEEPEST = 1e-200  # the share of its peak down to which a state is followed, since it may grow again
 _YOUTH = 200  # steps of a new history, in which one that cannot be shorter is accepted whatever its error
 
 
@@ -130,11 +131,14 @@ def attempt(
 
     change, slopes, pushed = w[lay.change :], w[plan.slope :], spread(0.0)
     worst = pushed, pushed, pushed, pushed
+    # Steps that dwindle are closing in on a moment at which a state reaches 0, and they must get past it.
+    depth = if_less(1e-10 * magnitude(load(c, at.AT)), load(c, at.STEP), load(c, at.DEPTH), math.inf)
     for entry in range(lay.vectors):
         point, step = load(x, entry), load(change, entry)
         new, slope = point + step, load(slopes, entry)
-        floor = minimum(load(c, at.SHARE) * load(history, entry, at.PEAK), load(c, at.ATOL))
-        size = maximum(magnitude(new), magnitude(load(history, entry, 0)))
+        size, peak = maximum(magnitude(new), magnitude(load(history, entry, 0))), load(history, entry, at.PEAK)
+        floor = minimum(load(c, at.SHARE) * peak, load(c, at.ATOL))
+        floor = if_less(load(history, entry, at.UNSEEN), peak, minimum(depth * size + _DEEPEST * peak, floor), floor)
         tolerance = load(c, at.RTOL) * size + (floor + load(history, entry, at.PARDON))
         worst = errors(c, history, entry, point - load(history, entry, at.PREDICTED) + step, tolerance, worst)
         low, high = load(lower, entry), load(upper, entry)

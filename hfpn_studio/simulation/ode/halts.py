@@ -15,6 +15,8 @@ from hfpn_studio.simulation.ode import layout as at
 from hfpn_studio.simulation.ode.layout import Layout, get, place_of, put, set_lane
 from hfpn_studio.simulation.workspace import Plan, fail
 
+INSTANT = 1e-9  # of the run
+_STIFF = 1e6  # the fastest rate times the length of the run
 _REVIEW_EVERY = 32  # restarts
 _NOT_STIFF = 100.0  # the fastest rate times the time between restarts, up to which explicit steps cost less
 _UNSEEN = 1e-16  # the share of the net's highest amount that counts as the peak of a state that was always 0
@@ -110,6 +112,12 @@ def is_on_a_bound(plan: Plan, table: Ints, w: Floats, history: Floats, lane: int
 
 
 @inner
+def hand_over(plan: Plan, lay: Layout, w: Floats, lane: int) -> None:
+    stiff = fastest_rate(lay, w, lane) * w[lay.instant, lane] > _STIFF * INSTANT and not plan.random
+    fail(w, lane, ws.SLIDES_STIFFLY if stiff else ws.HANDED_OVER, -1)
+
+
+@inner
 def review(plan: Plan, lay: Layout, table: Ints, w: Floats, c: Floats, history: Floats, lane: int, end: float) -> None:
     """At a halt, before anything fires: hand a member whose switches chatter to the explicit method."""
     first, flipped = plan.events + plan.timed + plan.random, False
@@ -118,13 +126,13 @@ def review(plan: Plan, lay: Layout, table: Ints, w: Floats, c: Floats, history: 
     if not flipped:
         return
     if is_on_a_bound(plan, table, w, history, lane, at.GATING):
-        fail(w, lane, ws.HANDED_OVER, -1)
+        hand_over(plan, lay, w, lane)
     now, count = c[at.AT, lane], c[at.RESTARTS, lane] + 1
     if count == _REVIEW_EVERY:
         interval = (now - c[at.REVIEWED, lane]) / count
         many = 100 if plan.random else 20_000
         if end - now > interval * (many if interval * fastest_rate(lay, w, lane) < _NOT_STIFF else 1e7):
-            fail(w, lane, ws.HANDED_OVER, -1)
+            hand_over(plan, lay, w, lane)
         count = 0
         set_lane(c, at.REVIEWED, w, lane, now)
     set_lane(c, at.RESTARTS, w, lane, count)
@@ -149,8 +157,9 @@ def restart(plan: Plan, lay: Layout, w: Floats, c: Floats, history: Floats, lane
         history[entry, 0, place] = x = w[plan.x + state, lane]
         history[entry, 1, place] = back * w[plan.slope + state, lane]
         peak = max(history[entry, at.PEAK, place], abs(x))
-        unseen = min(summit, history[entry, at.VOLUME, place]) if c[at.ATOL, lane] < math.inf else summit * _UNSEEN
-        history[entry, at.PEAK, place] = peak if peak > 0 else unseen
+        if x == 0 and c[at.ATOL, lane] == math.inf:
+            history[entry, at.UNSEEN, place] = peak = max(summit * _UNSEEN, 1e-7 * peak)
+        history[entry, at.PEAK, place] = peak if peak > 0 else min(summit, history[entry, at.VOLUME, place])
     for j in range(1, at.TOP_ORDER + 2):
         set_lane(c, at.BACK + j, w, lane, back)
         set_lane(c, at.INVERSE + j, w, lane, 1 / back)
@@ -174,9 +183,11 @@ def pardon(lay: Layout, w: Floats, history: Floats, lane: int) -> None:
         summit = max(summit, history[entry, at.PEAK, place])
     for state in range(lay.unknowns):
         entry, place = place_of(w, state, lane)
-        tolerance = history[entry, at.TOLERANCE, place]
-        if tolerance < abs(history[entry, at.GAP, place]) < math.inf:
-            history[entry, at.PARDON, place] = max(min(1.5 * tolerance, 1e-16 * summit), 1e-300)
+        tolerance, gap = history[entry, at.TOLERANCE, place], abs(history[entry, at.GAP, place])
+        x = history[entry, 0, place]
+        foreseen = abs(history[entry, at.PREDICTED, place] - x) > max(1e-4 * abs(x), 10 * gap)
+        if tolerance < min(gap, 1e-16 * summit) and not foreseen:
+            history[entry, at.PARDON, place] = 1.5 * tolerance
 
 
 @inner

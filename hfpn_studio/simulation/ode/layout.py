@@ -48,16 +48,17 @@ TOP_ORDER = 6
     REACH,  # turns the gap between prediction and result into this step's error
     SCALE_BELOW, SCALE, SCALE_ABOVE,  # turn differences into the errors of even steps, for the three orders
     CARRY,  # takes the last step's gap to this step
-    RTOL, ATOL, SHARE,  # the tolerance is RTOL · |x| + min(ATOL, SHARE · peak)
+    RTOL, ATOL, SHARE, DEPTH,  # the tolerance is RTOL · |x| + min(ATOL, SHARE · peak, DEPTH · |x|)
     _BY_ORDER,
-) = range(39)  # fmt: skip
+) = range(40)  # fmt: skip
 # By order: the distance back to each point and its inverse, the same after the step, and the weights of differences.
 BACK, INVERSE, NEW_BACK, NEW_INVERSE, WEIGHT, SLOPE_WEIGHT, TOP_WEIGHT, BASIS, CONTROL_ROWS = (
     _BY_ORDER + block * (TOP_ORDER + 2) for block in range(9)
 )
 
-# Rows of an entry of the history, after its scaled divided differences.
-PREDICTED, GAP, TOLERANCE, PEAK, PARDON, VOLUME, HISTORY_ROWS = range(TOP_ORDER + 1, TOP_ORDER + 8)
+# Rows of an entry of the history, after its scaled divided differences. A state at 0 has yet to show its size,
+# and its peak is the guess UNSEEN.
+PREDICTED, GAP, TOLERANCE, PEAK, PARDON, VOLUME, UNSEEN, HISTORY_ROWS = range(TOP_ORDER + 1, TOP_ORDER + 9)
 
 # Lists of steps `target = start − a · b`. The first two work on `w`. The others work on `v`, with `a` from `w`.
 TAPES = FACTOR, SOLVE, START, FORCE, SPREAD, SOLVE_TANGENTS, OBSERVE, EDGES = range(8)
@@ -69,6 +70,7 @@ LAYOUT = np.dtype(
             *("cue", "observe", "edges", "origins"),  # addresses of further kernels
             *("unknowns", "vectors", "cues", "timely", "smooth"),  # counts; `timely` switches come first
             *("residual", "change", "diagonal", "slack", "cued", "was_cued", "edge_rate", "shift", "cue_moved"),  # rows
+            "instant",
             *("inputs", "rates", "edge", "zero"),  # rows of `v`, which opens with the states
         )
     ]

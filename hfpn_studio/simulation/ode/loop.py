@@ -13,7 +13,7 @@ from hfpn_studio.simulation.members import finish_member, load_defaults, load_me
 from hfpn_studio.simulation.ode import bdf, halts, tangents
 from hfpn_studio.simulation.ode import layout as at
 from hfpn_studio.simulation.ode.layout import Layout, place_of, put, set_lane
-from hfpn_studio.simulation.workspace import Plan, fail
+from hfpn_studio.simulation.workspace import Plan, fail, fill_row
 
 _LONGEST_STEP = 1 / 256  # of the run, if it has switches or rates that read the time
 _SETTLING = 1e6  # lifetimes of the fastest state, before which no marking counts as steady
@@ -39,7 +39,7 @@ def integrate(
     columns: Floats,
     members: tuple[int, int],
     seed: int,
-    settings: tuple[float, float, float, int, bool],
+    settings: tuple[float, float, float, int, bool, int],
     times: Floats,
     recorded: Ints,
     out: Floats,
@@ -49,11 +49,12 @@ def integrate(
 ) -> int:
     """As `run_adaptively`, to which it leaves the members that it marks `HANDED_OVER`.
 
-    `settings` are the first time, rtol, atol or ∞, the most steps, and whether to stop at a steady state.
+    `settings` are the first time, rtol, atol or ∞, the most steps, whether to stop at a steady state, and the
+    fault that marks the members to run.
     `carried` is for tangents: `v`, its slot for each row, the seeds, its row for each output, and their slopes.
     """
     plan, lay, lanes, longest = plans[0], layouts[0], w.shape[1], 0
-    (begin, rtol, atol, most_steps, rests), (v, slots, seeds, followed, slopes) = settings, carried
+    (begin, rtol, atol, most_steps, rests, wanted), (v, slots, seeds, followed, slopes) = settings, carried
     end, halting = times[-1], plan.switches + plan.events + plan.timed + lay.cues > 0
     span = 1.0 if rests else max(end - begin, 1e-100)
     widest = math.inf if rests or lay.smooth else span * _LONGEST_STEP
@@ -61,8 +62,14 @@ def integrate(
     load_defaults(w, defaults)
     for first in range(members[0], members[1], lanes):
         count = min(lanes, members[1] - first)
+        chosen = 0  # a bit for each lane
+        for lane in range(count):
+            chosen |= (faults[first + lane] == wanted) << lane
+        if not chosen:
+            continue
         load_members(plan, w, rows, columns, first, 0.0)
-        _open(plan, lay, w, c, history, volumes, count, begin, rtol, atol, times)
+        fill_row(w, lay.instant, halts.INSTANT * span)
+        _open(plan, lay, w, c, history, volumes, chosen, begin, rtol, atol, times)
         if plan.events + plan.timed + plan.random:
             start_jumps(plan, table, w, queue, streams, seed, first)
         if v.shape[1]:
@@ -110,8 +117,9 @@ def integrate(
         if attempts:
             _read_now(plan, lay, w, c, history)
         for lane in range(count):
-            faults[first + lane] = finish_member(plan, w, times, recorded, out[:, :, first + lane], lane, span)
-            longest = max(longest, int(c[at.STEPS, lane]))
+            if chosen >> lane & 1:
+                faults[first + lane] = finish_member(plan, w, times, recorded, out[:, :, first + lane], lane, span)
+                longest = max(longest, int(c[at.STEPS, lane]))
     swap_float_mode(mode)
     return longest
 
@@ -124,7 +132,7 @@ def _open(
     c: Floats,
     history: Floats,
     volumes: Floats,
-    count: int,
+    chosen: int,
     begin: float,
     rtol: float,
     atol: float,
@@ -139,13 +147,14 @@ def _open(
         store(math.inf, c, row)
     store(rtol, c, at.RTOL)
     store(atol, c, at.ATOL)
+    store(math.inf if atol < math.inf else min(1e3 * rtol, 1e-2), c, at.DEPTH)
     store(atol if atol < math.inf else 1e-7 * rtol, c, at.SHARE)
     for entry in range(len(history)):
         for row in range(at.HISTORY_ROWS):
             store(1e-300 if row == at.PARDON else 0.0, history, entry, row)
     step_control.start(w, begin, 1.0)
     for lane in range(w.shape[1]):
-        set_lane(c, at.GOING, w, lane, lane < count and w[ws.FAULT, lane] == 0)
+        set_lane(c, at.GOING, w, lane, (chosen >> lane & 1) != 0 and w[ws.FAULT, lane] == 0)
         for state in range(lay.unknowns):
             entry, place = place_of(w, state, lane)
             history[entry, 0, place] = w[plan.x + state, lane]
@@ -235,12 +244,12 @@ def _halt(
 def _troubles(plan: Plan, lay: Layout, table: Ints, w: Floats, c: Floats, history: Floats, stuck: int) -> None:
     for lane in range(w.shape[1]):
         if c[at.TAKEN, lane] != 0 and c[at.PUSHED, lane] != 0:
-            fail(w, lane, ws.HANDED_OVER, -1)
+            halts.hand_over(plan, lay, w, lane)
         elif stuck >> lane & 1:
             # A held branch may not exist past its threshold, nor a rate on a bound that explicit steps never reach.
             doubt = plan.switches > lay.timely or halts.is_on_a_bound(plan, table, w, history, lane, ws.FLOWING)
             fail(w, lane, ws.HANDED_OVER if doubt else ws.NOT_FINITE, -1)
-        elif c[at.GOING, lane] > c[at.TAKEN, lane] and c[at.ORDER, lane] < 2.5:
+        elif c[at.GOING, lane] > c[at.TAKEN, lane] and c[at.ORDER, lane] < 2.5 and c[at.AGE, lane] > 8:
             halts.pardon(lay, w, history, lane)
         if w[ws.FAULT, lane] != 0:
             set_lane(c, at.GOING, w, lane, 0.0)

@@ -37,6 +37,7 @@ from hfpn_studio.simulation.switches import Switches
 MOST_UNROLLED = 7000  # steps of a factorisation and solution that are written into the kernel
 _FRAGILE = -100.0  # tolerances below 0 within which a state under a root is read as 0
 _IN_VECTORS = ("x", "before", "slope", "lower", "upper", "residual", "change", "diagonal", "slack")
+INSTANT = symbol("instant")  # a time that is very short beside the run
 _NOUGHT, _UNITY = symbol("nought"), symbol("unity")
 
 
@@ -94,6 +95,7 @@ class _Writer(NetWriter):
         for name in ("residual", "change", "diagonal", "slack"):
             self._block(name, 0)
         self.places["shift"] = self.rows.add([symbol("shift"), _NOUGHT, _UNITY])
+        self.places["instant"] = self.rows.add([INSTANT])
 
         self.bodies = {"advance": self._advance(keep=varying is not None), "watch": self._watch()}
         self._cue(found)

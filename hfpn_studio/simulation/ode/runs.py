@@ -51,14 +51,15 @@ def run_implicitly(
     faults: Ints,
     stop: Ints,
     carried: Carried | None = None,
+    wanted: int = 0,
 ) -> int:
-    """Returns the most steps that a member took."""
+    """Run the members whose fault is `wanted`. Returns the most steps that a member took."""
     queue, streams = engine.queue_for(compiled)
     entries = compiled.vectors + (len(engine.every_state) * carried.v.shape[1] if carried else 0)
     room = aligned_zeros(layout.CONTROL_ROWS + entries * layout.HISTORY_ROWS, LANES)
     history = room[layout.CONTROL_ROWS :].reshape(entries, layout.HISTORY_ROWS, LANES)
     tolerances = batch.rtol or RTOL, math.inf if batch.atol is None else batch.atol
-    settings = float(batch.begin), *tolerances, batch.most_steps or engine.most_steps, batch.rest
+    settings = float(batch.begin), *tolerances, batch.most_steps or engine.most_steps, batch.rest, wanted
     return integrate(
         compiled.plan, compiled.layout, compiled.table, compiled.tape, compiled.starts, w, room[: layout.CONTROL_ROWS],
         history, _NO_QUEUE if queue is None else queue, streams, engine.equations.defaults, engine.volumes, batch.rows,

@@ -85,8 +85,8 @@ class Assessment:
     def trajectories(self) -> list[Trajectory]:
         """Each experiment's run, in the net's units, from time 0 to its last measurement."""
         runs, step = [], self._pace.step
-        for batch in self._batches:
-            end = batch.times[-1]
+        for batch, conditions in zip(self._batches, self._free_run.experiments, strict=True):
+            end = batch.times[-1] or self._free_run.data.span * bool(conditions.before)  # so that a rest has a line
             if step is not None and end / step < _MOST_OUTPUTS:
                 times = np.append(np.arange(math.ceil(end / step * (1 - 1e-12))) * step, end)
             else:

@@ -208,3 +208,10 @@ def test_stiff_fits_are_compared(stiff):
     fit = hs.fit(stiff, starts=4)
     row = hs.compare([fit], seed=1, perturbation=1e-4, runs=512)[0]
     assert row.monte_carlo_bic == pytest.approx(row.bic, abs=0.05)
+
+
+def test_descents_in_arbitrary_units_find_the_same_estimate_as_a_grid():
+    net, found = gene(k=hs.LogNormal(1, 1), d=hs.LogNormal(1, 1)), []
+    for method in (None, "ode"):
+        found.append(hs.fit(hs.Problem(net, table(x=40 * Y), relative=True, method=method), starts=4).values)
+    assert found[1] == pytest.approx(found[0], rel=0.01)

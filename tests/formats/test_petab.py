@@ -2,6 +2,8 @@
 
 import csv
 import runpy
+import threading
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from benchmarks.clock_data import REFERENCE_DATA
 from hfpn_studio.estimation.fingerprint import fingerprint
 from hfpn_studio.formats.script import script_of
 
+BOEHM = "Boehm_JProteomeRes2014"
 MATH = '<math xmlns="http://www.w3.org/1998/Math/MathML"><apply><times/><ci>cell</ci>{}</apply></math>'
 MODEL = f"""<?xml version="1.0" encoding="UTF-8"?>
 <sbml xmlns="http://www.sbml.org/sbml/level2/version4" level="2" version="4"><model id="turnover">
@@ -219,9 +222,28 @@ def test_the_petab_test_suite(case):
     assert found == pytest.approx(solution["llh"], abs=solution["tol_llh"])
 
 
-@pytest.mark.parametrize("name", ["Boehm_JProteomeRes2014", "Brannmark_JBC2010"])
+@pytest.mark.parametrize("name", [BOEHM, "Brannmark_JBC2010"])
 def test_published_problems(name):
     rows = csv.DictReader(reference("petab-benchmark", "index.tsv").read_text().splitlines(), delimiter="\t")
     published = next(float(row["nllh_nominal"]) for row in rows if row["problem"] == name)
     problem = hs.load(reference("petab-benchmark", name, f"{name}.yaml")).problem()
     assert -problem.log_likelihood() == pytest.approx(published, rel=1e-3)
+
+
+def test_random_starts_reach_boehms_optimum():
+    problem = hs.load(reference("petab-benchmark", BOEHM, f"{BOEHM}.yaml")).problem(guess={})
+    assert hs.fit(problem).log_likelihood == pytest.approx(-138.222, abs=0.01)
+
+
+def test_a_fit_depends_on_neither_threads_nor_pauses(fit, tmp_path):
+    cancel, kept = threading.Event(), tmp_path / "kept"
+    with mock.patch("hfpn_studio.runner.POLL_SECONDS", 1e-3):
+        stopped = hs.fit(
+            fit.problem,
+            starts=8,
+            checkpoint=kept,
+            cancel=cancel,
+            progress=lambda now: now.fraction > 0.4 and cancel.set(),
+        )
+    assert stopped.stopped
+    assert hs.fit(fit.problem, starts=8, checkpoint=kept, workers=1).values == fit.values

@@ -28,7 +28,7 @@ def differences(function, z, shift=1e-6):
     return np.stack([(function(z + move) - function(z - move)) / (2 * shift) for move in moves], axis=-1)
 
 
-def assert_slopes(problem, z, step, width=0.0):
+def assert_slopes(problem, z, step, width=0.0, exact=True):
     sensitivities, pace = Sensitivities(problem.free_run, width), Pace(step)
     prediction, slopes, _ = sensitivities.linearise(z, pace)
     free_run, (shift, within) = sensitivities.free_run, (1e-6, 1e-6) if step else (5e-4, 1e-3)
@@ -36,7 +36,8 @@ def assert_slopes(problem, z, step, width=0.0):
     def predict(z):
         return free_run.predict(free_run.values_at(z), pace).values
 
-    assert sensitivities.exact and np.isfinite(slopes).all() and np.abs(slopes).max(axis=(0, 1)).min() > 1e-3
+    assert sensitivities.exact == exact
+    assert np.isfinite(slopes).all() and np.abs(slopes).max(axis=(0, 1)).min() > 1e-3
     np.testing.assert_allclose(prediction.values, predict(z), rtol=1e-12 if step else 1e-5, atol=1e-9)
     np.testing.assert_allclose(slopes, differences(predict, z, shift), atol=within * np.abs(slopes).max())
 
@@ -95,7 +96,7 @@ def limited():
 def test_slopes_pass_through_the_limiter(step):
     problem = limited()
     z = np.vstack([at(problem, a=1.1, b=0.9, c=0.3, s=3.0), at(problem, a=0.2, b=0.1, c=0.4, s=3.0)])
-    assert_slopes(problem, z, step)
+    assert_slopes(problem, z, step, exact=step is not None)  # the ODE engine takes differences along a bound
 
 
 @pytest.mark.parametrize("step", [0.001, None])

@@ -88,7 +88,8 @@ def in_road_runner(content, times, names, atol=1e-12):
     runner = roadrunner.RoadRunner(content.decode())
     runner.integrator.relative_tolerance, runner.integrator.absolute_tolerance = 1e-10, atol
     runner.integrator.maximum_num_steps = 200_000
-    table = runner.simulate(times=[0.0] * bool(times[0]) + list(times), selections=list(names))
+    ids = ["time_" if name == "time" else name for name in names]
+    table = runner.simulate(times=[0.0] * bool(times[0]) + list(times), selections=ids)
     return dict(zip(names, np.array(table)[-len(times) :].T, strict=True))
 
 

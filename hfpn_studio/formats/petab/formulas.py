@@ -7,7 +7,7 @@ from pathlib import Path
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.expressions import Expr, number, parse, symbol, to_text
 from hfpn_studio.expressions.tree import fold, node, rebuild
-from hfpn_studio.formats.sbml.composition import flatten
+from hfpn_studio.formats.sbml.composition import flattened
 from hfpn_studio.formats.sbml.documents import opened
 from hfpn_studio.formats.sbml.symbols import Symbols
 from hfpn_studio.model import Net, Scope
@@ -25,7 +25,7 @@ def call(function: str, *arguments: Expr | float) -> Expr:
 
 def concentrations_in(model: bytes, path: Path) -> dict[str, str]:
     """The compartment of each species whose id means its concentration."""
-    flatten(document := opened(model), path)
+    document = flattened(opened(model), path)
     return Symbols(document.getModel()).sized
 
 

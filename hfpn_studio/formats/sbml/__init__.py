@@ -5,7 +5,7 @@ from pathlib import Path
 import libsbml
 
 from hfpn_studio.formats.sbml import originals
-from hfpn_studio.formats.sbml.composition import flatten
+from hfpn_studio.formats.sbml.composition import flattened
 from hfpn_studio.formats.sbml.documents import opened, require_kinetics
 from hfpn_studio.formats.sbml.durations import duration_of
 from hfpn_studio.formats.sbml.layouts import layout_of
@@ -14,8 +14,7 @@ from hfpn_studio.project import Project
 
 
 def read(content: bytes, path: Path) -> Project:
-    document = opened(content)
-    flatten(document, path)
+    document = flattened(opened(content), path)
     require_kinetics(model := document.getModel())
     project = Project(net := net_of(model, path.stem))
     if layout := layout_of(model, net):

@@ -1,6 +1,8 @@
 """Models made of submodels, by the package `comp`, as one model."""
 
 import os
+import subprocess
+import sys
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,45 +12,46 @@ import libsbml
 
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.files import read_bytes
-from hfpn_studio.formats.sbml.documents import MOST_BYTES, opened, require_no_errors
+from hfpn_studio.formats.sbml import flattening
+from hfpn_studio.formats.sbml.documents import MOST_BYTES, opened
 
-MOST_FILES, MOST_SUBMODELS, MOST_PARTS, MOST_LEVELS = 100, 2_000, 500_000, 50
+MOST_FILES, MOST_SUBMODELS, MOST_PARTS, MOST_LEVELS, MOST_SECONDS = 100, 2_000, 500_000, 50, 60
 
 _Model = tuple[Path, str]  # a file, and the id of a model in it
 
 
-def flatten(document: libsbml.SBMLDocument, path: Path) -> None:
+def flattened(document: libsbml.SBMLDocument, path: Path) -> libsbml.SBMLDocument:
     """libSBML would follow any address. It gets screened copies of the files, which name only each other."""
-    model = document.getModel()
-    if model is None or not _submodels(model):
-        if model is not None and _parts_replaced(model):
-            raise HfpnError("it replaces parts of submodels, and has none. Add the submodels.")
-        return
+    if document.getModel() is None or not _submodels(document.getModel()):
+        return document
     files = _Files(document, Path(os.path.realpath(path)))
     files.require_bounded()
+    texts = {files.copies[file]: libsbml.writeSBMLToString(own) for file, own in files.documents.items()}
+    if all(any(word in text for text in texts.values()) for word in ("timeConversionFactor=", "symbols/rateOf")):
+        raise HfpnError(
+            "it uses rateOf and gives a submodel a time conversion factor, and SBML does not say in whose time that "
+            "rate is. Write the rate out."
+        )
     with TemporaryDirectory() as folder:
-        for file, own in files.documents.items():
-            if own is not document:
-                (Path(folder) / files.copies[file]).write_text(libsbml.writeSBMLToString(own), "utf-8")
-        (main := Path(folder) / files.copies[files.main]).write_text(libsbml.writeSBMLToString(document), "utf-8")
-        document.setLocationURI(f"file:{main}")
-        for unneeded in ("UNITS_CONSISTENCY", "MODELING_PRACTICE", "SBO_CONSISTENCY", "OVERDETERMINED_MODEL"):
-            document.setConsistencyChecks(getattr(libsbml, f"LIBSBML_CAT_{unneeded}"), False)
-        options = libsbml.ConversionProperties()
-        options.addOption("flatten comp", True)
-        document.getErrorLog().clearLog()
-        if document.convert(options) != libsbml.LIBSBML_OPERATION_SUCCESS:
-            require_no_errors(document, "its submodels cannot be joined")
-            raise HfpnError("its submodels cannot be joined. Export it as one model, without the package 'comp'.")
+        for name, text in texts.items():
+            (Path(folder) / name).write_text(text, "utf-8")
+        _flatten(main := Path(folder) / files.copies[files.main])
+        return opened(main.read_bytes())
+
+
+def _flatten(file: Path) -> None:
+    command = [sys.executable, "-P", "-X", "utf8", flattening.__file__, str(file)]
+    try:
+        done = subprocess.run(command, capture_output=True, timeout=MOST_SECONDS, check=False)
+    except subprocess.TimeoutExpired:
+        raise HfpnError(f"joining its submodels takes over {MOST_SECONDS} s. Export it as one model.") from None
+    if done.returncode:
+        reason = " ".join(done.stdout.decode(errors="replace").split()) or "A reference between them is faulty."
+        raise HfpnError(f"its submodels cannot be joined. {reason:.500} Correct it, or export it as one model.")
 
 
 def _submodels(model: libsbml.Model) -> list[libsbml.Submodel]:
     return [] if (plugin := model.getPlugin("comp")) is None else list(plugin.getListOfSubmodels())
-
-
-def _parts_replaced(model: libsbml.Model) -> bool:
-    parts = model.getListOfAllElements() if model.getPlugin("comp") else ()
-    return any(isinstance(part, libsbml.Replacing) for part in parts)
 
 
 class _Files:

@@ -35,6 +35,9 @@ _HARMLESS = {
     *range(20401, 20422),
     *range(99401, 99408),
 }
+# Lists that are empty or out of order, and attributes that say nothing more than the rules and events do.
+_HARMLESS |= {20202, 20203, 21102, 21103, 21122, 21123, 21205}
+_SLIPS = re.compile(r"attribute '(constant|fast|reversible)' is missing|Attribute '(name|metaid|\w*[uU]nits)' .* empty")
 
 
 def opened(content: bytes) -> libsbml.SBMLDocument:
@@ -46,7 +49,7 @@ def opened(content: bytes) -> libsbml.SBMLDocument:
     _require_readable_numbers(content)
     document = libsbml.readSBMLFromString(_text_of(content))
     _require_known_packages(document)
-    require_no_errors(document, "it is not valid SBML")
+    _require_no_errors(document)
     return document
 
 
@@ -102,16 +105,16 @@ def _require_readable_numbers(content: bytes) -> None:
         ) from None
 
 
-def require_no_errors(document: libsbml.SBMLDocument, subject: str) -> None:
+def _require_no_errors(document: libsbml.SBMLDocument) -> None:
     for error in map(document.getError, range(document.getNumErrors())):
         serious = error.getSeverity() >= libsbml.LIBSBML_SEV_ERROR
         is_drawn = any(error.getPackage() == name or f"Package {name} " in error.getMessage() for name in _DRAWINGS)
-        if serious and error.getErrorId() not in _HARMLESS and not is_drawn:
+        if serious and error.getErrorId() not in _HARMLESS and not (is_drawn or _SLIPS.search(error.getMessage())):
             detail = " ".join(error.getMessage().strip().rpartition("\n")[2].split())
             detail = "" if detail.startswith("Reference:") else f" {detail:.300}"
             place = f" at line {error.getLine()}" if error.getLine() > 1 else ""
             raise HfpnError(
-                f"{subject}{place}: {error.getShortMessage().rstrip('.')}.{detail} "
+                f"it is not valid SBML{place}: {error.getShortMessage().rstrip('.')}.{detail} "
                 "Correct it, or export it again from the tool that made it."
             )
 

@@ -31,7 +31,7 @@ def layout_of(model: libsbml.Model, net: Net) -> Layout | None:
     """A second glyph of a species is an alias. A reaction with no place of its own sits among its species."""
     plugin = model.getPlugin("layout")
     glyphs = list(_in_layout(plugin.getLayout(0)) if plugin and plugin.getNumLayouts() else _in_cell_designer(model))
-    centres = {glyph.key: glyph.centre for glyph in glyphs if _is_placed(glyph.centre)}
+    centres = {glyph.key: glyph.centre for glyph in glyphs if glyph.centre and _is_placed(glyph.centre)}
     positions, aliases, spots = dict[str, Point](), dict[str, str](), dict[str, str]()
     for key, sid, centre, ends in glyphs:
         element = net.find(sid)

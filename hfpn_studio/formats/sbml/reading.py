@@ -5,6 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 import libsbml
+from msgspec.structs import replace
 
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.expressions import Expr, identifier, number, symbol
@@ -113,9 +114,7 @@ class _Reader:
         self.quantity(Compartment, space, size, 1.0)
         if isinstance(made := self.elements[-1], Compartment) and isinstance(made.value, float) and made.value <= 0:
             # As a formula, it passes the check that keeps a slip of the hand out of a drawn net.
-            self.elements[-1] = Compartment(
-                made.name, f"{made.value!r}", rate=made.rate, **self.about(space, made.name)
-            )
+            self.elements[-1] = replace(made, value=repr(made.value))
 
     def parameter(self, parameter: libsbml.Parameter) -> None:
         self.quantity(Parameter, parameter, parameter.getValue() if parameter.isSetValue() else None, math.nan)
@@ -123,7 +122,8 @@ class _Reader:
     def species(self, species: libsbml.Species) -> None:
         sid, symbols, rules = species.getId(), self.symbols, self.rules
         name, space = symbols.names[sid], species.getCompartment()
-        size, fields = symbols.stored(space), {"compartment": symbols.names[space]} | self.about(species, name)
+        size, fields = symbols.stored(space), self.about(species, name)
+        fields["compartment"] = symbols.names[space]
         if sid in rules.assigned:
             amount = node("*", rules.assigned[sid], size) if sid in symbols.sized else rules.assigned[sid]
             self.elements.append(Derived(name, formula_of(amount), **fields))
@@ -198,8 +198,9 @@ class _Reader:
             if own in self.rules.assigned or own in self.levels:
                 weights["modifier", own] = ONE
                 continue
-            before = weights.get(key := ("input" if is_input else "output", own), ZERO)
-            weights[key] = (
+            kind: ArcKind = "input" if is_input else "output"
+            before = weights.get((kind, own), ZERO)
+            weights[kind, own] = (
                 number(before.value + weight.value) if before.op == weight.op == "number" else before + weight
             )
         for reference in reaction.getListOfModifiers():

@@ -65,7 +65,6 @@ class Symbols:
         self.names = {sid: self._name(sid, part) for sid, part in self.parts.items()}
         self.sized = {s.getId(): s.getCompartment() for s in model.getListOfSpecies() if self._is_concentration(s)}
         self.rates: dict[str, str] = {}
-        self.read: set[str] = set()
         self._inlined = 0
         self._reading_rates: dict[str, bool] = {}
 
@@ -103,7 +102,6 @@ class Symbols:
 
     def stored(self, sid: str) -> Expr:
         """Of a species, this is its amount."""
-        self.read.add(sid)
         return symbol(identifier(self.names[sid]))
 
     def as_stored(self, sid: str, value: Expr) -> Expr:

@@ -5,9 +5,9 @@ from graphlib import TopologicalSorter
 
 import libsbml
 
-from hfpn_studio.expressions import Expr
+from hfpn_studio.expressions import Expr, to_text
 from hfpn_studio.expressions.signs import Sign, sign_of
-from hfpn_studio.expressions.tree import ONE, ZERO, larger, postorder, select
+from hfpn_studio.expressions.tree import ONE, ZERO, larger, node, postorder, select
 from hfpn_studio.formats.sbml import units
 from hfpn_studio.formats.sbml.annotations import annotate, attribute, xhtml
 from hfpn_studio.formats.sbml.bounds import Bounds, Flow, gain, limited_rates, moves_of
@@ -175,8 +175,8 @@ class Writer:
                 reaction = self._model.createReaction()
                 draft.present(reaction, element)
                 linked = [net[arc.entity].name for arc in element.arcs]
-                for arc in (arc for arc in element.arcs if arc.kind in ("input", "output")):
-                    self._reference(reaction, arc.kind, net[arc.entity].name, arc.value, element)
+                for (kind, entity), weight in self._weights(element).items():
+                    self._reference(reaction, kind, entity, weight, element)
                 self._law(reaction, rate, linked, self._is_reversible(element))
             elif name in moved and isinstance(element, Entity) and not element.boundary:
                 # No species may have both a rate rule and reactions.
@@ -186,6 +186,17 @@ class Writer:
                 self._law(reaction, rate, [], True)
             else:
                 draft.rule(draft.ids[name], draft.as_symbol(name, rate), is_rate=True)
+
+    def _weights(self, process: Process) -> dict[tuple[str, str], Formula]:
+        """Changing weights of one entity on both sides are netted, since libRoadRunner fails on them."""
+        arcs = (arc for arc in process.arcs if arc.kind in ("input", "output"))
+        weights: dict[tuple[str, str], Formula] = {(arc.kind, self.net[arc.entity].name): arc.value for arc in arcs}
+        for name in [name for kind, name in weights if kind == "input" and ("output", name) in weights]:
+            take, give = weights["input", name], weights["output", name]
+            if any(isinstance(own, str) and not self._is_constant(own) for own in (take, give)):
+                del weights["input", name]
+                weights["output", name] = to_text(node("-", tree(give), tree(take)))
+        return weights
 
     def _is_reversible(self, process: Process) -> bool:
         """Whether the law itself has a backward term, as it would be read if no amount or constant were negative."""

@@ -59,7 +59,8 @@ def decay(law, reference='stoichiometry="1"', local=""):
 def event(trigger, delay=None, **values):
     given = (f'<eventAssignment variable="{sid}">{math(own)}</eventAssignment>' for sid, own in values.items())
     return (
-        f'<event useValuesFromTriggerTime="true"><trigger initialValue="true" persistent="true">{math(trigger)}</trigger>'
+        '<event useValuesFromTriggerTime="true">'
+        f'<trigger initialValue="true" persistent="true">{math(trigger)}</trigger>'
         f"{f'<delay>{math(delay)}</delay>' if delay else ''}{listed('EventAssignments', *given)}</event>"
     )
 

@@ -161,9 +161,9 @@ def test_an_edited_compartment_is_followed():
     assert hs.simulate(net, times=[0])["[Per mRNA]"] == 0.25
 
 
-@pytest.mark.parametrize("damage", [b'"rate":7.0', b'"unheard":1'])
+@pytest.mark.parametrize("damage", [b"rate&quot;:7.0", b"unheard&quot;:1"])
 def test_an_annotation_that_says_something_else_is_not_believed(damage):
     net, expected = gates()
     content = written(net)
-    assert b'"rate":1.0' in content
-    assert_allclose(run(content.replace(b'"rate":1.0', damage), T)["B"], expected["B"], atol=1e-5)
+    assert b"rate&quot;:1.0" in content
+    assert_allclose(run(content.replace(b"rate&quot;:1.0", damage), T)["B"], expected["B"], atol=1e-5)

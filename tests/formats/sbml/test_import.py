@@ -96,7 +96,8 @@ def test_mathml(formula, expected):
 def test_ids_that_formulas_reserve():
     ids = {"time": 2, "pi": 3, "if": 5, "true": 7, "inf": 11}
     product = "".join(f"<ci>{sid}</ci>" for sid in ids)
-    function = f'<functionDefinition id="exp">{math("<lambda><bvar><ci>or</ci></bvar><ci>or</ci></lambda>")}</functionDefinition>'
+    body = math("<lambda><bvar><ci>or</ci></bvar><ci>or</ci></lambda>")
+    function = f'<functionDefinition id="exp">{body}</functionDefinition>'
     formula = f"<apply><times/>{product}<pi/><apply><ci>exp</ci><apply><exp/><cn>1</cn></apply></apply></apply>"
     rules = listed("Rules", rule("assignment", "p", formula))
     result = run(document(listed("FunctionDefinitions", function), parameters(p=0, **ids), rules), [1])
@@ -112,7 +113,8 @@ def test_level_1():
         <listOfRules><parameterRule name="p" formula="log(S)" type="scalar"/></listOfRules>
         <listOfReactions><reaction name="J"><listOfReactants>
         <speciesReference species="S" stoichiometry="1" denominator="2"/></listOfReactants>
-        <kineticLaw formula="c * k * S"><listOfParameters><parameter name="k" value="1"/></listOfParameters></kineticLaw>
+        <kineticLaw formula="c * k * S">
+        <listOfParameters><parameter name="k" value="1"/></listOfParameters></kineticLaw>
         </reaction></listOfReactions></model></sbml>"""
     assert_allclose(run(text, T)["p"], np.log(3) - 0.5 * T, atol=1e-6)
 
@@ -263,6 +265,31 @@ def test_submodels_that_double_at_each_level_are_refused():
     )
     with pytest.raises(hs.HfpnError, match="over the limit"):
         read(document(submodels("d0"), attributes=COMP, after=after))
+
+
+def nested(inner, submodel, *lists):
+    definition = f'<comp:listOfModelDefinitions><comp:modelDefinition id="d">{inner}</comp:modelDefinition>'
+    used = submodels("d").replace("/>", f" {submodel}/>")
+    return document(*lists, used, attributes=COMP, after=f"{definition}</comp:listOfModelDefinitions>")
+
+
+def test_a_submodel_has_its_own_time_in_which_rate_of_is_refused():
+    slowed = 'comp:timeConversionFactor="f"', parameters(f=60).replace("false", "true")
+    rules = rule("rate", "x", "1"), rule("assignment", "p", "rateOf(x)")
+    assert_allclose(run(nested(parameters(x=0) + listed("Rules", rules[0]), *slowed), [120])["sub0__x"], 2)
+    with pytest.raises(hs.HfpnError, match="rateOf"):
+        read(nested(parameters(x=0, p=0) + listed("Rules", *rules), *slowed))
+
+
+def test_a_faulty_reference_to_a_submodel_is_refused():
+    with pytest.raises(hs.HfpnError, match=r"cannot be joined.*nobody"):
+        read(nested(parameters(x=0), 'comp:timeConversionFactor="nobody"'))
+
+
+def test_slips_that_change_no_meaning_are_read():
+    sloppy = document(listed("Events"), S, cell(), parameters(k=0.5), decay("c * k * S"))
+    sloppy = sloppy.replace("level3/version2", "level3/version1").replace('version="2"', 'version="1"')
+    assert list(read(sloppy.replace('constant="false"', "")).net) == list(read(DECAY).net)
 
 
 @needs_data

@@ -10,7 +10,7 @@ import click
 
 from hfpn_studio.cli import arguments, experiment_flags
 from hfpn_studio.data.messages import listing
-from hfpn_studio.estimation.experiment import NoiseModel, Settings
+from hfpn_studio.estimation.experiment import NoiseModel, Settings, SimulationMethod
 from hfpn_studio.project import Project
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ problem_options = arguments.together(
     click.option("--noise", type=_number_or_formula, metavar="SD", help="A number or formula. Default: estimated."),
     click.option("--noise-model", type=click.Choice(get_args(NoiseModel)), help="The distribution of the noise."),
     click.option("--step", type=float, metavar="DT", help="The step. Default: the net's, else error control."),
+    click.option("--engine", type=click.Choice(get_args(SimulationMethod)), help="Run the net so, with no step."),
 )
 
 
@@ -55,6 +56,8 @@ class ProblemFlags(NamedTuple):
         """From a command's options, once all others have been taken out."""
         reading = arguments.given(options)
         data, settings = reading.pop("data", ()), arguments.taken(Settings, reading)
+        if "engine" in reading:  # --method is that of estimation
+            settings["method"] = reading.pop("engine")
         conditions = {flag: reading.pop(flag) for flag in experiment_flags.CONDITION_FLAGS if flag in reading}
         if "observe" in settings:
             settings["observe"] = arguments.as_mapping(settings["observe"], "--observe")

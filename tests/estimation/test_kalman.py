@@ -152,7 +152,7 @@ def test_stochastic_processes_add_their_linear_noise(method):
     left = np.exp(-0.7 * times)
     posterior = hs.sample(hs.Problem(net, hs.Table.from_arrays(times, {"a": 400 * left}), noise=1e4), method=method)
     assert_band(posterior.filtered("b"), 400 * (1 - left), np.sqrt(400 * left * (1 - left)), 2e-3)
-    assert posterior.smoothed("a + b").std.max() < 4e-3  # the solver's error, where each count has 10
+    assert posterior.smoothed("a + b").std.max() < 1e-4
 
 
 @pytest.mark.parametrize("fires, system_noise", [(False, None), (True, None), (False, {"x": 1e-3})])

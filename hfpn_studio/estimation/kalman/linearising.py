@@ -38,7 +38,8 @@ class Unscented:
         course = self._course
         size = course.unknowns if link.opens else len(centre)
         levels = np.abs(centre[course.unknowns : size])
-        levels = np.append(np.ones(course.unknowns), levels + 1e-6 * (levels.max(initial=0) or 1))
+        floors = np.where(levels > 0, 1e-6, 1e-3)  # a move from nothing must stand out from the others' rounding
+        levels = np.append(np.ones(course.unknowns), levels + floors * (levels.max(initial=0) or 1))
         own = covariance[:size, :size]
         root = np.linalg.cholesky(own + np.diag(np.square(_LEAST_SPREAD * levels) + 1e-9 * own.diagonal()))
         for _ in range(_RETREATS):  # from points at which the net cannot be run

@@ -42,7 +42,7 @@ def _product(a: Interval, b: Interval) -> Interval:
 
 
 def _magnitude(a: Interval) -> Interval:
-    return Interval(max(a.low, -a.high, 0.0), max(-a.low, a.high))
+    return Interval(max(0.0, a.low, -a.high), max(map(abs, a)))
 
 
 def _value_of(part: Expr, a: Interval, b: Interval = ANYTHING, c: Interval = ANYTHING) -> Interval:

@@ -7,17 +7,10 @@ import libsbml
 
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.formats.markup import root_of
+from hfpn_studio.formats.sbml.screening import require_readable_formulas
 
 MOST_BYTES = 2**26
 
-_MATHML = "http://www.w3.org/1998/Math/MathML"
-_REAL, _WHOLE = r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|inf|nan)", r"[-+]?\d+(\.0*)?"
-_NUMBERS = {
-    "real": _REAL,
-    "integer": _WHOLE,
-    "e-notation": rf"{_REAL}(\s*\|\s*{_WHOLE})?",
-    "rational": rf"{_WHOLE}\s*\|\s*{_WHOLE}",
-}
 _DRAWINGS = ("layout", "render", "groups")
 _MEANINGS = {
     "arrays": "arrays of elements",
@@ -46,7 +39,7 @@ def opened(content: bytes) -> libsbml.SBMLDocument:
         raise HfpnError(f"it is over the limit of {MOST_BYTES // 2**20} MB for SBML. Split the model.")
     if (root := root_of(content)) != "sbml":
         raise HfpnError(f"its outermost element is {root!r:.60}, not 'sbml'. Give an SBML file.")
-    _require_readable_numbers(content)
+    require_readable_formulas(content)
     document = libsbml.readSBMLFromString(_text_of(content))
     _require_known_packages(document)
     _require_no_errors(document)
@@ -73,36 +66,6 @@ def _text_of(content: bytes) -> str:
     parser.DefaultHandler, parser.XmlDeclHandler = pieces.append, lambda *_: None
     parser.Parse(content, True)
     return "".join(pieces)
-
-
-def _require_readable_numbers(content: bytes) -> None:
-    """In MathML, libSBML reads as much of a number as it can and drops the rest: "1,5" would be 1."""
-    parser, pieces, kinds = expat.ParserCreate(namespace_separator=" "), list[str](), list[str]()
-
-    def enter(name: str, attributes: dict[str, str]) -> None:
-        if name == f"{_MATHML} cn":
-            pieces.clear()
-            kinds.append(attributes.get("type", "real") if attributes.get("base", "10") == "10" else "other base")
-            parser.CharacterDataHandler = pieces.append
-        elif kinds:
-            pieces.append("|")  # <sep/>
-
-    def leave(name: str) -> None:
-        if name == f"{_MATHML} cn":
-            parser.CharacterDataHandler, text = None, "".join(pieces).strip()
-            if not re.fullmatch(_NUMBERS.get(kinds.pop(), "(?!)"), text, re.IGNORECASE):
-                raise HfpnError(
-                    f"the number {text!r:.60} at line {parser.CurrentLineNumber} is not one of its type. "
-                    "Write it in digits, with a point for decimals."
-                )
-
-    parser.StartElementHandler, parser.EndElementHandler = enter, leave
-    try:
-        parser.Parse(content, True)
-    except expat.ExpatError as error:
-        raise HfpnError(
-            f"its XML namespaces are faulty ({error}). Export it again from the tool that made it."
-        ) from None
 
 
 def _require_no_errors(document: libsbml.SBMLDocument) -> None:

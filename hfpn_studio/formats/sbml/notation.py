@@ -13,7 +13,9 @@ from hfpn_studio.expressions import Expr, identifier, number, parse, symbol
 from hfpn_studio.expressions.functions import BUILTINS, CONSTANTS
 from hfpn_studio.expressions.symbols import GREEK
 from hfpn_studio.expressions.tree import all_of, fold, node, postorder, rebuild
+from hfpn_studio.formats.markup import root_of
 from hfpn_studio.formats.sbml.mathml import ELEMENTS, RELATIONS
+from hfpn_studio.formats.sbml.screening import MATHML, require_readable_formulas
 from hfpn_studio.model import Formula, Function, Net, Note, Process
 
 _SID = re.compile("[A-Za-z_][A-Za-z0-9_]*")
@@ -23,7 +25,8 @@ _TAGS |= {"log": "ln", **{name: name for name in ("min", "max")}, **ELEMENTS}
 _LOGIC = ("and", "or", "not", "xor")
 _CHAINS = ("plus", "times", "and", "or")
 _TIME = '<csymbol encoding="text" definitionURL="http://www.sbml.org/sbml/symbols/time">time</csymbol>'
-_MOST_CHARACTERS = 2**25
+_SURELY_READABLE, _MOST_CHARACTERS = 20_000, 2**25
+_TOO_LONG = "A formula with thousands of terms in a row is too long for SBML. Split it into derived quantities."
 
 
 def tree(formula: Formula) -> Expr:
@@ -61,7 +64,7 @@ class _Markup(NamedTuple):
     @property
     def text(self) -> str:
         if sum(map(len, self.parts)) > _MOST_CHARACTERS:
-            raise HfpnError("a formula is too long for SBML. Split it into derived quantities.")
+            raise HfpnError(_TOO_LONG)
         inner = "".join(self.parts)
         if self.tag == "piecewise":
             return f"<piecewise>{inner}</piecewise>"
@@ -148,7 +151,13 @@ class Notation:
         return self._read(f"<lambda>{arguments}{fold(lowered, _markup).number}</lambda>")
 
     def _read(self, markup: str) -> libsbml.ASTNode:
-        text = f'<math xmlns="http://www.w3.org/1998/Math/MathML">{markup}</math>'
+        text = f'<math xmlns="{MATHML}">{markup}</math>'
+        if len(text) > _SURELY_READABLE:
+            try:
+                root_of(text.encode())
+                require_readable_formulas(text.encode())
+            except HfpnError:
+                raise HfpnError(_TOO_LONG) from None
         return libsbml.readMathMLFromStringWithNamespaces(text, self._spaces.getNamespaces())
 
     def _read_outside(self, function: Function) -> list[Expr]:

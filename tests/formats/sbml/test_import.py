@@ -117,6 +117,8 @@ def test_level_1():
         <listOfParameters><parameter name="k" value="1"/></listOfParameters></kineticLaw>
         </reaction></listOfReactions></model></sbml>"""
     assert_allclose(run(text, T)["p"], np.log(3) - 0.5 * T, atol=1e-6)
+    with pytest.raises(hs.HfpnError, match="cannot be read"):
+        read(text.replace("log(S)", "log(S"))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "iso-8859-1"])
@@ -215,6 +217,7 @@ def calling(name, other):
         (ruled("<cn>2 mM</cn>"), "2 mM"),
         (document(parameters(p="0,5")), "not valid SBML"),
         (ruled("<apply><minus/>" * 1900 + "<cn>1</cn>" + "</apply>" * 1900), "nested"),
+        (ruled("<apply><plus/>" + "<cn>1</cn>" * 20_000 + "</apply>"), "over the limit"),
         (document(cell(), parameters(c=1)), "has the id"),
         (document(listed("FunctionDefinitions", calling("f", "g"), calling("g", "f"))), "itself"),
         (document(cell(), S, listed("Rules", rule("rate", "S", "1")), decay("1")), "boundary"),

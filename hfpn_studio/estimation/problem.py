@@ -94,7 +94,7 @@ class Problem:
             raise HfpnError(f"method={method!r} chooses its own steps. Leave out step= or method=.")
         if not math.isfinite(self.settings.origin):
             raise HfpnError(f"origin={origin} is not allowed. Give the table's time at which the simulation starts.")
-        self._pooled = True
+        self._pooled, self._on_a_grid = True, False
         self._compiled: tuple[object, FreeRun] | None = None
         self._grid: tuple[FreeRun, float] | None = None
         self.free_run  # noqa: B018 (bad input is refused now, and not at first use)
@@ -188,7 +188,7 @@ class Problem:
 
     def search_step(self, z: Floats, tolerance: float) -> float | None:
         """The model's step, or a grid within `tolerance` at z. None stands for error control, which stiff nets need."""
-        if self.model_step is not None or self.settings.method == "ode":
+        if self.model_step is not None or (self.settings.method == "ode" and not self._on_a_grid):
             return self.model_step
         step = accurate_step(self.free_run, z, tolerance, FINE_GRID)
         return step if step >= self.free_run.data.span / FINE_GRID or self.free_run.has_jumps else None
@@ -211,6 +211,12 @@ class Problem:
     def snapshot(self) -> Problem:
         """The same problem on a copy of the net, which later edits do not reach."""
         return Problem(self.net.copy(), self.experiments, **asdict(self.settings))
+
+    def for_smoothing(self) -> Problem:
+        """The same problem, which searches on a grid unless it is stiff, since smooth paths need one."""
+        problem = copy(self)
+        problem._on_a_grid = True
+        return problem
 
     def for_sampling(self) -> Problem:
         """The same problem, with unknown noise levels that follow from all the residuals and so are integrated out.

@@ -165,3 +165,20 @@ def test_a_full_disk_under_standard_output_is_one_line():
         result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
     assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)
     assert "No space left" in result.stderr
+
+
+def test_the_ode_engine_does_not_cost_a_rhythm_its_smoothness_prior():
+    hs.save(hs.load(Path(__file__).parents[2] / "examples" / "clock.hfpn"), "clock.hfpn")
+    assert run("fit clock.hfpn --engine ode --starts 16 -o ode.hfpn").exit_code == 0
+    project = hs.load("ode.hfpn")
+    assert project.settings.method == "ode" and project.net.step and project.last_fit().r_squared > 0.95
+
+
+def test_simulate_writes_each_random_run():
+    net = hs.Net()
+    net.add_entity("x", 20.0)
+    net.add_process("loss", rate="x", inputs={"x": 1}, reaction=True)
+    hs.save(net, "net.xml")
+    found = columns(run("simulate net.xml --method ssa --runs 3 --seed 1 --until 1 --points 2").stdout)
+    scripted = hs.simulate(net, times=[0, 1], method="ssa", runs=3, seed=1)["x"]
+    assert (found["run"], list(map(float, found["x"]))) == (list("112233"), scripted.ravel().tolist())

@@ -33,10 +33,10 @@ _ENCORES = 3  # further descents of a best fit that is still gaining
 
 
 def search(problem: Problem, options: FitOptions, runner: Runner) -> Findings:
-    if not problem.needs_error_control:
-        return _Method(problem, options, runner).run()
+    if not (smoothed := problem.for_smoothing()).needs_error_control:
+        return _Method(smoothed, options, runner).run()
     found = multistart.search(problem, options, runner)
-    note = "The net needs error control, so the search made trust-region descents on the free run alone."
+    note = "The net is stiff, so the search made trust-region descents on the free run alone."
     return found._replace(notes=(note, *found.notes))
 
 

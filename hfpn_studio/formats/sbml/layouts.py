@@ -1,7 +1,6 @@
 """Where a model's species and reactions are drawn: by the layout package, or by CellDesigner."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -9,7 +8,7 @@ from typing import NamedTuple
 import libsbml
 import numpy as np
 
-from hfpn_studio.layout.placement import SPACING
+from hfpn_studio.layout.placement import SPACING, Sheet
 from hfpn_studio.model import Entity, Net, Process, arcs_of
 from hfpn_studio.project import Layout
 from hfpn_studio.project.records import Point, Route
@@ -54,27 +53,29 @@ def layout_of(model: libsbml.Model, net: Net) -> Layout | None:
             if arc.entity in chosen:
                 route = Route(glyph.sid, arc.kind, arc.entity, chosen[arc.entity])
                 routes[route.key] = route
-    return Layout(_spaced(positions), aliases=aliases, routes=tuple(routes.values()))
+    guessed = positions.keys() - {glyph.sid for glyph in glyphs if _is_placed(glyph.centre)} - aliases.keys()
+    return Layout(_spaced(positions, guessed), aliases=aliases, routes=tuple(routes.values()))
 
 
 def _is_placed(centre: Point | None) -> bool:
     return centre is not None and math.hypot(*centre) < 1e7
 
 
-def _spaced(positions: dict[str, Point]) -> dict[str, Point]:
-    """Other tools draw a reaction as a dot, and leave no room for a box. Nodes in one spot are moved apart."""
+def _spaced(positions: dict[str, Point], guessed: set[str]) -> dict[str, Point]:
+    """Other tools leave no room for a reaction's box. A place that is taken or guessed may give way."""
     points = np.array(list(positions.values()))
     sample = points[:: 1 + len(points) // _MOST_MEASURED]
     gaps = [float(np.min(own, where=own > 0, initial=np.inf)) for own in (np.hypot(*(points - p).T) for p in sample)]
     zoom = min(max(SPACING / sorted(gaps)[len(gaps) // 4], 1.0), _MOST_ZOOM)
-    crowds, spaced = defaultdict[Point, int](int), {}
-    for name, (x, y) in positions.items():
-        spaced[name] = (
-            round(zoom * x + 0.7 * SPACING * crowds[x, y], 2),
-            round(zoom * y + 0.7 * SPACING * crowds[x, y], 2),
-        )
-        crowds[x, y] += 1
-    return spaced
+    sheet, taken = Sheet({}), set[Point]()
+    for name in sorted(positions, key=guessed.__contains__):
+        x, y = positions[name]
+        spot = round(zoom * x, 2), round(zoom * y, 2)
+        if spot in taken or (name in guessed and not sheet.has_room(spot)):
+            spot = next(sheet.free_spots(spot))
+        sheet.put(name, spot)
+        taken.add(spot)
+    return sheet.positions
 
 
 def _centre_of(glyph: libsbml.GraphicalObject) -> Point:

@@ -25,7 +25,7 @@ _TAGS |= {"log": "ln", **{name: name for name in ("min", "max")}, **ELEMENTS}
 _LOGIC = ("and", "or", "not", "xor")
 _CHAINS = ("plus", "times", "and", "or")
 _TIME = '<csymbol encoding="text" definitionURL="http://www.sbml.org/sbml/symbols/time">time</csymbol>'
-_SURELY_READABLE, _MOST_CHARACTERS = 20_000, 2**25
+_SURELY_READABLE, _MOST_CHARACTERS, _MOST_DEPTH = 20_000, 2**25, 2_500
 _TOO_LONG = "A formula with thousands of terms in a row is too long for SBML. Split it into derived quantities."
 
 
@@ -191,7 +191,10 @@ class Notation:
         def outer(leaf: Expr) -> Expr:
             return given.get(leaf) or self._value(leaf.value, leaf.op.endswith("concentration"))
 
-        return fold(formula, visit)
+        lowered = fold(formula, visit)
+        if fold(lowered, lambda _, depths: 1 + max(depths, default=0)) > _MOST_DEPTH:
+            raise HfpnError(_TOO_LONG)
+        return lowered
 
     def _value(self, name: str, as_concentration: bool) -> Expr:
         if (element := self.net.find(name)) is None:

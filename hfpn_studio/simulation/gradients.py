@@ -32,8 +32,9 @@ class Gradients:
     """Forward sensitivities of `trees` by the inputs `varying`, and by the states at the start.
 
     In each call, `seeds` (member, row, direction) says how the batch's columns change along each direction. The
-    directions share the steps and the factorisation of the states, eight to a vector. A switch whose time moves is
-    differentiated. Differences stand in for a net that fires, and for a member that slides.
+    directions share the steps and the factorisation of the states, eight to a vector. Events and switches are
+    differentiated, with their times. Differences stand in for timed and random processes, for events that are delayed
+    or set each other off, and for a member that slides.
 
     Safe to share among threads.
     """
@@ -44,8 +45,8 @@ class Gradients:
         inputs, states = len(engine.equations.defaults), len(engine.every_state)
         self._slots = np.append(np.full(inputs, -1), engine.every_state)
         self._slots[list(self._varying)] = states + np.arange(len(self._varying))
-        self._compiled = {}
-        for own in {engine, held_at(engine, 0.0)} if not engine.equations.structure.jumps else ():
+        self._compiled, structure = {}, engine.equations.structure
+        for own in {engine, held_at(engine, 0.0)} if not (structure.timed or structure.random) else ():
             self._compiled[own] = cache(
                 partial(compile_implicit, own.equations.structure, 1, self._trees, self._varying)
             )

@@ -70,9 +70,35 @@ def test_switches_whose_times_move(rate, exact):
     np.testing.assert_allclose(found.slopes[0, 0, 0], by_logarithms(exact, [1.5, 3]), rtol=1e-6)
 
 
-def test_differences_stand_in_for_events_and_for_sliding():
+@pytest.mark.parametrize(
+    ("condition", "dose", "exact"),
+    [
+        ("time > a", "x + a * time", lambda k, a: np.exp(-4 * k) + a * a * np.exp(k * (a - 4))),
+        ("x < 1 / a", "1", lambda k, a: a**2 * np.exp(-4 * k)),  # it fires twice
+        ("a > 0", "a * x", lambda k, a: a * np.exp(-4 * k)),
+    ],
+)
+def test_events_whose_times_and_assignments_move(condition, dose, exact):
+    net = with_parameters(rules(x=(1, "-k * x")), k=0.5, a=2)
+    net.add_process("dose", kind="generic", condition=condition, assignments={"x": dose}, true_before_start=False)
+    gradients, batch, seeds = setting(net, "ka", ["x"], [4])
+    found = gradients.run(batch, seeds)
+    assert found.exact
+    np.testing.assert_allclose(found.slopes[0, 0, 0], by_logarithms(exact, [0.5, 2]), rtol=1e-6)
+
+
+def test_two_switches_that_happen_to_flip_together():
+    gradients, batch, seeds = setting(
+        with_parameters(rules(x=(0, "(time > a) + 3 * (time > b)")), a=2, b=2), "ab", ["x"], [4]
+    )
+    np.testing.assert_allclose(gradients.run(batch, seeds).slopes[0, 0, 0], [-2, -6], rtol=1e-5)
+
+
+def test_differences_stand_in_for_delays_and_for_sliding():
     fires = with_parameters(rules(x=(1, "-k * x")), k=0.5, a=2)
-    fires.add_process("dose", kind="generic", condition="time > a", assignments={"x": "x + 1"})
+    fires.add_process(
+        "dose", kind="generic", condition="time > 1", delay="a - 1", assignments={"x": "x + 1"}, evaluate_at="firing"
+    )
     slides = with_parameters(flows({"y": "a", "x": 0}, ("k", "", "y"), (3, "y", "x")), k=0.5, a=2)
     for net, exact in ((fires, lambda k, a: np.exp(-4 * k) + np.exp(k * (a - 4))), (slides, lambda k, a: a + 4 * k)):
         gradients, batch, seeds = setting(net, "ka", ["x"], [4])
@@ -108,6 +134,12 @@ def test_a_slow_leak_beside_a_fast_exchange_is_waited_for():
     net = exchange()
     net.add_process("leak", rate="1e-9 * (b - 3)", inputs={"b": 1})
     assert hs.steady_state(net) == pytest.approx({"a": 1, "b": 3}, rel=1e-6)
+
+
+def test_steady_states_that_are_reached_slowly():
+    assert hs.steady_state(rules(x=(1, "-x^2")))["x"] < 1e-7
+    ringing = rules(None, x=(1, "v + 1"), v=(0, "-x - 0.01 * v"))
+    assert hs.steady_state(ringing) == pytest.approx({"x": 0.01, "v": -1}, rel=1e-7)
 
 
 def test_each_start_reaches_its_own_stable_state():

@@ -15,6 +15,7 @@ from hfpn_studio.compiler.lanes import (
     fused,
     highest,
     if_less,
+    lanes_less,
     load,
     magnitude,
     maximum,
@@ -163,12 +164,23 @@ def _play(tape: np.ndarray, steps: int, w: Floats) -> None:
 
 
 @inlined
+def _can_shrink(c: Floats, span: float) -> Vector:
+    return if_less(1.5 * shortest_step(load(c, at.AT), span), load(c, at.STEP), 1.0, 0.0)
+
+
+@inlined
+def may_pass(c: Floats, span: float) -> bool:
+    """Whether the errors so far leave any lane's step a chance."""
+    return lanes_less(if_less(0.5, _can_shrink(c, span), load(c, at.ERROR) * load(c, at.REACH), 0.0), 1.0) != 0
+
+
+@inlined
 def judge(c: Floats, span: float) -> Vector:
     """Accept or refuse each lane's step, and choose the next step and order. Returns 1 where no step will do."""
     h, order, age, going = load(c, at.STEP), load(c, at.ORDER), load(c, at.AGE), load(c, at.GOING)
     gap = load(c, at.ERROR)
     error = gap * load(c, at.REACH)
-    can_shrink = if_less(1.5 * shortest_step(load(c, at.AT), span), h, 1.0, 0.0)
+    can_shrink = _can_shrink(c, span)
     forced = if_less(age, _YOUTH, if_less(gap, math.inf, 1.0 - can_shrink, 0.0), 0.0)
     taken = going * if_less(error, 1.0, 1.0, forced)
 
@@ -191,7 +203,7 @@ def judge(c: Floats, span: float) -> Vector:
     store(h * rough_exp2(if_less(0.5, taken, growth, cut * going)), c, at.PROPOSAL)
     store(if_less(0.5, taken, order, load(c, at.USED)), c, at.USED)
     store(order + move, c, at.ORDER)
-    store(if_less(magnitude(move), 0.5, load(c, at.KEPT) + taken, 0.0), c, at.KEPT)
+    store(if_less(magnitude(move), 0.5, load(c, at.KEPT) + taken, minimum(load(c, at.KEPT), 0.0)), c, at.KEPT)
     store(refusals, c, at.REFUSALS)
     store(taken, c, at.TAKEN)
     return (going - taken) * (1.0 - can_shrink)

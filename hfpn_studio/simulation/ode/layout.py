@@ -61,7 +61,7 @@ BACK, INVERSE, NEW_BACK, NEW_INVERSE, WEIGHT, SLOPE_WEIGHT, TOP_WEIGHT, BASIS, C
 PREDICTED, GAP, TOLERANCE, PEAK, PARDON, VOLUME, UNSEEN, HISTORY_ROWS = range(TOP_ORDER + 1, TOP_ORDER + 9)
 
 # Lists of steps `target = start − a · b`. The first two work on `w`. The others work on `v`, with `a` from `w`.
-TAPES = FACTOR, SOLVE, START, FORCE, SPREAD, SOLVE_TANGENTS, OBSERVE, EDGES = range(8)
+TAPES = FACTOR, SOLVE, START, FORCE, SPREAD, SOLVE_TANGENTS, OBSERVE, EDGES, ASSIGN = range(9)
 
 LAYOUT = np.dtype(
     [
@@ -69,9 +69,9 @@ LAYOUT = np.dtype(
         for name in (
             *("cue", "observe", "edges", "origins"),  # addresses of further kernels
             *("unknowns", "vectors", "cues", "timely", "smooth"),  # counts; `timely` switches come first
-            *("residual", "change", "diagonal", "slack", "cued", "was_cued", "edge_rate", "shift", "cue_moved"),  # rows
-            "instant",
-            *("inputs", "rates", "edge", "zero"),  # rows of `v`, which opens with the states
+            *("residual", "change", "diagonal", "slack", "cued", "was_cued", "edge_rate", "shift", "cue_moved"),
+            "instant",  # these too are rows
+            *("inputs", "rates", "edge", "moment", "given", "zero"),  # rows of `v`, which opens with the states
         )
     ]
 )

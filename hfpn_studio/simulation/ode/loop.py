@@ -6,17 +6,17 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.compiler.lanes import if_less, lanes_less, load, magnitude, maximum, minimum, store
-from hfpn_studio.compiler.native import LANES, NO_DENORMALS, call, inlined, inner, native, swap_float_mode, unsigned
+from hfpn_studio.compiler.native import LANES, NO_DENORMALS, call, inlined, inner, native, swap_float_mode
 from hfpn_studio.simulation import jumps, step_control
 from hfpn_studio.simulation import workspace as ws
 from hfpn_studio.simulation.members import finish_member, load_defaults, load_members, start_jumps
-from hfpn_studio.simulation.ode import bdf, halts, tangents
+from hfpn_studio.simulation.ode import bdf, halts, outputs, tangents
 from hfpn_studio.simulation.ode import layout as at
 from hfpn_studio.simulation.ode.layout import Layout, place_of, put, set_lane
 from hfpn_studio.simulation.workspace import Plan, fail, fill_row
 
 _LONGEST_STEP = 1 / 256  # of the run, if it has switches or rates that read the time
-_SETTLING = 1e6  # lifetimes of the fastest state, before which no marking counts as steady
+_FAINT = 1e4  # tolerances in a step
 _ALL = 2**LANES - 1
 _REVIEW_EVERY = step_control.REVIEW_EVERY
 
@@ -82,13 +82,13 @@ def integrate(
                 store(load(c, at.AT), c, at.PREVIOUS)
                 store(if_less(0.5, load(c, at.HALTED), load(c, at.AT), -math.inf), c, at.HIGH)
                 store(0.0, c, at.HALTED)
-                _record(plan, lay, tape, starts, w, v, c, history, times, recorded, out, followed, slopes, first)
+                outputs.record(plan, lay, tape, starts, w, v, c, history, times, recorded, out, followed, slopes, first)
             if not lanes_less(0.5, load(c, at.GOING)):
                 break
             attempts += 1
             _choose_steps(plan, lay, w, c, history, widest, span)
             bdf.attempt(plan, lay, tape, starts, w, c, history)
-            if v.shape[1] and c[at.ERROR, 0] * c[at.REACH, 0] < 1:
+            if v.shape[1] and bdf.may_pass(c, span):
                 tangents.attempt(plan, lay, tape, starts, w, v, c, history)
             stuck = lanes_less(0.5, bdf.judge(c, span))
             taken = load(c, at.TAKEN)
@@ -102,7 +102,7 @@ def integrate(
                         _read_now(plan, lay, w, c, history)
                         halts.remember_cues(lay, w, c)
                 if rests:
-                    _notice_rest(lay, w, c, end)
+                    outputs.notice_rest(lay, w, c, history, end)
                 now = load(c, at.AT)
                 if lanes_less(now, load(c, at.OUTPUT)) != _ALL:
                     # An output at a halt waits for what fires there.
@@ -110,9 +110,11 @@ def integrate(
                     store(
                         if_less(now, load(c, at.LIMIT), early, if_less(0.5, load(c, at.HALTED), early, now)), c, at.HIGH
                     )
-                    _record(plan, lay, tape, starts, w, v, c, history, times, recorded, out, followed, slopes, first)
+                    outputs.record(
+                        plan, lay, tape, starts, w, v, c, history, times, recorded, out, followed, slopes, first
+                    )
             if attempts % _REVIEW_EVERY == 0:
-                _review(plan, lay, w, c, history, span, 0.0 if rests else end, attempts, most_steps)
+                _review(plan, lay, w, c, history, span, end, attempts, most_steps, rests)
 
         if attempts:
             _read_now(plan, lay, w, c, history)
@@ -217,17 +219,20 @@ def _halt(
             if not opening:
                 jumps.fire_one_random(plan, table, w, streams, lane)
             w[hazard, lane] = w[ws.HAZARD, lane]
+    if v.shape[1]:
+        if not opening:
+            tangents.read(plan, lay, v, c, history)
+        tangents.before_halt(plan, lay, table, tape, starts, w, v, opening)
     if firing:
         call(plan.watch, w, 1)
         put(load(c, at.HALTED), w, ws.ATTENTION)
         jumps.fire_all_due(plan, table, w, queue, streams, 0.0, stop)
-    if v.shape[1] and not opening:
-        tangents.read(plan, lay, v, c, history)
-        tangents.cross(plan, lay, tape, starts, w, v)
     for lane in range(w.shape[1]):
         for row in range(firing, firing + plan.switches * (c[at.HALTED, lane] != 0)):
             w[plan.was_active + row, lane] = w[plan.active + row, lane]
     call(plan.advance, w, 1)
+    if v.shape[1]:
+        tangents.after_halt(plan, lay, w, v)
     for lane in range(w.shape[1]):
         if c[at.HALTED, lane] != 0:
             halts.restart(plan, lay, w, c, history, lane, span)
@@ -257,70 +262,25 @@ def _troubles(plan: Plan, lay: Layout, table: Ints, w: Floats, c: Floats, histor
 
 
 @inner
-def _notice_rest(lay: Layout, w: Floats, c: Floats, end: float) -> None:
-    """A marking is steady if as long a run again, at its present pace, would leave it within the tolerance."""
-    for lane in range(w.shape[1]):
-        now = c[at.AT, lane]
-        if c[at.TAKEN, lane] != 0 and c[at.HALTED, lane] == 0 and w[ws.DUE, lane] == math.inf:
-            still = c[at.DRIFT, lane] * now < c[at.STEP, lane]
-            if still and (now >= end or now * halts.fastest_rate(lay, w, lane) > _SETTLING):
-                set_lane(c, at.OUTPUT, w, lane, now)
-                set_lane(c, at.LIMIT, w, lane, now)
-                continue
-        if now >= end:
-            fail(w, lane, ws.TOO_MANY_STEPS, -1)
-            set_lane(c, at.GOING, w, lane, 0.0)
-
-
-@inner
 def _review(
-    plan: Plan, lay: Layout, w: Floats, c: Floats, history: Floats, span: float, end: float, attempts: int, most: int
+    plan: Plan,
+    lay: Layout,
+    w: Floats,
+    c: Floats,
+    history: Floats,
+    span: float,
+    end: float,
+    attempts: int,
+    most: int,
+    rests: bool,
 ) -> None:
     for lane in range(w.shape[1]):
         if c[at.GOING, lane] != 0:
             w[ws.NOW, lane] = now = c[at.AT, lane]
             halts.forget_pardons(lay, w, history, lane, (now - w[ws.REVIEWED, lane]) / max(span, abs(now)))
-            step_control.review(plan, w, lane, span, end, attempts, most)
+            if rests and c[at.DRIFT, lane] < _FAINT and c[at.ORDER, lane] > 2:
+                # Higher orders keep a faint ringing alive at their limit of stability. The second lets it die.
+                set_lane(c, at.ORDER, w, lane, 2.0)
+                set_lane(c, at.KEPT, w, lane, -attempts)
+            step_control.review(plan, w, lane, span, now if rests else end, attempts, most)
             set_lane(c, at.GOING, w, lane, w[ws.FAULT, lane] == 0)
-
-
-@inner
-def _record(
-    plan: Plan,
-    lay: Layout,
-    tape: np.ndarray,
-    starts: Ints,
-    w: Floats,
-    v: Floats,
-    c: Floats,
-    history: Floats,
-    times: Floats,
-    recorded: Ints,
-    out: Floats,
-    followed: Ints,
-    slopes: Floats,
-    first: int,
-) -> None:
-    """Record the outputs up to the time `HIGH`."""
-    now, reached = load(c, at.AT), load(c, at.HIGH)
-    while True:
-        due = lanes_less(0.5, if_less(reached, load(c, at.OUTPUT), 0.0, load(c, at.GOING)))
-        if not due:
-            return
-        store(maximum(minimum(load(c, at.OUTPUT), now), load(c, at.PREVIOUS)), c, at.WHEN)
-        bdf.read_marking(plan, lay, w, c, history)
-        if lay.observe:
-            put(load(c, at.WHEN), w, ws.TIME)
-            call(lay.observe, w, 1)
-        if v.shape[1]:
-            tangents.read(plan, lay, v, c, history)
-            tangents.play(tape, starts, at.OBSERVE, w, v)
-            tangents.record(v, followed, slopes[first, int(w[ws.CURSOR, 0])])
-        for lane in range(w.shape[1]):
-            if due >> lane & 1:
-                k = unsigned(w[ws.CURSOR, lane])
-                for column in range(len(recorded)):
-                    out[k, column, unsigned(first + lane)] = w[unsigned(plan.x + recorded[column]), lane]
-                w[ws.CURSOR, lane] = following = int(k) + 1
-                set_lane(c, at.OUTPUT, w, lane, times[following] if following < len(times) else math.inf)
-                set_lane(c, at.GOING, w, lane, following < len(times))

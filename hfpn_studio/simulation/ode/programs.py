@@ -27,6 +27,7 @@ from hfpn_studio.expressions.tree import (
     node,
     postorder,
     rebuild,
+    select,
     symbol,
     total,
 )
@@ -179,7 +180,8 @@ class _Writer(NetWriter):
         inputs = [self.structure.inputs[index] for index in varying or ()]
         rates, edges = symbols("rate_of", len(self.x)), symbols("edge", len(self.switches))
         values, edge_rates = self._block("observed", len(observed)), self._block("edge_rate", len(edges))
-        named = {"inputs": inputs, "rates": rates, "edge": edges, "followed": values, "zero": [ZERO]}
+        named = {"inputs": inputs, "rates": rates, "edge": edges, "moment": [TIME], "given": self.give}
+        named |= {"followed": values, "zero": [ZERO]}
         self.places |= {name: self.v.add(rows) for name, rows in named.items()}
         if observed:
             self.bodies["observe"] = assign_all(values, observed)
@@ -196,16 +198,24 @@ class _Writer(NetWriter):
         starts = (state.start for state in self.structure.states)
         self._differentiate(layout.START, "origins", dict(zip(self.x, starts, strict=True)), set(inputs))
         self._differentiate(layout.OBSERVE, "observe", dict(zip(values, observed, strict=True)), sources)
-        gaps = [self._gap_of(switch) for switch in self.switches]
+        assigned = {row: change.give for row, change in zip(self.give, self.changes, strict=True)}
+        self._differentiate(layout.ASSIGN, "edges", assigned, {*sources, TIME})
+        sides = [self._sides_of(switch) for switch in self.switches]
+        gaps = [a - b for a, b in sides]
         self._differentiate(layout.EDGES, "edges", dict(zip(edges, gaps, strict=True)), sources)
         speeds = {x: self.slope[index] for x, index in self.moving.items()} | {TIME: ONE}
-        passing = (total(speeds[x] * own for x, own in partials(gap, speeds).items()) for gap in gaps)
-        self.bodies["edges"] += assign_all(edge_rates, passing)
+        for row, (a, b) in zip(edge_rates, sides, strict=True):
+            # A switch that is not at its level flips only because one within it does.
+            speed = total(speeds[x] * own for x, own in partials(a - b, speeds).items())
+            near = node("abs", a - b) <= 1e-6 * node("abs", speed * TIME) + 1e-12 * node("abs", a)
+            self.bodies["edges"].append(Assign(row, select(near, speed, 0)))
 
-    def _gap_of(self, switch: Expr) -> Expr:
-        """What passes a fixed level where the switch flips."""
+    def _sides_of(self, switch: Expr) -> tuple[Expr, Expr]:
+        """The two values that meet where the switch flips."""
         args = [fold(arg, rebuild, self.held.copy()) for arg in switch.args]
-        return args[0] - args[1] if switch.op[0] in "<>" else args[0] if switch.op in ("floor", "ceil") else ZERO
+        if switch.op in ("floor", "ceil"):
+            return args[0], node("floor", args[0] + 0.5)
+        return (args[0], args[1]) if len(args) == 2 else (ZERO, ZERO)
 
     def _differentiate(self, tape: int, kernel: str, trees: Mapping[Expr, Expr], sources: set[Expr]) -> None:
         """A tape that gives each tree's tangent to its row of `v`, once the kernel has run."""

@@ -8,12 +8,12 @@ import math
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
-from hfpn_studio.compiler.lanes import load, magnitude, minimum, store
+from hfpn_studio.compiler.lanes import lanes_less, load, magnitude, minimum, store
 from hfpn_studio.compiler.native import call, inner
 from hfpn_studio.simulation.ode import bdf
 from hfpn_studio.simulation.ode import layout as at
 from hfpn_studio.simulation.ode.layout import Layout, place_of
-from hfpn_studio.simulation.workspace import INPUTS, Plan
+from hfpn_studio.simulation.workspace import DUE, HANDED_OVER, INPUTS, Plan, copy_rows, fail
 
 _SLACK = 30.0  # how many times a state's tolerance its tangents have
 
@@ -85,28 +85,63 @@ def read(plan: Plan, lay: Layout, v: Floats, c: Floats, history: Floats) -> None
 
 
 @inner
-def cross(plan: Plan, lay: Layout, tape: np.ndarray, starts: Ints, w: Floats, v: Floats) -> None:
-    """Before the switches are flipped: a switch whose time τ moves adds (f⁻ − f⁺) dτ to the tangents."""
-    if starts[at.EDGES] == starts[at.EDGES + 1]:
-        return
-    first = plan.events + plan.timed + plan.random
+def before_halt(
+    plan: Plan, lay: Layout, table: Ints, tape: np.ndarray, starts: Ints, w: Floats, v: Floats, opening: bool
+) -> None:
+    """Turn the tangents into those of the marking at the halt, whose time τ may move, and pass them through events.
+
+    `before` gets the marking that the events whose conditions rose should leave.
+    """
     call(plan.advance, w, 1)
     call(lay.edges, w, 1)
     play(tape, starts, at.EDGES, w, v)
-    moved = -1
-    for switch in range(plan.switches):
-        flipped = w[plan.active + first + switch, 0] != w[plan.was_active + first + switch, 0]
-        if flipped and moved < 0 and 0 < abs(w[lay.edge_rate + switch, 0]) < math.inf:
-            moved = switch
-    for sign in (-1.0, 1.0):
-        for state in range(plan.states * (moved >= 0)):
-            share = sign * w[plan.slope + state, 0] / w[lay.edge_rate + moved, 0]
+    _note_delay(plan, lay, w, v, opening)
+    _carry(plan, lay, w, v, 1.0)
+    play(tape, starts, at.ASSIGN, w, v)
+    copy_rows(w, plan.x, plan.before, plan.states)
+    for event in range(plan.events):
+        if w[plan.active + event, 0] > w[plan.was_active + event, 0]:
+            for change in range(table[plan.first_change + event], table[plan.first_change + event + 1]):
+                state = table[plan.target + change]
+                w[plan.before + state, 0] = w[plan.give + change, 0]
+                for part in range(v.shape[1]):
+                    store(load(v, lay.given + change, part), v, state, part)
+
+
+@inner
+def _note_delay(plan: Plan, lay: Layout, w: Floats, v: Floats, opening: bool) -> None:
+    """dτ, from the switches that flip. If they would part as the parameters move, no one τ serves."""
+    first, known = plan.events + plan.timed + plan.random, False
+    for part in range(v.shape[1]):
+        store(0.0, v, lay.moment, part)
+    for switch in range(0 if opening else plan.switches):
+        rate = w[lay.edge_rate + switch, 0]
+        if w[plan.active + first + switch, 0] != w[plan.was_active + first + switch, 0] and rate != 0:
             for part in range(v.shape[1]):
-                store(load(v, state, part) + share * load(v, lay.edge + moved, part), v, state, part)
-        if sign < 0:
-            for switch in range(plan.switches):
-                w[plan.was_active + first + switch, 0] = w[plan.active + first + switch, 0]
-            call(plan.advance, w, 1)
+                delay = load(v, lay.edge + switch, part) / -rate
+                if known and lanes_less(1e-6 * magnitude(delay), magnitude(delay - load(v, lay.moment, part))):
+                    fail(w, 0, HANDED_OVER, -1)
+                store(delay, v, lay.moment, part)
+            known = True
+
+
+@inner
+def _carry(plan: Plan, lay: Layout, w: Floats, v: Floats, sign: float) -> None:
+    for state in range(plan.states):
+        slope = sign * w[plan.slope + state, 0]
+        for part in range(v.shape[1] * (abs(slope) < math.inf)):
+            store(load(v, state, part) + slope * load(v, lay.moment, part), v, state, part)
+
+
+@inner
+def after_halt(plan: Plan, lay: Layout, w: Floats, v: Floats) -> None:
+    """With the new slopes in `w`. An event that was delayed, cut by a bound or set off by another is not followed."""
+    _carry(plan, lay, w, v, -1.0)
+    foreseen = w[DUE, 0] == math.inf
+    for state in range(plan.states):
+        foreseen &= w[plan.x + state, 0] == w[plan.before + state, 0]
+    if not foreseen:
+        fail(w, 0, HANDED_OVER, -1)
 
 
 @inner

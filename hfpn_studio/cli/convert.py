@@ -21,8 +21,8 @@ from hfpn_studio.model import find_faults
 def command(file: Path, net: str | None, output: Path, as_json: bool) -> None:
     """Write a project in the format that OUT's suffix names.
 
-    .hfpn holds the whole project, and .html is its report. Of one net, .tex holds the equations, .py a script that
-    rebuilds it, and .svg, .pdf or .png a drawing.
+    .hfpn holds the whole project, .html is its report, and .yaml its problem as PEtab. Of one net, .xml is SBML,
+    .pnml is PNML, .tex holds the equations, .py a script that rebuilds it, and .svg, .pdf or .png a drawing.
     """
     suffix, known = output.suffix.lower(), (*WRITTEN, *PLOT_FORMATS)
     if suffix not in known:
@@ -36,6 +36,8 @@ def command(file: Path, net: str | None, output: Path, as_json: bool) -> None:
     for fault in faults:
         say(f"Warning: {fault}")
     say(f"Wrote {output}")
+    if project.experiments and suffix in (".xml", ".sbml", ".pnml"):
+        say("It holds the net alone. The data go with .hfpn or, as PEtab, with .yaml.")
     if as_json:
         report = {"output": click.format_filename(output), "net": project.net.name, "faults": faults}
         click.echo(json_text(report), nl=False)

@@ -3,6 +3,7 @@
 Formulas of the same shape share a kernel and products need none, so thousands of reactions compile like a few.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 
@@ -11,11 +12,12 @@ import numpy as np
 from hfpn_studio.arrays import Ints
 from hfpn_studio.compiler.equations import Structure
 from hfpn_studio.compiler.program import Assign, Program, Statement, assign_all, symbols
-from hfpn_studio.expressions.tree import ONE, Expr, postorder, substitute, symbol
-from hfpn_studio.simulation.ssa.layout import WATCHED, WEIGHTS_VARY, Graph
+from hfpn_studio.expressions.tree import INEQUALITIES, ONE, ZERO, Expr, postorder, substitute, symbol
+from hfpn_studio.simulation.ssa.layout import NARROW, WATCHED, WEIGHTS_VARY, Graph
 from hfpn_studio.simulation.ssa.programs import Writer
 
 _VALUE = symbol("shape_value")
+_UNEVEN = {"==", "!=", "floor", "ceil", "abs", "sin", "cos", "tan"}
 
 
 class GraphWriter(Writer):
@@ -61,6 +63,7 @@ class GraphWriter(Writer):
             traits.append(
                 WEIGHTS_VARY * any(x in self.moved for x in read) + WATCHED * bool(watched.intersection(moved))
             )
+        narrow = _in_windows(self.structure)
         kernels = (self.places[name] if name else 0 for name in self._shape_of)
         return Graph(
             np.array(
@@ -70,9 +73,29 @@ class GraphWriter(Writer):
             self._slots,
             *_packed(affected),
             np.array(traits, np.int64),
-            np.array([x in readers or x in watched for x in self.x], np.int64),
+            np.array([NARROW if x in narrow else x in readers or x in watched for x in self.x], np.int64),
             np.zeros(2 << (len(random) - 1).bit_length()),
         )
+
+
+def _in_windows(structure: Structure) -> set[Expr]:
+    """The symbols at some values of which a propensity or a condition may rise and fall again."""
+    found: set[Expr] = set()
+    for jump in structure.jumps:
+        parts, thresholds = list(postorder(jump.active)), Counter[Expr]()
+        needs = {
+            state.symbol - state.lower >= take
+            for state, take in ((structure.states[change.state], change.take) for change in jump.changes)
+            if state.lower is not None
+        }
+        for part in parts:
+            if part.op in INEQUALITIES and part not in needs and not (part.op == "<" and part.args[1] is ZERO):
+                thresholds.update(_symbols_in(part))
+            squared = part.op == "^" or (part.op == "*" and part.args[0] is part.args[1])
+            if part.op in _UNEVEN or (squared and any(own.op == "-" for own in postorder(part.args[0]))):
+                found.update(_symbols_in(part))
+        found.update(own for own, count in thresholds.items() if count > 1)
+    return found
 
 
 def _symbols_in(*trees: Expr) -> list[Expr]:

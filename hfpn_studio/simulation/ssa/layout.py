@@ -45,6 +45,8 @@ NEVER, AFTER_HALTS, AFTER_FIRINGS = range(3)
 
 Own = Any  # one record of type PLAN
 
+NARROW = 2
+
 
 class Graph(NamedTuple):
     """A net's formulas, and which of them a firing changes. Each list of lists is its starts and its entries.
@@ -59,7 +61,7 @@ class Graph(NamedTuple):
     first_affected: Ints
     affected: Ints  # for each random process, those whose propensity it changes
     traits: Ints  # for each random process, the bits below
-    sensed: Ints  # for each state, whether a propensity or a condition reads it
+    sensed: Ints  # for each state, whether a propensity or a condition reads it; NARROW if a leap could pass a window
     sums: Floats  # a binary tree over the propensities: node i is the sum of nodes 2i and 2i + 1
 
 

@@ -20,7 +20,7 @@ from hfpn_studio.compiler.native import call, inlined, inner
 from hfpn_studio.simulation import jumps
 from hfpn_studio.simulation.randomness import GOLDEN, exponential, mix, poisson, uniform
 from hfpn_studio.simulation.ssa import sparse
-from hfpn_studio.simulation.ssa.layout import WEIGHTS_VARY, Graph, Own
+from hfpn_studio.simulation.ssa.layout import NARROW, WEIGHTS_VARY, Graph, Own
 from hfpn_studio.simulation.workspace import ATTENTION, FAULT, NOW, Plan, copy_rows
 
 TOLERANCE = 0.03  # the share by which a propensity may change in one leap
@@ -122,6 +122,7 @@ def _classify(plan: Plan, table: Ints, graph: Graph, leaps: Leaps, w: Floats) ->
         for change in _changes(plan, table, process):
             state, gain = table[plan.target + change], w[plan.give + change, 0] - w[plan.take + change, 0]
             critical |= graph.sensed[state] != 0 and not abs(gain) <= leaps.tolerance * _room(plan, w, state)
+            critical |= graph.sensed[state] == NARROW and gain != 0
             order += w[plan.take + change, 0]
         by_process[CRITICAL, process] = critical
         seldom += rate * critical

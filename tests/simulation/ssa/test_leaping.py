@@ -89,3 +89,19 @@ def test_a_net_with_flows_says_that_it_did_not_leap():
 def test_a_bad_tolerance_is_refused(rtol):
     with pytest.raises(hs.HfpnError, match="rtol"):
         leaps(source(1), [1], None, rtol=rtol)
+
+
+@pytest.mark.parametrize(
+    ("window", "expected"),
+    [
+        ({"rate": 100, "activators": {"x": 50_000}, "inhibitors": {"x": 51_000}}, 10),
+        ({"rate": "100 * exp(-((x - 50000) / 300)^2)"}, 3 * np.sqrt(np.pi)),
+    ],
+)
+def test_no_leap_passes_a_narrow_window(window, expected):
+    net = hs.Net()
+    net.add_entity("x", 45_000, kind="discrete")
+    net.add_entity("y", 0, kind="discrete")
+    net.add_process("grow", kind="stochastic", rate=1e4, outputs={"x": 1})
+    net.add_process("mark", kind="stochastic", outputs={"y": 1}, **window)
+    assert leaps(net, [1], 200)["y"].mean() == pytest.approx(expected, abs=0.8)

@@ -14,7 +14,7 @@ run: $(VENV)/installed
 	$(BIN)/hfpn fit examples/clock.hfpn --plot clock-fit.png > clock-fit.txt && cat clock-fit.txt
 
 test: $(VENV)/installed-test qt-libraries
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: $(VENV)/installed-test
 	$(BIN)/ruff check .
@@ -29,6 +29,10 @@ benchmark: $(VENV)/installed-benchmark
 	$(BIN)/python -m benchmarks.comparison
 	$(BIN)/python -m benchmarks.editor
 	$(BIN)/python -m benchmarks.workbench
+	$(BIN)/python -m benchmarks.biomodels
+	$(BIN)/python -m benchmarks.sbml_suite
+	$(BIN)/python -m benchmarks.petab_problems
+	$(BIN)/python -m benchmarks.layouts
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "HFPN Studio needs Python 3.11 or later: make PYTHON=python3.12")'

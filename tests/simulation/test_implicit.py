@@ -73,6 +73,22 @@ def test_regrowth_after_a_fall_by_forty_orders_of_magnitude():
     np.testing.assert_allclose(run["x"], np.exp(run.times**2 / 2 - 14 * run.times), rtol=1e-3)
 
 
+@pytest.mark.parametrize("rtol", [1e-2, 1e-4])
+@pytest.mark.parametrize("rate", ["x^2", "1 / (1.1 - time)"])
+def test_a_loose_tolerance_does_not_pass_a_pole(rate, rtol):
+    with pytest.raises(hs.HfpnError, match="non-finite"):
+        hs.simulate(rules(None, x=(1, rate)), until=3, rtol=rtol)
+
+
+@pytest.mark.parametrize(
+    ("entities", "area"),
+    [({"x": (0, "max(time - 4.5, 0)^3")}, 0.5**4 / 4), ({"x": (0, "1e30 * max(y - 4.5, 0)"), "y": (1, "y")}, None)],
+)
+def test_a_state_that_starts_from_nothing_late_in_the_run(entities, area):
+    area = area or 1e30 * (math.exp(5) - 4.5 - 4.5 * (5 - math.log(4.5)))
+    assert hs.simulate(rules(**entities), times=[5])["x"][0] == pytest.approx(area, rel=1e-6)
+
+
 def test_a_root_of_what_decays_to_nothing_with_no_minimum():
     run = hs.simulate(rules(None, a=(1, "-a"), x=(0, "a^1.5")), times=[1e4], rtol=1e-6, atol=1e-9)
     assert run["x"][0] == pytest.approx(1 / 1.5, rel=1e-5)

@@ -34,7 +34,7 @@ _AIM = -1.7  # log₂ of the error that a step aims at
 _RELUCTANCE = 0.05  # log₂ of the gain in the step that is worth another order
 _DAMPING = 0.7  # of growth: uneven steps make uneven errors
 _DEEPEST = 1e-200  # the share of its peak down to which a state is followed, since it may grow again
-_YOUTH = 200  # steps of a new history, in which one that cannot be shorter is accepted whatever its error
+_YOUTH = 1e6  # shortest steps of a new history, which pass whatever their error. Later ones are closing in on a pole
 
 
 @inlined
@@ -181,7 +181,7 @@ def judge(c: Floats, span: float) -> Vector:
     gap = load(c, at.ERROR)
     error = gap * load(c, at.REACH)
     can_shrink = _can_shrink(c, span)
-    forced = if_less(age, _YOUTH, if_less(gap, math.inf, 1.0 - can_shrink, 0.0), 0.0)
+    forced = if_less(load(c, at.AT) - load(c, at.BORN), _YOUTH * h, if_less(gap, math.inf, 1.0 - can_shrink, 0.0), 0.0)
     taken = going * if_less(error, 1.0, 1.0, forced)
 
     own = (_AIM - rough_log2(gap * load(c, at.SCALE))) * (1.0 / (order + 1.0))

@@ -169,6 +169,21 @@ def restart(plan: Plan, lay: Layout, w: Floats, c: Floats, history: Floats, lane
     set_lane(c, at.USED, w, lane, 1.0)
     set_lane(c, at.PROPOSAL, w, lane, proposal)
     set_lane(c, at.NEWEST, w, lane, c[at.AT, lane])
+    set_lane(c, at.BORN, w, lane, c[at.AT, lane])
+
+
+@inner
+def is_nascent(lay: Layout, w: Floats, history: Floats, lane: int) -> bool:
+    """Whether a step was refused only for states that are rising from nothing, which no step is short enough for."""
+    found = False
+    for state in range(lay.unknowns):
+        entry, place = place_of(w, state, lane)
+        gap = abs(history[entry, at.GAP, place])
+        if not gap <= history[entry, at.TOLERANCE, place]:
+            found = history[entry, 0, place] == 0 or history[entry, at.PEAK, place] <= history[entry, at.UNSEEN, place]
+            if not (found and gap < 1e300):
+                return False
+    return found
 
 
 @inner

@@ -27,7 +27,8 @@ TOP_ORDER = 6
     ORDER,
     USED,  # the order of the last step taken
     KEPT,  # steps since the order changed
-    AGE,  # steps since the history began
+    BORN,  # the time at which the history began
+    AGE,  # steps since then
     REFUSALS,  # in a row
     TAKEN,  # whether the step was accepted
     STEPS,
@@ -50,7 +51,7 @@ TOP_ORDER = 6
     CARRY,  # takes the last step's gap to this step
     RTOL, ATOL, SHARE, DEPTH,  # the tolerance is RTOL · |x| + min(ATOL, SHARE · peak, DEPTH · |x|)
     _BY_ORDER,
-) = range(40)  # fmt: skip
+) = range(41)  # fmt: skip
 # By order: the distance back to each point and its inverse, the same after the step, and the weights of differences.
 BACK, INVERSE, NEW_BACK, NEW_INVERSE, WEIGHT, SLOPE_WEIGHT, TOP_WEIGHT, BASIS, CONTROL_ROWS = (
     _BY_ORDER + block * (TOP_ORDER + 2) for block in range(9)

@@ -250,6 +250,8 @@ def _troubles(plan: Plan, lay: Layout, table: Ints, w: Floats, c: Floats, histor
     for lane in range(w.shape[1]):
         if c[at.TAKEN, lane] != 0 and c[at.PUSHED, lane] != 0:
             halts.hand_over(plan, lay, w, lane)
+        elif stuck >> lane & 1 and halts.is_nascent(lay, w, history, lane):
+            set_lane(c, at.BORN, w, lane, c[at.AT, lane])
         elif stuck >> lane & 1:
             # A held branch may not exist past its threshold, nor a rate on a bound that explicit steps never reach.
             doubt = plan.switches > lay.timely or halts.is_on_a_bound(plan, table, w, history, lane, ws.FLOWING)

@@ -173,17 +173,21 @@ def restart(plan: Plan, lay: Layout, w: Floats, c: Floats, history: Floats, lane
 
 
 @inner
-def is_nascent(lay: Layout, w: Floats, history: Floats, lane: int) -> bool:
-    """Whether a step was refused only for states that are rising from nothing, which no step is short enough for."""
-    found = False
+def excuse_nascent(lay: Layout, w: Floats, c: Floats, history: Floats, lane: int) -> bool:
+    """After a refusal: no step is short enough for a state that rises from nothing, so a very short one is let pass.
+
+    Returns whether that was done for any state.
+    """
+    now, excused = c[at.AT, lane], False
     for state in range(lay.unknowns):
         entry, place = place_of(w, state, lane)
         gap = abs(history[entry, at.GAP, place])
-        if not gap <= history[entry, at.TOLERANCE, place]:
-            found = history[entry, 0, place] == 0 or history[entry, at.PEAK, place] <= history[entry, at.UNSEEN, place]
-            if not (found and gap < 1e300):
-                return False
-    return found
+        if history[entry, at.TOLERANCE, place] < gap < 1e300:
+            if history[entry, 0, place] == 0 or history[entry, at.PEAK, place] <= history[entry, at.UNSEEN, place]:
+                history[entry, at.RISEN, place] = now
+            if abs(now - history[entry, at.RISEN, place]) < 1e-6 * abs(now) and c[at.STEP, lane] < 1e-11 * abs(now):
+                history[entry, at.PARDON, place], excused = 2 * gap, True
+    return excused
 
 
 @inner

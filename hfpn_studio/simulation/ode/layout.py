@@ -58,8 +58,8 @@ BACK, INVERSE, NEW_BACK, NEW_INVERSE, WEIGHT, SLOPE_WEIGHT, TOP_WEIGHT, BASIS, C
 )
 
 # Rows of an entry of the history, after its scaled divided differences. A state at 0 has yet to show its size,
-# and its peak is the guess UNSEEN.
-PREDICTED, GAP, TOLERANCE, PEAK, PARDON, VOLUME, UNSEEN, HISTORY_ROWS = range(TOP_ORDER + 1, TOP_ORDER + 9)
+# and its peak is the guess UNSEEN. RISEN is the last time at which such a state had a step refused.
+PREDICTED, GAP, TOLERANCE, PEAK, PARDON, VOLUME, UNSEEN, RISEN, HISTORY_ROWS = range(TOP_ORDER + 1, TOP_ORDER + 10)
 
 # Lists of steps `target = start − a · b`. The first two work on `w`. The others work on `v`, with `a` from `w`.
 TAPES = FACTOR, SOLVE, START, FORCE, SPREAD, SOLVE_TANGENTS, OBSERVE, EDGES, ASSIGN = range(9)

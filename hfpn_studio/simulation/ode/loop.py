@@ -250,13 +250,13 @@ def _troubles(plan: Plan, lay: Layout, table: Ints, w: Floats, c: Floats, histor
     for lane in range(w.shape[1]):
         if c[at.TAKEN, lane] != 0 and c[at.PUSHED, lane] != 0:
             halts.hand_over(plan, lay, w, lane)
-        elif stuck >> lane & 1 and halts.is_nascent(lay, w, history, lane):
-            set_lane(c, at.BORN, w, lane, c[at.AT, lane])
+        elif c[at.GOING, lane] == c[at.TAKEN, lane] or halts.excuse_nascent(lay, w, c, history, lane):
+            continue
         elif stuck >> lane & 1:
             # A held branch may not exist past its threshold, nor a rate on a bound that explicit steps never reach.
             doubt = plan.switches > lay.timely or halts.is_on_a_bound(plan, table, w, history, lane, ws.FLOWING)
             fail(w, lane, ws.HANDED_OVER if doubt else ws.NOT_FINITE, -1)
-        elif c[at.GOING, lane] > c[at.TAKEN, lane] and c[at.ORDER, lane] < 2.5 and c[at.AGE, lane] > 8:
+        elif c[at.ORDER, lane] < 2.5 and c[at.AGE, lane] > 8:
             halts.pardon(lay, w, history, lane)
         if w[ws.FAULT, lane] != 0:
             set_lane(c, at.GOING, w, lane, 0.0)

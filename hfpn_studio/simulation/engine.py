@@ -18,7 +18,7 @@ from hfpn_studio.simulation.grid import run_on_grid
 from hfpn_studio.simulation.jumps import MAX_PENDING_EVENTS
 from hfpn_studio.simulation.ode.easing import eased
 from hfpn_studio.simulation.ode.programs import ImplicitNet, compile_implicit
-from hfpn_studio.simulation.ode.runs import RTOL, run_implicitly, workspace_of
+from hfpn_studio.simulation.ode.runs import run_implicitly, run_on_ramps, workspace_of
 from hfpn_studio.simulation.programs import CompiledNet, compile_net
 from hfpn_studio.simulation.ssa.runs import StochasticNet, compile_stochastic
 from hfpn_studio.simulation.ssa.timing import stands_still
@@ -218,9 +218,7 @@ class Engine:
                 return
             own[chosen] = SLIDES_STIFFLY
             if ramps := self._on_ramps(self._is_signed(batch), lanes):
-                fine = batch._replace(rtol=min(batch.rtol or RTOL, RTOL), atol=None)
-                w = workspace_of(ramps)
-                steps.append(run_implicitly(self, ramps, w, fine, members, out, faults, stop, wanted=SLIDES_STIFFLY))
+                steps.append(run_on_ramps(self, ramps, batch, members, out, faults, stop))
             own[chosen & (own != 0)] = otherwise
 
         untried = own == HANDED_OVER

@@ -165,3 +165,24 @@ def test_a_stiff_net_fires_at_exact_random_times():
     net.add_process("off", kind="stochastic", rate="3 * gene", inputs={"gene": 1})
     runs = hs.simulate(net, times=[10], runs=1000, seed=1)
     assert stats.kstest(runs["protein"][:, 0], stats.beta(2, 3).cdf).pvalue > 1e-3
+
+
+def test_a_stiff_net_stays_on_its_bound_however_long_the_run():
+    net = stiffened(flows({"x": 1, "y": 0}, ("1000", "x", ""), ("500", "", "x")))
+    net.add_process("mark", rate=1, outputs={"y": 1}, activators={"x": 0.01})
+    run = hs.simulate(net, times=[10, 86_400])
+    assert run["x"].max() < 1e-4 and run["y"] == pytest.approx([0.99 / 500] * 2, rel=1e-4)
+
+
+def test_a_slow_entity_beside_fast_ones_comes_to_rest_too():
+    assert hs.steady_state(stiffened(rules(x=(1, "1e-7 * (2 - x)"))))["x"] == pytest.approx(2, rel=1e-5)
+
+
+@pytest.mark.parametrize(("threshold", "fired"), [(0.3678, 1), (0.367879, 1), (0.36788, 0)])
+def test_an_event_just_under_a_peak_fires(threshold, fired):
+    """b = t·exp(−t) peaks at 0.3678794."""
+    net = flows({"a": 1, "b": 0, "seen": 0}, ("a", "a", "b"), ("b", "b", ""))
+    net.add_parameter("level", 1.0)
+    net.add_process("notice", kind="generic", condition="b > level", assignments={"seen": 1})
+    assert hs.simulate(net, until=100, values={"level": threshold})["seen"][-1] == fired
+    assert hs.simulate(net, until=100, values={"level": [0.5, threshold]})["seen"][:, -1].tolist() == [0, fired]

@@ -64,16 +64,37 @@ def look_ahead(plan: Plan, lay: Layout, w: Floats, c: Floats, history: Floats, s
 
 
 @inner
-def look_back(plan: Plan, lay: Layout, w: Floats, c: Floats, history: Floats, span: float) -> None:
+def _look_at_peaks(plan: Plan, lay: Layout, table: Ints, w: Floats, c: Floats, history: Floats) -> None:
+    """A state may pass a threshold and come back within a step, so look where each that is watched turns round."""
+    for state in range(plan.states):
+        if table[plan.kind + state] & at.GATING:
+            found = False
+            for lane in range(w.shape[1]):
+                entry, place = place_of(w, state, lane)
+                when, bend = c[at.PREVIOUS, lane], history[entry, 2, place]
+                if abs(bend) > history[entry, at.TOLERANCE, place]:
+                    back = c[at.BACK + 1, lane] + history[entry, 1, place] / bend * c[at.BACK + 2, lane]
+                    if when < c[at.NEWEST, lane] - 0.5 * back < c[at.HIGH, lane]:
+                        when, found = c[at.NEWEST, lane] - 0.5 * back, True
+                set_lane(c, at.WHEN, w, lane, when)
+            if found:
+                _look(plan, lay, w, c, history, False)
+                store(load(c, at.PREVIOUS), c, at.LOW)
+
+
+@inner
+def look_back(plan: Plan, lay: Layout, table: Ints, w: Floats, c: Floats, history: Floats, span: float) -> None:
     """Cut each step that was taken where something first changed in it, and mark the lanes that halt."""
     now, taken = load(c, at.AT), load(c, at.TAKEN)
     store(load(c, at.PREVIOUS), c, at.LOW)
     store(now, c, at.HIGH)
-    store(now, c, at.WHEN)
+    if plan.switches > lay.timely:
+        _look_at_peaks(plan, lay, table, w, c, history)
+    store(load(c, at.HIGH), c, at.WHEN)
     _look(plan, lay, w, c, history, False)
     low = load(c, at.LOW)
     if lanes_less(low, now):
-        store(if_less(now, load(c, at.CUE), low, load(c, at.EVE)), c, at.WHEN)
+        store(if_less(load(c, at.HIGH), load(c, at.CUE), low, load(c, at.EVE)), c, at.WHEN)
         _look(plan, lay, w, c, history, False)
         _halve(plan, lay, w, c, history, False, span)
         store(load(c, at.HIGH), c, at.AT)

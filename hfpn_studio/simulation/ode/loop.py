@@ -39,7 +39,7 @@ def integrate(
     columns: Floats,
     members: tuple[int, int],
     seed: int,
-    settings: tuple[float, float, float, int, bool, int],
+    settings: tuple[float, float, float, int, bool, int, float],
     times: Floats,
     recorded: Ints,
     out: Floats,
@@ -49,12 +49,12 @@ def integrate(
 ) -> int:
     """As `run_adaptively`, to which it leaves the members that it marks `HANDED_OVER`.
 
-    `settings` are the first time, rtol, atol or ∞, the most steps, whether to stop at a steady state, and the
-    fault that marks the members to run.
+    `settings` are the first time, rtol, atol or ∞, the most steps, whether to stop at a steady state, the
+    fault that marks the members to run, and the share of the run that is an instant.
     `carried` is for tangents: `v`, its slot for each row, the seeds, its row for each output, and their slopes.
     """
     plan, lay, lanes, longest = plans[0], layouts[0], w.shape[1], 0
-    (begin, rtol, atol, most_steps, rests, wanted), (v, slots, seeds, followed, slopes) = settings, carried
+    (begin, rtol, atol, most_steps, rests, wanted, instant), (v, slots, seeds, followed, slopes) = settings, carried
     end, halting = times[-1], plan.switches + plan.events + plan.timed + lay.cues > 0
     span = 1.0 if rests else max(end - begin, 1e-100)
     widest = math.inf if rests or lay.smooth else span * _LONGEST_STEP
@@ -68,7 +68,7 @@ def integrate(
         if not chosen:
             continue
         load_members(plan, w, rows, columns, first, 0.0)
-        fill_row(w, lay.instant, halts.INSTANT * span)
+        fill_row(w, lay.instant, instant * span)
         _open(plan, lay, w, c, history, volumes, chosen, begin, rtol, atol, times)
         if plan.events + plan.timed + plan.random:
             start_jumps(plan, table, w, queue, streams, seed, first)
@@ -97,7 +97,7 @@ def integrate(
             if lanes_less(0.5, load(c, at.TAKEN)):
                 bdf.advance(c, history)
                 if halting:
-                    halts.look_back(plan, lay, w, c, history, span)
+                    halts.look_back(plan, lay, table, w, c, history, span)
                     if lay.cues and lanes_less(load(c, at.AT), load(c, at.CUE)) != _ALL:
                         _read_now(plan, lay, w, c, history)
                         halts.remember_cues(lay, w, c)

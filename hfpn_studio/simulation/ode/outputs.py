@@ -10,7 +10,7 @@ from hfpn_studio.compiler.native import call, inner, unsigned
 from hfpn_studio.simulation import workspace as ws
 from hfpn_studio.simulation.ode import bdf, halts, tangents
 from hfpn_studio.simulation.ode import layout as at
-from hfpn_studio.simulation.ode.layout import Layout, put, set_lane
+from hfpn_studio.simulation.ode.layout import Layout, place_of, put, set_lane
 from hfpn_studio.simulation.workspace import Plan, fail
 
 _SETTLING = 1e6  # lifetimes of the fastest state, before which no marking counts as steady
@@ -33,13 +33,26 @@ def notice_rest(lay: Layout, w: Floats, c: Floats, history: Floats, end: float) 
         now = c[at.AT, lane]
         if c[at.TAKEN, lane] != 0 and c[at.HALTED, lane] == 0 and w[ws.DUE, lane] == math.inf:
             lifetimes = math.inf if now >= end else now * halts.fastest_rate(lay, w, lane)
-            if lifetimes > _SETTLING and c[at.LOW if lifetimes > _LATE else at.DRIFT, lane] * now < c[at.STEP, lane]:
+            still = c[at.LOW if lifetimes > _LATE else at.DRIFT, lane] * now < c[at.STEP, lane]
+            if lifetimes > _SETTLING and still and not _has_far_to_go(lay, w, c, history, lane, end):
                 set_lane(c, at.OUTPUT, w, lane, now)
                 set_lane(c, at.LIMIT, w, lane, now)
                 continue
         if now >= end:
             fail(w, lane, ws.TOO_MANY_STEPS, -1)
             set_lane(c, at.GOING, w, lane, 0.0)
+
+
+@inner
+def _has_far_to_go(lay: Layout, w: Floats, c: Floats, history: Floats, lane: int, end: float) -> bool:
+    """Whether a state seems still only because the run is short beside its lifetime. That holds while steps grow."""
+    now, step, far = c[at.AT, lane], c[at.STEP, lane], False
+    for state in range(lay.unknowns):
+        entry, place = place_of(w, state, lane)
+        rate = abs(w[lay.diagonal + state, lane])
+        allowed = history[entry, at.TOLERANCE, place] + _CREEP * history[entry, at.PEAK, place]
+        far |= rate * now < 1 and rate * end > 100 and abs(history[entry, 1, place]) > allowed * rate * step
+    return far and step > 1e-3 * now
 
 
 @inner

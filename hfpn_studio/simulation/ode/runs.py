@@ -10,13 +10,17 @@ import numpy as np
 from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.compiler.native import LANES, aligned_zeros
 from hfpn_studio.simulation.ode import layout
+from hfpn_studio.simulation.ode.halts import INSTANT
 from hfpn_studio.simulation.ode.loop import integrate
 from hfpn_studio.simulation.ode.programs import ImplicitNet
+from hfpn_studio.simulation.workspace import SLIDES_STIFFLY
 
 if TYPE_CHECKING:
     from hfpn_studio.simulation.engine import Batch, Engine
 
 RTOL = 1e-9
+_STEEPER = 1e-12, 1e-15, 1e-18  # instants, as shares of the run
+_SAME = 1e-4  # of each entity's peak
 _NO_QUEUE = np.zeros((0, 0, 0))
 
 
@@ -52,6 +56,7 @@ def run_implicitly(
     stop: Ints,
     carried: Carried | None = None,
     wanted: int = 0,
+    instant: float = INSTANT,
 ) -> int:
     """Run the members whose fault is `wanted`. Returns the most steps that a member took."""
     queue, streams = engine.queue_for(compiled)
@@ -59,10 +64,35 @@ def run_implicitly(
     room = aligned_zeros(layout.CONTROL_ROWS + entries * layout.HISTORY_ROWS, LANES)
     history = room[layout.CONTROL_ROWS :].reshape(entries, layout.HISTORY_ROWS, LANES)
     tolerances = batch.rtol or RTOL, math.inf if batch.atol is None else batch.atol
-    settings = float(batch.begin), *tolerances, batch.most_steps or engine.most_steps, batch.rest, wanted
+    settings = float(batch.begin), *tolerances, batch.most_steps or engine.most_steps, batch.rest, wanted, instant
     return integrate(
         compiled.plan, compiled.layout, compiled.table, compiled.tape, compiled.starts, w, room[: layout.CONTROL_ROWS],
         history, _NO_QUEUE if queue is None else queue, streams, engine.equations.defaults, engine.volumes, batch.rows,
         batch.columns, members, batch.seed, settings, batch.times, batch.recorded, out, faults, stop,
         tuple(carried) if carried else _NONE,
     )  # fmt: skip
+
+
+def run_on_ramps(
+    engine: Engine, ramps: ImplicitNet, batch: Batch, members: tuple[int, int], out: Floats, faults: Ints, stop: Ints
+) -> int:
+    """Run the members that slide stiffly, on steeper and steeper ramps until that changes nothing or fails.
+
+    An entity rests short of its bound by what flows in an instant, which in a long run can be much.
+    """
+    batch, w = batch._replace(rtol=min(batch.rtol or RTOL, RTOL), atol=None), workspace_of(ramps)
+    results, own = out[:, :, members[0] : members[1]], faults[members[0] : members[1]]
+    doubtful = own == SLIDES_STIFFLY
+    steps = run_implicitly(engine, ramps, w, batch, members, out, faults, stop, wanted=SLIDES_STIFFLY)
+    doubtful &= own == 0
+    brief = batch._replace(most_steps=min(batch.most_steps or engine.most_steps, 10 * steps + 10_000))
+    for instant in _STEEPER:
+        if not doubtful.any():
+            break
+        before, own[doubtful] = results.copy(), SLIDES_STIFFLY
+        run_implicitly(engine, ramps, w, brief, members, out, faults, stop, None, SLIDES_STIFFLY, instant)
+        failed = doubtful & (own != 0)
+        results[:, :, failed], own[failed] = before[:, :, failed], 0
+        with np.errstate(invalid="ignore", over="ignore"):  # the other members may hold anything yet
+            doubtful &= (np.abs(results - before) > _SAME * np.abs(results).max(axis=0)).any(axis=(0, 1))
+    return steps

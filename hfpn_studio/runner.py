@@ -35,6 +35,12 @@ def thread_count(workers: int | None) -> int:
     return min(int(workers), MOST_THREADS)
 
 
+class Cancel(Event):
+    """One that is set `for_good` spares the job the writing of its checkpoint."""
+
+    for_good = False
+
+
 class Stopped(Exception):
     """The job was cancelled or ran out of time, so the step that was under way has no result."""
 
@@ -85,7 +91,10 @@ class Runner:
         self.flag[0] |= not finished
         if self._pool is not None:
             self._pool.shutdown(cancel_futures=True)
-        self.checkpoint.remove() if finished else self.checkpoint.write()
+        if finished:
+            self.checkpoint.remove()
+        elif not (isinstance(self._cancel, Cancel) and self._cancel.for_good):
+            self.checkpoint.write()
 
     def report(self, stage: str, fraction: float) -> None:
         """For a job that steps on the calling thread. Raises `Stopped` if it should stop."""

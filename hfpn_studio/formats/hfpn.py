@@ -3,6 +3,8 @@
 import json
 import math
 import re
+from base64 import b64encode
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -65,9 +67,11 @@ def write(project: Project) -> bytes:
         snapshots=tuple(_snapshot_record(*own, experiments) for own in project.snapshots.items()),
     )
     try:
-        content = {key: value for key, value in msgspec.to_builtins(file).items() if value != ()}
-        msgspec.convert(content, _File)
-        return (_format(content) + "\n").encode()
+        # Draws stay bytes until their own line is written.
+        builtins = msgspec.to_builtins(file, builtin_types=(bytes,))
+        content = {key: value for key, value in builtins.items() if value != ()}
+        msgspec.convert(content, _File, builtin_types=(bytes,))
+        return b"".join([*(piece.encode() for piece in _pieces(content)), b"\n"])
     except (ValueError, TypeError) as error:
         raise HfpnError(f"The project holds a value that cannot be saved ({error}). Correct it first.") from None
 
@@ -82,21 +86,20 @@ def _snapshot_record(mark: str, snapshot: Snapshot, present: tuple[SavedExperime
 
 
 def _line(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, allow_nan=False)
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, default=lambda draws: b64encode(draws).decode())
 
 
-def _format(value: Any, indent: str = "", listing: bool = False) -> str:
+def _pieces(value: Any, indent: str = "", listing: bool = False) -> Iterator[str]:
+    """Draws make a file large, and to join its parts level by level would hold up every other thread."""
     keyed = isinstance(value, dict)
-    if not (keyed or isinstance(value, list | tuple)) or not value:
-        return _line(value)
-    if not keyed and not isinstance(value[0], dict):
-        return _line(value)
-    inner, lines = indent + "  ", []
-    for key, member in value.items() if keyed else enumerate(value):
-        text = _line(member) if listing else _format(member, inner, key in _LISTINGS)
-        lines.append(f"{inner}{_line(key)}: {text}" if keyed else inner + text)
-    opening, closing = ("{", "}") if keyed else ("[", "]")
-    return "\n".join([opening, ",\n".join(lines), indent + closing])
+    if not (value and (keyed or (isinstance(value, list | tuple) and isinstance(value[0], dict)))):
+        yield _line(value)
+        return
+    inner, (opening, closing) = indent + "  ", ("{", "}") if keyed else ("[", "]")
+    for number, (key, member) in enumerate(value.items() if keyed else enumerate(value)):
+        yield f"{',' if number else opening}\n{inner}{f'{_line(key)}: ' if keyed else ''}"
+        yield from [_line(member)] if listing else _pieces(member, inner, key in _LISTINGS)
+    yield f"\n{indent}{closing}"
 
 
 def read(content: bytes, path: Path | None = None) -> Project:

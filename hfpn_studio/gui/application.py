@@ -1,5 +1,6 @@
 """What holds for the whole process while a window is open."""
 
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -14,12 +15,24 @@ from hfpn_studio.gui.theme import theme
 from hfpn_studio.gui.window import Window
 
 
+class _Collector(GarbageCollector):
+    """What an import brings lives for ever, and to look through it again and again would stall the window."""
+
+    modules = 0
+
+    def check(self) -> None:
+        if len(sys.modules) > self.modules + 20:
+            self.modules = len(sys.modules)
+            gc.freeze()
+        super().check()
+
+
 def prepare(application: QApplication, look: str | None = None) -> None:
     """`look` is a theme to use in place of the one that the user chose."""
     application.setApplicationName("HFPN Studio")
     theme.apply(application, look or str(settings().value("theme", "system")))
     # Python would collect garbage on whichever thread is running, and a widget must die on its own thread.
-    application.setProperty("garbage collector", GarbageCollector(interval=0.25))
+    application.setProperty("garbage collector", _Collector(interval=0.25))
     # A repaint waits for the interpreter's lock many times, and a busy thread keeps it this long each time.
     sys.setswitchinterval(0.0002)
 

@@ -1,12 +1,12 @@
 """Work off the GUI thread. A worker touches no widget: what it returns is delivered on the GUI thread."""
 
 from collections.abc import Callable
-from threading import Event, Thread
+from threading import Thread
 from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from hfpn_studio.runner import Progress
+from hfpn_studio.runner import Cancel, Progress
 
 _PROGRESS_MILLISECONDS = 40
 
@@ -17,7 +17,7 @@ class Job:
     def __init__(
         self, work: Callable[["Job"], Any], done: Callable[[Any], object], failed: Callable[[Exception], object]
     ) -> None:
-        self.cancel = Event()
+        self.cancel = Cancel()
         self.progress: Progress | None = None
         self.wanted = True
         self.thread: Thread | None = None

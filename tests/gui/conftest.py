@@ -166,6 +166,7 @@ def application(qapp):
     prepare(qapp, "light")
     yield qapp
     sys.setswitchinterval(interval)
+    gc.unfreeze()
     gc.collect()
     gc.enable()
 

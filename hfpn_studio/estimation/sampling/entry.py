@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError, HfpnWarning
 from hfpn_studio.estimation.coordinates import Coordinates
 from hfpn_studio.estimation.fingerprint import in_order
@@ -101,13 +102,20 @@ def _checked(options: dict[str, Any], start: object, distance: object) -> Sample
     return chosen
 
 
+def _spread(values: Floats, weights: Floats) -> float:
+    size = np.abs(values) @ weights  # by which no square overflows
+    return float(size * np.sqrt(np.square((values - values @ weights) / size) @ weights))
+
+
 def _record(problem: Problem, options: SampleOptions, draws: Draws, seconds: float, stopped: bool) -> Sample:
     coordinates = Coordinates(problem.free_run.unknowns)
-    theta, count = coordinates.values(draws.u).columns, len(draws.u)
+    count = len(draws.u)
+    theta = np.empty((draws.u.shape[1], count))  # filled and read in parts: vast temporaries would delay a stop
+    for first in range(0, count, KEPT_DRAWS):
+        theta[:, first : first + KEPT_DRAWS] = coordinates.values(draws.u[first : first + KEPT_DRAWS]).columns
     weights = np.full(count, 1 / count) if draws.weights is None else draws.weights
     means = theta @ weights
-    sizes_of_values = np.abs(theta) @ weights  # by which no square overflows
-    stds = sizes_of_values * np.sqrt(np.square((theta - means[:, None]) / sizes_of_values[:, None]) @ weights)
+    stds = np.array([_spread(own, weights) for own in theta])
     unknown = [None] * len(means)
     sizes, r_hats = (unknown if own is None else own.tolist() for own in (draws.effective_size, draws.r_hat))
     marginals = dict(zip(problem.unknowns, map(Marginal, means.tolist(), stds.tolist(), sizes, r_hats), strict=True))

@@ -61,7 +61,7 @@ class Order:
         self.leader: tuple[Problem, dict[str, float]] | None = None
         self._fits: dict[str, Fit] = {}
         self._folder = Path(mkdtemp(prefix="hfpn-"))
-        finalize(self, rmtree, self._folder, ignore_errors=True)  # no sooner, since a dropped job may still write
+        self.clean_up = finalize(self, rmtree, self._folder, ignore_errors=True)  # slow, if a checkpoint is large
 
     @classmethod
     def fit(cls, project: Project, options: FitOptions) -> Order:

@@ -57,13 +57,21 @@ class Running(QObject):
 
     def abandon(self) -> None:
         """Steps that had ended stay recorded."""
+        if job := self._jobs.get(JOB):
+            job.cancel.for_good = True
         self._jobs.drop(JOB)
+        self._close()
+
+    def _close(self) -> None:
+        if (order := self.order) is not None:
+            self._jobs.start(f"clean {id(order)}", lambda _: order.clean_up(), lambda _: None)
         self.order = self._unfinished = None
         self._set("idle")
 
     def _interrupt(self, state: State) -> None:
         if (job := self._jobs.get(JOB)) is None:
             return
+        job.cancel.for_good = state == "stopping"
         job.cancel.set()
         self._set(state)
         if job.progress is None:  # it has found nothing yet, and may be compiling, which cannot be cut short
@@ -124,8 +132,7 @@ class Running(QObject):
             self._record(finding)
         elif not (quietly or self._last_number):
             self._say(f"The {order.noun} was stopped before it had found anything. Nothing was changed.")
-        self.order = self._unfinished = None
-        self._set("idle")
+        self._close()
         self._apply(order.project)
         self.ended.emit(self._last_number, order.noun)
 

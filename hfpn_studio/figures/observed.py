@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Mask
+from hfpn_studio.data.cells import PASTED
 from hfpn_studio.estimation.experiment import LAPLACE, LOGGED
 from hfpn_studio.figures.description import NEUTRAL, Key, Panel, Plot, Points, colour, shortened, time_label
 from hfpn_studio.figures.tables import (
@@ -104,7 +105,7 @@ def data_keys(problem: Problem, panels: Sequence[Panel]) -> list[Key]:
 def source_of(problem: Problem) -> str:
     """A sentence that names the net and the data."""
     tables = [own.data for own in problem.experiments]
-    sources = dict.fromkeys(table.source for table in tables if table.source)
+    sources = dict.fromkeys(table.source.replace(PASTED, PASTED.lower()) for table in tables if table.source)
     named = f" from {', '.join(sources)}" if sources and not all(table.synthetic for table in tables) else ""
     return f"{problem.net.name}, against {kind_of_data(tables)}{named}."
 

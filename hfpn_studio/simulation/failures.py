@@ -132,7 +132,9 @@ class _Wreck:
             for change in changes
         ]
         gain, name, entity = max(gains, key=lambda found: abs(found[0]) if math.isfinite(found[0]) else math.inf)
-        if math.isnan(gain):
+        if math.isnan(gain) and (blank := [q for q in self.equations.net.quantities.values() if q.value == "nan"]):
+            cause = f"its rate is undefined. {blank[0].title} has no value: give it one."
+        elif math.isnan(gain):
             cause = "its rate is undefined. Look for 0/0, or the logarithm or root of a negative number."
         else:
             smaller = ", or use a smaller step" if self.step else ""

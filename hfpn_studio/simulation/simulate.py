@@ -218,6 +218,8 @@ def members_of(engine: Engine, values: Mapping[str, ArrayLike] | None, runs: int
         if name not in equations.input_index:
             if isinstance(name, str) and name not in equations.net and name.rpartition("@")[0] in equations.net:
                 continue  # a fit's estimate of one experiment's own start
+            if isinstance(name, str) and name not in equations.net and name.strip("[]") in equations.net:
+                raise HfpnError(f"{name} is a concentration. Set the amount {name.strip('[]')}: that times its volume.")
             name = equations.net.quantity(name).name
         try:
             array = np.asarray(value, np.float64)

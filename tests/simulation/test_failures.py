@@ -152,3 +152,14 @@ def test_too_coarse_a_step_names_the_process_whose_rate_would_have_vanished(rate
 
 def test_running_dry_at_a_steady_rate_is_no_fault():
     assert hs.simulate(filled_at(-3), until=2, step=1).warnings == []
+
+
+def test_a_missing_value_and_a_concentration_in_values_are_named():
+    net = hs.Net()
+    net.add_parameter("k", "nan")
+    net.add_entity("x", 1.0)
+    net.add_process("loss", rate="k * x", inputs={"x": 1})
+    with pytest.raises(hs.HfpnError, match="Parameter 'k' has no value"):
+        hs.simulate(net, until=1)
+    with pytest.raises(hs.HfpnError, match="is a concentration"):
+        hs.simulate(net, until=1, values={"[x]": 2})

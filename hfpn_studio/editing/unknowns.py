@@ -80,12 +80,17 @@ def _exponents(net: Net) -> set[str]:
     return found
 
 
-def apply_estimates(project: Project, estimates: Mapping[str, Mapping[str, float]]) -> None:
-    """By net. A value is set only where it is still unknown, so that none which was fixed since is overwritten."""
-    count = 0
+def apply_estimates(project: Project, estimates: Mapping[str, Mapping[str, float]]) -> list[str]:
+    """By net. A value is set only where it is still unknown, so that none which was fixed since is overwritten.
+
+    Returns the unknowns that were not set.
+    """
+    count, missed = 0, []
     for net in project.nets:
         own = {n: v for n, v in estimates.get(net.name, {}).items() if getattr(net.find(n), "prior", None) is not None}
         net.set_values(own)
         count += len(own)
+        missed += [name for name in estimates.get(net.name, ()) if name not in own and "@" not in name]
     if not count:
         raise HfpnError("The project no longer has the net or any of the unknowns of this run, so nothing was set.")
+    return missed

@@ -176,6 +176,9 @@ class Filing:
         self._export(title, kinds, write)
 
     def export_model(self, kind: Format) -> None:
+        if kind.module == "petab" and not self._document.project.experiments:
+            self._window.report(HfpnError("PEtab describes a net with its data. Load some first, or export SBML."))
+            return
         self.export_text(f"Export as {kind.title}", dict.fromkeys(kind.suffixes, kind.title))
 
     def export_report(self) -> None:

@@ -56,13 +56,16 @@ class Present:
         project, then = self.project, self.past(saved)
         if then is None:
             return "Its net, data or settings have changed since."
+        net = next((own for own in project.nets if own.name == saved.net), None)
+        if net is not None and net.quantities.keys() != then.net.quantities.keys():  # a new name reaches the data too
+            return f"The net {saved.net!r} has changed since."
         if [own.data for own in then.experiments] != [own.data for own in project.experiments]:
             return "The data have changed since."
         if [own.conditions for own in then.experiments] != [own.conditions for own in project.experiments]:
             return "The conditions of the experiments have changed since."
         if then.settings != project.settings:
             return "The settings of the data have changed since."
-        if any(net.name == saved.net for net in project.nets):
+        if net is not None:
             return f"The net {saved.net!r} has changed since."
         return f"The project no longer has the net {saved.net!r} as it was."
 

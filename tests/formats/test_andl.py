@@ -172,3 +172,12 @@ def test_what_cannot_be_run_is_refused_by_name(andl, parts, words):
 def test_text_as_windows_saves_it(tmp_path, encoding):
     (tmp_path / "n.andl").write_bytes("// 5 µM\r\npn [n] {\r\nplaces:\r\n A = 2; // é\r\n}\r\n".encode(encoding))
     assert hs.load(tmp_path / "n.andl").net["A"].value == 2
+
+
+def test_an_integer_drops_its_fraction_and_a_weight_of_0_never_fires(tmp_path):
+    (tmp_path / "own.andl").write_text("""spn [x] {
+        constants: double d = 2.5; int n = d; int q = 7 / 2 * 2; int z = -7 / 2;
+        places: A = 1; B = 0; C = 0;
+        transitions: immediate: a : : [A - 1] & [B + 1] : 0; stochastic: b : : [A - 1] & [C + 1] : 10; }""")
+    run = hs.simulate(hs.load(tmp_path / "own.andl").net, until=10, seed=1)
+    assert [run[name][-1] for name in ("n", "q", "z", "B", "C")] == [2, 6, -3, 0, 1]

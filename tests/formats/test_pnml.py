@@ -140,3 +140,14 @@ def test_an_edit_by_another_tool_is_never_lost(tmp_path):
     path.write_text(text.replace("<text>3</text>", "<text>5</text>", 1), "utf-8")
     with pytest.raises(hs.HfpnError, match=r"the arc from .* was changed after the export"):
         hs.load(path)
+
+
+def test_a_rate_of_pipe_reads_its_place_by_id_where_names_repeat(tmp_path):
+    places = (
+        f'<place id="{key}"><name><value>X</value></name>'
+        f"<initialMarking><value>{count}</value></initialMarking></place>"
+        for key, count in (("p", 3), ("q", 100))
+    )
+    timed = '<transition id="t"><rate><value>#(p)</value></rate><timed><value>true</value></timed></transition>'
+    (tmp_path / "own.xml").write_text(f'<pnml><net id="n">{"".join(places)}{timed}</net></pnml>')
+    assert hs.simulate(hs.load(tmp_path / "own.xml").net, times=[0], seed=1)["t"].tolist() == [3]

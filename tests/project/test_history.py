@@ -127,7 +127,7 @@ def test_variants_are_named_apart_and_an_estimate_sets_only_what_is_still_unknow
     project.net.add_parameter("s", 1.0)
     project.net.add_entity("y", 1.0)
     assert guessed(*project.nets) == ["s"]
-    apply_estimates(project, {"decay, variant": {"k": 3.0, "s": 4.0, "gone": 5.0}})
+    assert apply_estimates(project, {"decay, variant": {"k": 3.0, "s": 4.0, "gone": 5.0}}) == ["s", "gone"]
     assert [project.net[name].value for name in "ks"] == [3, 1]
     assert project.nets[0]["k"].value == pytest.approx(math.log(2), rel=0.02)
     with pytest.raises(hs.HfpnError, match="no longer"):

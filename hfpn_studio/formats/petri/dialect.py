@@ -18,6 +18,7 @@ _MOST_WRITTEN_FACTORS = 1_000
 
 Call = tuple[int, Callable[..., Expr]]  # the number of arguments, and the meaning
 
+_KEEP_WHOLE = {"symbol", "+", "-", "*", "/", "neg"}
 _OPERATORS = {"=": "==", "&": "&&", "|": "||"}
 _COMPARISONS = {"gt": ">", "lt": "<", "geq": ">=", "leq": "<=", "eq": "==", "neq": "!=", "and_": "and", "or_": "or"}
 _BINOMIAL = " * ".join(f"if(min(k, n - k) > {j}, (n - {j}) / {j + 1}, 1)" for j in range(MOST_FACTORS))
@@ -41,6 +42,7 @@ class Dialect:
         self.net = net
         self.symbols: dict[str, Expr] = {"_SimTime": TIME}
         self.functions: dict[str, str] = {}
+        self.reals: set[Expr] = set()  # the names whose values need not be whole
         self._taken, self._repeats = {"time", "pi"}, Counter[str]()
         self._supplied: dict[str, str] = {}
         self._calls: dict[str, Call] = {
@@ -127,6 +129,19 @@ class Dialect:
             "Multiplicity": (1, multiplicity),
         }
 
+    def truncated(self, tree: Expr) -> Expr:
+        """As an integer of Snoopy's: a quotient of integers drops its remainder, and any other value its fraction."""
+
+        def quotient(*args: Expr) -> Expr:
+            return node("call", *args, value="quotient")
+
+        if tree.op == "number":
+            return number(int(tree.value))
+        for part in postorder(tree):
+            if part in self.reals or (part.value % 1 if part.op == "number" else part.op not in _KEEP_WHOLE):
+                return quotient(tree, ONE)
+        return fold(tree, lambda part, args: quotient(*args) if part.op == "/" else rebuild(part, args))
+
     def just_below(self, weight: Expr, whole: bool) -> Expr:
         """The threshold at which our `value > threshold` is the classical `value ≥ weight`."""
         if weight.op != "number":
@@ -146,15 +161,13 @@ def named(name: str) -> Expr:
     return symbol(identifier(name))
 
 
+def by_id(key: str) -> str:
+    """How a formula names a place by its id, since names may repeat."""
+    return identifier(f"_place_{key}")
+
+
 def written(tree: Expr) -> Formula:
     return tree.value if tree.op == "number" else to_text(tree)
-
-
-def truncated(tree: Expr) -> Expr:
-    """As an integer of Snoopy's, in which a quotient drops its remainder."""
-    if not any(part.op == "/" for part in postorder(tree)):
-        return tree
-    return node("floor", tree)
 
 
 def combined(op: str, terms: list[Expr]) -> Expr:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from hfpn_studio.expressions import Expr, parse
+from hfpn_studio.expressions import Expr, names_in, parse
 from hfpn_studio.expressions.tree import ZERO, all_of, as_expr, number, select, total
 from hfpn_studio.formats.petri.dialect import Dialect, named, written
 from hfpn_studio.formats.petri.transitions import Translated
@@ -24,7 +24,7 @@ def add_lottery(dialect: Dialect, transitions: Iterable[Translated]) -> list[str
     for process, _, weight in transitions:
         if weight is not None:
             levels[float(process.priority)].append((process, weight))
-    unequal = {level: rivals for level, rivals in levels.items() if len({weight for _, weight in rivals}) > 1}
+    unequal = {level: rivals for level, rivals in levels.items() if _matter(net, {own for _, own in rivals})}
     if not unequal:
         return []
     draw = net.add_entity(dialect.claim("random number")).name
@@ -36,6 +36,12 @@ def add_lottery(dialect: Dialect, transitions: Iterable[Translated]) -> list[str
     for level, rivals in unequal.items():
         added += _add_draw(dialect, level, rivals, draw, tosses)
     return added
+
+
+def _matter(net: Net, weights: set[Expr]) -> bool:
+    """Equal weights matter too if they can be 0, which keeps a transition from firing."""
+    first = next(iter(weights))
+    return len(weights) > 1 or first is ZERO or any(isinstance(net.find(name), Entity) for name in names_in(first))
 
 
 def _add_draw(dialect: Dialect, level: float, rivals: list[tuple[Process, Expr]], draw: str, tosses: str) -> list[str]:

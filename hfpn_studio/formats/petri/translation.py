@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.expressions import Expr, identifier, number, symbol
-from hfpn_studio.formats.petri.dialect import Dialect, named, truncated, written
+from hfpn_studio.formats.petri.dialect import Dialect, by_id, named, written
 from hfpn_studio.formats.petri.lottery import add_lottery
 from hfpn_studio.formats.petri.pages import layout_of
 from hfpn_studio.formats.petri.source import Choice, Definition, Place, Sets, Source, version_of
@@ -98,7 +98,10 @@ class _Translation:
         dialect.symbols |= {"_SimStart": number(source.start), "_SimEnd": number(source.until)}
         for nodes in (source.transitions, source.places):
             dialect.symbols |= {identifier(own.name): named(self.names[key]) for key, own in nodes.items()}
+        dialect.symbols |= {by_id(key): named(self.names[key]) for key in source.places}
         for name, definition in zip(defined, source.definitions, strict=True):
+            if definition.kind != "whole":
+                dialect.reals.add(named(name))
             if definition.arguments:
                 dialect.functions[identifier(definition.name)] = identifier(name)
             elif definition.kind != "observer" or identifier(definition.name) not in dialect.symbols:
@@ -110,7 +113,7 @@ class _Translation:
         arguments = tuple(map(identifier, definition.arguments))
         tree = self._dialect.read(text, {argument: symbol(argument) for argument in arguments})
         if definition.kind == "whole":
-            tree = number(int(tree.value)) if tree.op == "number" else truncated(tree)
+            tree = self._dialect.truncated(tree)
         if arguments:
             self.net.put(Function(name, arguments, written(tree)))
         else:
@@ -126,7 +129,7 @@ class _Translation:
                 raise HfpnError(f"it has {marking.value:g} tokens, and only 2^53 can be counted exactly. Use fewer.")
         entity = Entity(
             name,
-            written(marking if place.continuous else truncated(marking)),
+            written(marking if place.continuous or marking.op == "number" else self._dialect.truncated(marking)),
             "continuous" if place.continuous else "discrete",
             minimum=None if place.continuous and _is_negative(marking) else 0.0,
             maximum=capacity.value or None,

@@ -5,6 +5,7 @@ from xml.etree.ElementTree import Element
 
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.expressions import identifier
+from hfpn_studio.formats.petri.dialect import by_id
 from hfpn_studio.formats.petri.source import (
     Definition,
     Edge,
@@ -193,7 +194,7 @@ class _Reader:
         def meaning(call: re.Match[str]) -> str:
             if (place := self._places.get(key := call[2].partition(",")[0].strip())) is None:
                 return identifier(key)
-            return identifier(_label(place, "name") or key) if call[1] == "#" else _label(place, "capacity") or "0"
+            return by_id(key) if call[1] == "#" else _label(place, "capacity") or "0"
 
         return re.sub(r"(#|\bcap)\(([^()]*)\)", meaning, text)
 

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _MOST_JOINING = 4
 _ENGINES = {
     None: "Simulate as the net is &defined",
-    "ode": "Simulate as &ODEs, with no step",
+    "ode": "Simulate what flows as &ODEs, with no step",
     "ssa": "Simulate reactions one at a time (SS&A)",
     "leap": "Simulate reactions in random &leaps",
 }

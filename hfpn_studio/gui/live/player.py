@@ -81,7 +81,7 @@ class Player(QWidget):
         self.speed.addItems(list(_SPEEDS))
         self.speed.setCurrentText("1×")
         self.now.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self.now.setFixedWidth(self.fontMetrics().horizontalAdvance("0000.0 of"))
+        self.now.setMinimumWidth(self.fontMetrics().horizontalAdvance("0000.0 of"))
         self.fired.setObjectName("muted")
         self.fired.setContentsMargins(8, 0, 0, 0)
         for widget, name in ((self.bar, "Time"), (self.length, "Simulation length"), (self.speed, "Playing speed")):

@@ -23,7 +23,7 @@ from hfpn_studio.gui.text import plain_label
 from hfpn_studio.gui.workbench.form import Form, Row
 from hfpn_studio.gui.workbench.net_view import NetView
 from hfpn_studio.gui.workbench.options_form import OptionsForm
-from hfpn_studio.gui.workbench.orders import Order, usual_options
+from hfpn_studio.gui.workbench.orders import Order, usual_method, usual_options
 from hfpn_studio.gui.workbench.page import Page, column, holding, push, row, scrolling
 from hfpn_studio.gui.workbench.run_page import lack_of
 from hfpn_studio.gui.workbench.running import Running
@@ -86,6 +86,7 @@ class HypothesesPage(Page):
 
     def _forget(self) -> None:
         project, self._left_out = self.document.project, set()
+        self._method = usual_method(project)
         last = project.comparisons[-1].comparison.options if project.comparisons else None
         self.form.show_options(last or CompareOptions(seed=project.fit_options.seed))
 

@@ -16,7 +16,7 @@ from msgspec.structs import asdict
 import hfpn_studio as hs
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.fingerprint import fingerprint
-from hfpn_studio.estimation.options import FitOptions, carried_over, checked_fit_options
+from hfpn_studio.estimation.options import FitOptions, Method, carried_over, checked_fit_options
 from hfpn_studio.estimation.sampling.options import SampleOptions
 from hfpn_studio.estimation.search import indifference
 from hfpn_studio.gui.engine import load_engine
@@ -72,7 +72,7 @@ class Order:
     @classmethod
     def sample(cls, project: Project, options: SampleOptions, from_fit: bool) -> Order:
         """To start from a fit, it makes one if the net as it is has none."""
-        order = cls(project, "sampling", usual_options(project, FitOptions().method))
+        order = cls(project, "sampling", usual_options(project, usual_method(project)))
         order.steps = [Step("", partial(order._best_fit, project.net.name))] * from_fit
         order.steps.append(Step("", partial(order._sample, options)))
         return order
@@ -148,6 +148,11 @@ class Order:
 
         ranking = hs.compare(self._fits.values(), **asdict(options), **controls)
         return Finding(*recorded(self.project, ranking), ranking.stopped, {})
+
+
+def usual_method(project: Project) -> Method:
+    """A PEtab problem states its own."""
+    return project.settings.fit_method or FitOptions().method
 
 
 def usual_options(project: Project, method: str) -> FitOptions:

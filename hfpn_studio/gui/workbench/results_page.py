@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QStyleOptionViewItem,
 )
 
+from hfpn_studio.data.messages import listing
 from hfpn_studio.editing.unknowns import apply_estimates
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.formats.script import script_of
@@ -157,9 +158,9 @@ class ResultsPage(Page):
     def apply(self) -> None:
         if self.reading is None or not (estimates := self.reading.estimates):
             return
-        before = self.document.project
+        before, missed = self.document.project, list[str]()
         try:
-            self.change("estimate", lambda project: apply_estimates(project, estimates))
+            self.change("estimate", lambda project: missed.extend(apply_estimates(project, estimates)))
         except HfpnError as error:
             dialogs.show_error(self.window(), error)
             return
@@ -167,6 +168,9 @@ class ResultsPage(Page):
         caution = ", although this run is stale and they may no longer fit" * bool(self.line and self.line.stale)
         applied = f"The values are applied to {', '.join(estimates)}{caution}. Undo brings back the old."
         self._say("The net has these values already." if same else applied)
+        if missed and self.line is not None and self.line.stale:
+            why = "since the net no longer has an unknown of that name"
+            dialogs.tell(self.window(), f"The estimate of {listing(missed, 12)} was not applied, {why}.")
 
     def copy_script(self) -> None:
         if self.line is None or self.reading is None:

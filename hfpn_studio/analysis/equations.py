@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.expressions import Expr, identifier, number, parse, symbol
+from hfpn_studio.expressions import Expr, identifier, number, parse, symbol, symbol_of
 from hfpn_studio.expressions.symbols import Symbol, split_name
 from hfpn_studio.expressions.tree import (
     COMPARISONS,
@@ -90,7 +90,7 @@ def equations_of(net: Net) -> NetEquations:
     starts = [
         Equation((row.name,), row.left, _tree(net.quantity(row.name).value)) for row in values if row.value is None
     ]
-    derived = [Equation((d.name,), _name(d.name), _tree(d.formula)) for d in net.all(Derived).values()]
+    derived = [Equation((d.name,), symbol_of(d.name), _tree(d.formula)) for d in net.all(Derived).values()]
     functions = list(map(_function, net.all(Function).values()))
     signals = list(map(_signal, net.all(Signal).values()))
     discrete, stochastic, events = (
@@ -125,10 +125,6 @@ def _tree(formula: Formula | None) -> Expr:
     return number(formula) if formula is not None and math.isfinite(formula) else node("fault", value="?")
 
 
-def _name(name: str) -> Expr:
-    return symbol(identifier(name))
-
-
 def _parts(equations: Iterable[Equation]) -> Iterator[Expr]:
     return postorder(*(equation.right for equation in equations if equation.right is not None))
 
@@ -138,7 +134,7 @@ def _parts(equations: Iterable[Equation]) -> Iterator[Expr]:
 
 def _gates(process: Process) -> list[Expr]:
     tests = {"activator": ">", "inhibitor": "<="}
-    return [node(tests[arc.kind], _name(arc.entity), _tree(arc.value)) for arc in process.arcs if arc.kind in tests]
+    return [node(tests[arc.kind], symbol_of(arc.entity), _tree(arc.value)) for arc in process.arcs if arc.kind in tests]
 
 
 def _gated_rate(process: Process) -> Expr:
@@ -178,7 +174,7 @@ def _states(net: Net) -> list[Equation]:
         rule = [] if quantity.rate is None else [_tree(quantity.rate)]
         if rule or name in terms or (isinstance(quantity, Entity) and quantity.kind == "continuous"):
             gains_first = sorted([*terms[name].values(), *rule], key=lambda term: term.op == "neg")
-            equations.append(Equation((name, *terms[name]), node("derivative", _name(name)), total(gains_first)))
+            equations.append(Equation((name, *terms[name]), node("derivative", symbol_of(name)), total(gains_first)))
     return equations
 
 
@@ -204,7 +200,7 @@ def _method(net: Net, states: list[Equation]) -> str:
 def _rates(processes: list[Process], written: list[Equation], shown: set[str]) -> list[Equation]:
     """Of the processes that a formula names, and of the continuous ones that move nothing."""
     rated = (process for process in processes if process.kind in ("continuous", "stochastic"))
-    rates = [Equation((process.name,), _name(process.name), _gated_rate(process)) for process in rated]
+    rates = [Equation((process.name,), symbol_of(process.name), _gated_rate(process)) for process in rated]
     named = {part for part in _parts(written + rates) if part.op == "symbol"}
     idle = {process.name for process in processes if process.kind == "continuous"} - shown
     return [rate for rate in rates if rate.left in named or rate.about[0] in idle]
@@ -214,7 +210,7 @@ def _rates(processes: list[Process], written: list[Equation], shown: set[str]) -
 
 
 def _side(process: Process, kind: str) -> Expr:
-    terms = [_tree(arc.value) * _name(arc.entity) for arc in process.arcs if arc.kind == kind]
+    terms = [_tree(arc.value) * symbol_of(arc.entity) for arc in process.arcs if arc.kind == kind]
     return total(terms) if terms else node("nothing")
 
 
@@ -240,7 +236,7 @@ def _firing(net: Net, process: Process) -> Iterator[Equation]:
     if process.priority != 0:
         yield clause("with priority", _tree(process.priority))
     for target, formula in process.assignments.items():
-        yield clause("sets", node("←", _name(target), _tree(formula)))
+        yield clause("sets", node("←", symbol_of(target), _tree(formula)))
     if process.kind == "generic":
         if process.evaluate_at == "firing":
             yield clause("with values computed as it fires")
@@ -260,7 +256,7 @@ def _function(function: Function) -> Equation:
 
 
 def _signal(signal: Signal) -> Equation:
-    about, left, shape = (signal.name,), _name(signal.name), signal.waveform
+    about, left, shape = (signal.name,), symbol_of(signal.name), signal.waveform
     if isinstance(shape, Pulse):
         start, duration = _tree(shape.start), _tree(shape.duration)
         if shape.period is None:
@@ -281,7 +277,7 @@ def _signal(signal: Signal) -> Equation:
 def _concentrations(net: Net, written: list[Equation]) -> Iterator[Equation]:
     for name in dict.fromkeys(part.value for part in _parts(written) if part.op == "concentration"):
         if isinstance(element := net.find(name), Entity | Derived):
-            amount = symbol(name) / (_name(element.compartment) if element.compartment else ONE)
+            amount = symbol(name) / (symbol_of(element.compartment) if element.compartment else ONE)
             yield Equation((element.name,), node("concentration", value=name), amount)
 
 
@@ -299,7 +295,7 @@ def _value(quantity: Quantity, changes: bool) -> Value:
     remarks += ["compartment"] * isinstance(quantity, Compartment) + ["estimated in fits"] * (
         quantity.prior is not None
     )
-    left = node("initial", _name(quantity.name)) if changes else _name(quantity.name)
+    left = node("initial", symbol_of(quantity.name)) if changes else symbol_of(quantity.name)
     value = None if isinstance(quantity.value, str) else _tree(float(f"{quantity.value:.6g}"))
     return Value(quantity.name, left, value, quantity.unit, ", ".join(remarks))
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple, NoReturn
 
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.expressions.tree import COMPARISONS, Expr, node, symbol
+from hfpn_studio.expressions.tree import COMPARISONS, Expr, call, node, number, symbol
 
 MAX_LENGTH = 1_000_000
 MAX_NESTING = 200
@@ -36,6 +36,10 @@ def identifier(name: str) -> str:
     return spelled + "_" if spelled in KEYWORDS else spelled
 
 
+def symbol_of(name: str) -> Expr:
+    return symbol(identifier(name))
+
+
 @lru_cache(maxsize=1 << 16)
 def parse(text: str) -> Expr:
     """Read a formula. Calls stay unresolved, and each written number is a node of its own."""
@@ -46,6 +50,10 @@ def parse(text: str) -> Expr:
     if parser.next.kind != "end":
         parser.fail_after_value()
     return tree
+
+
+def as_tree(formula: str | float) -> Expr:
+    return parse(formula) if isinstance(formula, str) else number(formula)
 
 
 def _literal(value: float) -> Expr:
@@ -164,4 +172,4 @@ class _Parser:
         self.expect(")")
         if function == "if" and len(arguments) == 3:  # one tree for all three ways to write a choice
             return node("if", *arguments)
-        return node("call", *arguments, value=function)
+        return call(function, *arguments)

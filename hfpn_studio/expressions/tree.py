@@ -127,6 +127,10 @@ def symbol(name: str) -> Expr:
     return node("symbol", value=name)
 
 
+def call(function: str, *args: Expr | float) -> Expr:
+    return node("call", *args, value=function)
+
+
 def as_expr(term: Expr | float) -> Expr:
     return term if isinstance(term, Expr) else number(term)
 

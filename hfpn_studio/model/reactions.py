@@ -5,9 +5,8 @@ from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
-from hfpn_studio.expressions import identifier
+from hfpn_studio.expressions import identifier, symbol_of
 from hfpn_studio.expressions.printer import to_text
-from hfpn_studio.expressions.tree import symbol
 from hfpn_studio.model.directions import Halves, directions_of
 from hfpn_studio.model.elements import Derived, Entity, Parameter, Process
 from hfpn_studio.model.net import Net
@@ -34,7 +33,7 @@ def with_jumps(net: Net) -> Net:
     if not reactions:
         return net
     require_valid(net)
-    jumping, scope = net.copy(), Scope(net, lambda quantity: symbol(identifier(quantity.name)))
+    jumping, scope = net.copy(), Scope(net, lambda quantity: symbol_of(quantity.name))
     for reaction in reactions:
         assert reaction.rate is not None
         halves = directions_of(net, reaction, scope.field(reaction, "rate", reaction.rate))

@@ -10,6 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from hfpn_studio.arrays import one_record
 from hfpn_studio.compiler.equations import Structure
 from hfpn_studio.compiler.euler import EulerStep, Shortage, SlidingStep
 from hfpn_studio.compiler.kernels import Kernels
@@ -114,8 +115,7 @@ class NetWriter:
         for name, entries in self.lists().items():
             places[name] = len(integers)
             integers += entries
-        plan = np.array([tuple(places[name] for name in workspace.PLAN.names or ())], workspace.PLAN)
-        return places, np.array(integers, np.int64), plan
+        return places, np.array(integers, np.int64), one_record(workspace.PLAN, places)
 
     def lists(self) -> dict[str, list[int]]:
         jumps, moved = self.structure.jumps, set(self.flowing)

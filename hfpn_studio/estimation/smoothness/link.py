@@ -13,6 +13,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from hfpn_studio.arrays import one_record
 from hfpn_studio.compiler.equations import Structure
 from hfpn_studio.compiler.kernels import Kernels
 from hfpn_studio.compiler.native import LANES
@@ -108,7 +109,7 @@ class LinkKernels:
         programs = {"setup": Program(setup), "values": Program(values), "slopes": Program(with_slopes)}
         self.kernels = Kernels(programs, rows, LANES)
         places |= self.kernels.addresses | {"states": count, "series": len(observed), "slots": len(slots)}
-        self.plan = np.array([tuple(places[name] for name in PLAN.names or ())], PLAN)
+        self.plan = one_record(PLAN, places)
 
 
 compile_links = lru_cache(maxsize=16)(LinkKernels)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.expressions import Expr, number, parse, symbol, to_text
-from hfpn_studio.expressions.tree import fold, node, rebuild
+from hfpn_studio.expressions.tree import call, fold, node, rebuild
 from hfpn_studio.formats.sbml.composition import flattened
 from hfpn_studio.formats.sbml.documents import opened
 from hfpn_studio.formats.sbml.symbols import Symbols
@@ -17,10 +17,6 @@ PLACEHOLDER = re.compile(r"(observable|noise)Parameter([1-9][0-9]{0,3})_(\w+)\Z"
 _ALIASES = {"Abs": "abs", "Min": "min", "Max": "max", "arcsin": "asin", "arccos": "acos", "arctan": "atan"}
 _RECIPROCALS = {"sec": "cos", "csc": "sin", "cot": "tan", "sech": "cosh", "csch": "sinh", "coth": "tanh"}
 _SIGNS = {" and ": " && ", " or ": " || ", "not ": "!"}
-
-
-def call(function: str, *arguments: Expr | float) -> Expr:
-    return node("call", *arguments, value=function)
 
 
 def concentrations_in(model: bytes, path: Path) -> dict[str, str]:

@@ -21,11 +21,11 @@ from hfpn_studio.errors import HfpnError, did_you_mean
 from hfpn_studio.estimation.experiment import Experiment, NoiseModel, OfSample, Settings
 from hfpn_studio.estimation.options import FitOptions
 from hfpn_studio.expressions import Expr, names_in, number, parse, symbol, to_text
-from hfpn_studio.expressions.tree import node
+from hfpn_studio.expressions.tree import call, node
 from hfpn_studio.files import read_bytes
 from hfpn_studio.formats import sbml
 from hfpn_studio.formats.markup import root_of
-from hfpn_studio.formats.petab.formulas import PLACEHOLDER, call, concentrations_in, from_petab
+from hfpn_studio.formats.petab.formulas import PLACEHOLDER, concentrations_in, from_petab
 from hfpn_studio.formats.petab.parameters import estimated
 from hfpn_studio.formats.petab.tables import Files, Row, files_of
 from hfpn_studio.model import Compartment, Entity, Formula, Parameter, Quantity, Scope

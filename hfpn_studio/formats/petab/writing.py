@@ -15,9 +15,9 @@ from hfpn_studio.estimation.assessment import Assessment
 from hfpn_studio.estimation.experiment import LAPLACE, LOGGED, Conditions
 from hfpn_studio.estimation.likelihood import noise_of_each
 from hfpn_studio.expressions import Expr, identifier, names_in, number, parse, symbol, to_text
-from hfpn_studio.expressions.tree import node
+from hfpn_studio.expressions.tree import call, node
 from hfpn_studio.formats import sbml
-from hfpn_studio.formats.petab.formulas import PLACEHOLDER, call, concentrations_in, to_petab
+from hfpn_studio.formats.petab.formulas import PLACEHOLDER, concentrations_in, to_petab
 from hfpn_studio.formats.petab.parameters import columns_of
 from hfpn_studio.formats.petab.tables import table_of
 from hfpn_studio.model import Derived, Entity, Formula, Parameter, Scope

@@ -8,7 +8,7 @@ from functools import partial, reduce
 from operator import mul
 
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.expressions import Expr, identifier, number, parse, symbol, to_text
+from hfpn_studio.expressions import Expr, identifier, number, parse, to_text
 from hfpn_studio.expressions.parser import TOKEN
 from hfpn_studio.expressions.tree import ONE, TIME, fold, node, postorder, rebuild, total
 from hfpn_studio.model import Formula, Net
@@ -155,10 +155,6 @@ def _respelled(token: re.Match[str]) -> str:
     if token.lastgroup == "name":
         return token[0] if token[0] in ("true", "false", "if") else identifier(token[0])
     return _OPERATORS.get(token[0], token[0])
-
-
-def named(name: str) -> Expr:
-    return symbol(identifier(name))
 
 
 def by_id(key: str) -> str:

@@ -9,11 +9,11 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from hfpn_studio.expressions import Expr, names_in, parse
-from hfpn_studio.expressions.tree import ZERO, all_of, as_expr, number, select, total
-from hfpn_studio.formats.petri.dialect import Dialect, named, written
+from hfpn_studio.expressions import Expr, as_tree, names_in, symbol_of
+from hfpn_studio.expressions.tree import ZERO, all_of, number, select, total
+from hfpn_studio.formats.petri.dialect import Dialect, written
 from hfpn_studio.formats.petri.transitions import Translated
-from hfpn_studio.model import Arc, Entity, Formula, Net, Process
+from hfpn_studio.model import Arc, Entity, Net, Process
 
 DIGITS = 30
 
@@ -29,7 +29,7 @@ def add_lottery(dialect: Dialect, transitions: Iterable[Translated]) -> list[str
         return []
     draw = net.add_entity(dialect.claim("random number")).name
     tosses = net.add_entity(dialect.claim("tosses"), DIGITS, kind="discrete").name
-    added, inputs = [draw, tosses], {tosses: 1.0, draw: written(named(draw) / 2)}
+    added, inputs = [draw, tosses], {tosses: 1.0, draw: written(symbol_of(draw) / 2)}
     for side, outputs in (("heads", {draw: 0.5}), ("tails", {})):
         added.append(dialect.claim(side))
         net.add_process(added[-1], kind="discrete", priority=max(levels) + 1, inputs=inputs, outputs=outputs)
@@ -50,11 +50,11 @@ def _add_draw(dialect: Dialect, level: float, rivals: list[tuple[Process, Expr]]
     for count, (process, weight) in enumerate(rivals, 1):
         name = dialect.claim(f"weights up to {process.name}")
         net.add_derived(name, written(sums[-1] + select(_enabled(net, process), weight, 0)))
-        sums.append(named(name))
+        sums.append(symbol_of(name))
         # Of those that the ticket can pay for, the dearest goes first.
         arcs = (*process.arcs, Arc("input", ticket, float(count)))
         net.put(replace(process, arcs=arcs, priority=level + count / (len(rivals) + 1)))
-    winner = 1 + total(part <= named(draw) * sums[-1] for part in sums[1:-1])
+    winner = 1 + total(part <= symbol_of(draw) * sums[-1] for part in sums[1:-1])
     chooser = net.add_process(
         dialect.claim("draw by weight"),
         kind="discrete",
@@ -66,14 +66,10 @@ def _add_draw(dialect: Dialect, level: float, rivals: list[tuple[Process, Expr]]
     return [ticket, chooser.name]
 
 
-def _tree(formula: Formula) -> Expr:
-    return parse(formula) if isinstance(formula, str) else as_expr(formula)
-
-
 def _enabled(net: Net, process: Process) -> Expr:
-    tests, taken = [], {arc.entity: _tree(arc.value) for arc in process.arcs if arc.kind == "input"}
+    tests, taken = [], {arc.entity: as_tree(arc.value) for arc in process.arcs if arc.kind == "input"}
     for arc in process.arcs:
-        entity, amount, value = net[arc.entity], named(arc.entity), _tree(arc.value)
+        entity, amount, value = net[arc.entity], symbol_of(arc.entity), as_tree(arc.value)
         if arc.kind == "output" and isinstance(entity, Entity) and entity.maximum is not None:
             tests.append(amount + value - taken.get(arc.entity, ZERO) <= number(entity.maximum))
         elif arc.kind in ("input", "activator", "inhibitor"):

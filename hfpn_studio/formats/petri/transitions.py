@@ -7,9 +7,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.expressions import Expr, identifier, number
+from hfpn_studio.expressions import Expr, identifier, number, symbol_of
 from hfpn_studio.expressions.tree import ONE, TIME, node, select
-from hfpn_studio.formats.petri.dialect import Dialect, combined, named, written
+from hfpn_studio.formats.petri.dialect import Dialect, combined, written
 from hfpn_studio.formats.petri.source import EdgeKind, Timing, Transition
 from hfpn_studio.model import Arc, Entity, Process
 from hfpn_studio.model.elements import ArcKind
@@ -40,7 +40,7 @@ class Translated(NamedTuple):
 
 
 def translate(dialect: Dialect, name: str, transition: Transition, function: str, joints: list[Joint]) -> Translated:
-    timing, local = transition.timing, {joint.spelling: named(joint.entity.name) for joint in joints}
+    timing, local = transition.timing, {joint.spelling: symbol_of(joint.entity.name) for joint in joints}
     if (call := re.fullmatch(r"\s*(\w+)\s*\((.*)\)\s*", function, re.S)) and call[1] in _TIMINGS:
         timing, function = _TIMINGS[call[1]], call[2]
     if transition.reversible and timing != "continuous":
@@ -49,7 +49,7 @@ def translate(dialect: Dialect, name: str, transition: Transition, function: str
     for joint in joints:
         weights[joint.entity][joint.kind].append(dialect.read(joint.weight, local))
     arcs = tuple(arc for pair in weights.items() for arc in _arcs(dialect, *pair, flows=timing == "continuous"))
-    reactants = {named(entity.name): needed for entity, own in weights.items() if (needed := _needed(own))}
+    reactants = {symbol_of(entity.name): needed for entity, own in weights.items() if (needed := _needed(own))}
     if timing == "scheduled":
         return Translated(_scheduled(dialect, Process(name, "discrete", arcs=arcs), function), timing)
     value = dialect.read(function, local, dialect.rate_laws(reactants, counted=timing != "continuous"))
@@ -92,7 +92,7 @@ def _arcs(dialect: Dialect, entity: Entity, weights: dict[EdgeKind, list[Expr]],
                 f"it is continuous, and so has no moment at which to reset {entity.name!r}. Remove the arc."
             )
         taken = [combined("+", values["input"])] if "input" in values else []
-        values["input"] = [combined("max", [named(entity.name), *taken])]
+        values["input"] = [combined("max", [symbol_of(entity.name), *taken])]
     if flows and whole and "input" in values and values["input"] == values.get("output"):
         values["activator"].append(dialect.just_below(combined("+", values.pop("input")), whole))
         del values["output"]
@@ -111,6 +111,6 @@ def _scheduled(dialect: Dialect, process: Process, schedule: str) -> Process:
     elif period.value <= 0:
         period, end = ONE, begin
     last = dialect.net.add_entity(dialect.claim(f"{process.name} last fired"), -1.0, minimum=None).name
-    delay = dialect.supplied("time_to", dialect.supplied("next_slot", begin, period, named(last)), end)
+    delay = dialect.supplied("time_to", dialect.supplied("next_slot", begin, period, symbol_of(last)), end)
     arc = Arc("output", last, f"{TIME.value} - {identifier(last)}")
     return replace(process, delay=written(delay), arcs=(*process.arcs, arc))

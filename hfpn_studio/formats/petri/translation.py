@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.expressions import Expr, identifier, number, symbol
-from hfpn_studio.formats.petri.dialect import Dialect, by_id, named, written
+from hfpn_studio.expressions import Expr, identifier, number, symbol, symbol_of
+from hfpn_studio.formats.petri.dialect import Dialect, by_id, written
 from hfpn_studio.formats.petri.lottery import add_lottery
 from hfpn_studio.formats.petri.pages import layout_of
 from hfpn_studio.formats.petri.source import Choice, Definition, Place, Sets, Source, version_of
@@ -97,15 +97,15 @@ class _Translation:
         source, dialect = self._source, self._dialect
         dialect.symbols |= {"_SimStart": number(source.start), "_SimEnd": number(source.until)}
         for nodes in (source.transitions, source.places):
-            dialect.symbols |= {identifier(own.name): named(self.names[key]) for key, own in nodes.items()}
-        dialect.symbols |= {by_id(key): named(self.names[key]) for key in source.places}
+            dialect.symbols |= {identifier(own.name): symbol_of(self.names[key]) for key, own in nodes.items()}
+        dialect.symbols |= {by_id(key): symbol_of(self.names[key]) for key in source.places}
         for name, definition in zip(defined, source.definitions, strict=True):
             if definition.kind != "whole":
-                dialect.reals.add(named(name))
+                dialect.reals.add(symbol_of(name))
             if definition.arguments:
                 dialect.functions[identifier(definition.name)] = identifier(name)
             elif definition.kind != "observer" or identifier(definition.name) not in dialect.symbols:
-                dialect.symbols[identifier(definition.name)] = named(name)
+                dialect.symbols[identifier(definition.name)] = symbol_of(name)
 
     def _define(self, name: str, definition: Definition) -> None:
         if not (text := version_of(definition.value, self._choice).strip()):

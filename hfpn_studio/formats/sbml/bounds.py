@@ -7,11 +7,11 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple, NoReturn
 
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.expressions import Expr, number, symbol
+from hfpn_studio.expressions import Expr, as_tree, number, symbol, symbol_of
 from hfpn_studio.expressions.intervals import ANYTHING, FALSE, NOT_NEGATIVE, Interval, hull, interval_of
 from hfpn_studio.expressions.tree import ONE, TIME, ZERO, all_of, larger, node, select, smaller, total
 from hfpn_studio.formats.sbml.drafts import Draft
-from hfpn_studio.formats.sbml.notation import name_of, tree, written
+from hfpn_studio.formats.sbml.notation import written
 from hfpn_studio.model import Element, Entity, Formula, Net, Process, Scope
 from hfpn_studio.model.scope import starting_order
 
@@ -108,7 +108,7 @@ class Bounds:
 
     def clamped(self, target: str, formula: Formula) -> Expr:
         """An event's assignment."""
-        value, entity = tree(formula), self.net[target]
+        value, entity = as_tree(formula), self.net[target]
         for bound in _bounds_of(entity):
             if max(bound.side * (end - bound.value) for end in self.range_of(formula)) > 0:
                 value = (larger if bound.side < 0 else smaller)(value, number(bound.value))
@@ -124,9 +124,9 @@ class Bounds:
                     continue
                 self.acting.add(name)
                 if bound.side < 0:
-                    tests.append(name_of(name) - bound.value >= tree(take))
+                    tests.append(symbol_of(name) - bound.value >= as_tree(take))
                 else:
-                    tests.append(name_of(name) + gain(tree(take), tree(give)) <= bound.value)
+                    tests.append(symbol_of(name) + gain(as_tree(take), as_tree(give)) <= bound.value)
         return all_of(tests)
 
     def _vanishes(self, process: Process, entity: Element, bound: _Bound, take: Formula) -> bool:
@@ -188,7 +188,7 @@ def limited_rates(draft: Draft, bounds: Bounds, flows: dict[str, Flow]) -> dict[
     for bound, names in pressing.items():
         demand = total(larger(outward(name, bound, raw[name]), ZERO) for name in names)
         supply = total(larger(-outward(name, bound, limited(name, bound.entity)), ZERO) for name in relieving[bound])
-        is_clear = node("<" if bound.side > 0 else ">", name_of(bound.entity), bound.value)
+        is_clear = node("<" if bound.side > 0 else ">", symbol_of(bound.entity), bound.value)
         draft.derived(shares[bound].value, select(is_clear | (demand <= supply), 1, supply / demand))
         bounds.acting.add(bound.entity)
     return {name: limited(name) for name in limits}

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import libsbml
 from msgspec.structs import replace
 
-from hfpn_studio.expressions import Expr
+from hfpn_studio.expressions import Expr, symbol_of
 from hfpn_studio.expressions.tree import node
 from hfpn_studio.formats.sbml import units
 from hfpn_studio.formats.sbml.annotations import ROLES, annotate, attribute
-from hfpn_studio.formats.sbml.notation import Notation, name_of, storable, written
+from hfpn_studio.formats.sbml.notation import Notation, storable, written
 from hfpn_studio.model import Annotation, Element, Net
 
 _TERMS = {role: term for term, role in ROLES.items()}
@@ -76,7 +76,7 @@ class Draft:
         return self.per_size(name, amount) if name in self.notation.concentrations else amount
 
     def per_size(self, name: str, amount: Expr) -> Expr:
-        size = name_of(getattr(self.net[name], "compartment", ""))
+        size = symbol_of(getattr(self.net[name], "compartment", ""))
         if amount is size or (amount.op == "number" and amount.value == 0):
             return node("number", value=float(amount is size))
         return amount.args[0] if amount.op == "*" and amount.args[1] is size else node("/", amount, size)

@@ -6,12 +6,12 @@ from collections.abc import Callable
 import libsbml
 
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.expressions import Expr, number
+from hfpn_studio.expressions import Expr, as_tree, number, symbol_of
 from hfpn_studio.expressions.intervals import hull
 from hfpn_studio.expressions.tree import ONE, TIME, ZERO, node, select
 from hfpn_studio.formats.sbml.bounds import Bounds, gain, moves_of
 from hfpn_studio.formats.sbml.drafts import Draft
-from hfpn_studio.formats.sbml.notation import gate_of, name_of, tree
+from hfpn_studio.formats.sbml.notation import gate_of
 from hfpn_studio.model import LightDark, Process, Pulse, Signal
 
 
@@ -20,13 +20,15 @@ def write_firings(draft: Draft, bounds: Bounds) -> None:
     events, timed = ([own for own in processes if own.kind == kind] for kind in ("generic", "discrete"))
     is_ranked = len(events) + len(timed) > 1
     for process in events:
-        condition = gate_of(process) & (ONE if process.condition is None else tree(process.condition))
+        condition = gate_of(process) & (ONE if process.condition is None else as_tree(process.condition))
         values = {target: bounds.clamped(target, formula) for target, formula in process.assignments.items()}
-        event = _event(draft, condition, _by_id(draft, values), process, tree(process.priority) if is_ranked else None)
+        event = _event(
+            draft, condition, _by_id(draft, values), process, as_tree(process.priority) if is_ranked else None
+        )
         draft.present(event, process)
     shift = _shift(bounds, events, timed)
     for process in timed:
-        _write_timed(draft, bounds, process, tree(process.priority) - shift if is_ranked else None)
+        _write_timed(draft, bounds, process, as_tree(process.priority) - shift if is_ranked else None)
     for signal in draft.net.all(Signal).values():
         _write_edges(draft, signal)
 
@@ -46,7 +48,7 @@ def _event(
     trigger.setInitialValue(like.true_before_start)
     trigger.setPersistent(like.persistent)
     if like.delay != 0:
-        event.createDelay().setMath(math_of(tree(like.delay)))
+        event.createDelay().setMath(math_of(as_tree(like.delay)))
     if priority is not None:
         event.createPriority().setMath(math_of(priority))
     for sid, value in values.items():
@@ -74,8 +76,8 @@ def _shift(bounds: Bounds, events: list[Process], timed: list[Process]) -> float
 def _write_timed(draft: Draft, bounds: Bounds, process: Process, priority: Expr | None) -> None:
     """A trigger must fall before it can rise again, so two events take turns, and each starts the other's delay."""
     enabled = gate_of(process) & bounds.possible(process)
-    gains = {name: gain(*map(tree, weights)) for name, weights in moves_of(draft.net, process).items()}
-    values = _by_id(draft, {name: name_of(name) + change for name, change in gains.items() if change is not ZERO})
+    gains = {name: gain(*map(as_tree, weights)) for name, weights in moves_of(draft.net, process).items()}
+    values = _by_id(draft, {name: symbol_of(name) + change for name, change in gains.items() if change is not ZERO})
     turn = draft.variable(draft.extra(process.name, "turn"), ZERO)
     like = Process("", delay=process.delay, persistent=False, evaluate_at="firing")
     first, second = (
@@ -110,11 +112,11 @@ def _write_edges(draft: Draft, signal: Signal) -> None:
     start, length = (
         (waveform.start, waveform.duration) if isinstance(waveform, Pulse) else (waveform.dawn, waveform.light)
     )
-    for purpose, edge in (("rise", tree(start)), ("fall", tree(start) + tree(length))):
+    for purpose, edge in (("rise", as_tree(start)), ("fall", as_tree(start) + as_tree(length))):
         if waveform.period is None:
             stop_at(purpose, select(edge > 0, edge, _NEVER))
             continue
-        period = tree(waveform.period)
+        period = as_tree(waveform.period)
         first = edge + period * (node("floor", -edge / period) + 1)
         stop_at(purpose, select(edge > 0, edge, first) if is_pulse else first, period.__add__)
 

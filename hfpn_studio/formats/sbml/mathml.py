@@ -10,7 +10,7 @@ import libsbml
 
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.expressions import Expr, number, symbol
-from hfpn_studio.expressions.tree import ONE, TIME, ZERO, balanced, node
+from hfpn_studio.expressions.tree import ONE, TIME, ZERO, balanced, call, node
 
 AVOGADRO = 6.02214179e23  # the value that SBML Level 3 fixes
 _LONGEST_CHAIN = 64
@@ -35,10 +35,6 @@ class Names(Protocol):
     def call(self, sid: str, arguments: list[Expr]) -> Expr: ...
 
     def constant(self, name: str) -> Expr: ...
-
-
-def call(function: str, *args: Expr | float) -> Expr:
-    return node("call", *args, value=function)
 
 
 def _chained(op: str, empty: Expr, *args: Expr) -> Expr:

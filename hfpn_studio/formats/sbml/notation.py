@@ -9,14 +9,14 @@ from typing import NamedTuple
 import libsbml
 
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.expressions import Expr, identifier, number, parse, symbol
+from hfpn_studio.expressions import Expr, as_tree, identifier, number, symbol, symbol_of
 from hfpn_studio.expressions.functions import BUILTINS, CONSTANTS
 from hfpn_studio.expressions.symbols import GREEK
 from hfpn_studio.expressions.tree import all_of, fold, node, postorder, rebuild
 from hfpn_studio.formats.markup import root_of
 from hfpn_studio.formats.sbml.mathml import ELEMENTS, RELATIONS
 from hfpn_studio.formats.sbml.screening import MATHML, require_readable_formulas
-from hfpn_studio.model import Formula, Function, Net, Note, Process
+from hfpn_studio.model import Function, Net, Note, Process
 
 _SID = re.compile("[A-Za-z_][A-Za-z0-9_]*")
 _LATIN = {letter: name for name, letter in GREEK.items()}
@@ -29,14 +29,6 @@ _SURELY_READABLE, _MOST_CHARACTERS, _MOST_DEPTH = 20_000, 2**25, 2_500
 _TOO_LONG = "A formula with thousands of terms in a row is too long for SBML. Split it into derived quantities."
 
 
-def tree(formula: Formula) -> Expr:
-    return parse(formula) if isinstance(formula, str) else number(formula)
-
-
-def name_of(name: str) -> Expr:
-    return symbol(identifier(name))
-
-
 def written(sid: str) -> Expr:
     """Stands for an id as it is, such as that of something which only the SBML has."""
     return node("id", value=sid)
@@ -45,9 +37,9 @@ def written(sid: str) -> Expr:
 def gate_of(process: Process) -> Expr:
     tests = []
     for arc in (arc for arc in process.arcs if arc.kind in ("activator", "inhibitor")):
-        test = name_of(arc.entity) > tree(arc.value)
+        test = symbol_of(arc.entity) > as_tree(arc.value)
         if isinstance(arc.value, float) and _is_short(above := math.nextafter(arc.value, math.inf)):
-            test = name_of(arc.entity) >= above  # "at least", which SBML's 15 digits would turn into "more than"
+            test = symbol_of(arc.entity) >= above  # "at least", which SBML's 15 digits would turn into "more than"
         tests.append(test if arc.kind == "activator" else ~test)
     return all_of(tests)
 
@@ -138,7 +130,7 @@ class Notation:
         return [self._names[sid] for sid in ids if sid in self._names]
 
     def function(self, function: Function) -> libsbml.ASTNode:
-        body = tree(function.formula)
+        body = as_tree(function.formula)
         given = [*map(symbol, function.arguments), *self._read_outside(function)]
         ids: dict[Expr, str] = {}
         for leaf in given:
@@ -164,7 +156,7 @@ class Notation:
         """Callers must ask for those that a function calls first, or this goes as deep as their chain."""
         if function.name not in self._outside:
             found, own = list[Expr](), set(map(symbol, function.arguments))
-            for part in postorder(tree(function.formula)):
+            for part in postorder(as_tree(function.formula)):
                 if part.op == "call" and isinstance(called := self.net.find(part.value), Function):
                     found += self._read_outside(called)
                 elif part.op in ("symbol", "concentration") and part not in own:

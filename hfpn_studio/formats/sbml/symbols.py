@@ -9,10 +9,10 @@ from contextlib import contextmanager
 import libsbml
 
 from hfpn_studio.errors import HfpnError, did_you_mean
-from hfpn_studio.expressions import Expr, identifier, number, symbol, to_text
+from hfpn_studio.expressions import Expr, identifier, number, symbol, symbol_of, to_text
 from hfpn_studio.expressions.functions import BUILTINS, CONSTANTS
-from hfpn_studio.expressions.tree import node
-from hfpn_studio.formats.sbml.mathml import call, literal, tree_of
+from hfpn_studio.expressions.tree import call, node
+from hfpn_studio.formats.sbml.mathml import literal, tree_of
 from hfpn_studio.model import Formula
 
 _MOST_INLINED = 100_000
@@ -102,7 +102,7 @@ class Symbols:
 
     def stored(self, sid: str) -> Expr:
         """Of a species, this is its amount."""
-        return symbol(identifier(self.names[sid]))
+        return symbol_of(self.names[sid])
 
     def as_stored(self, sid: str, value: Expr) -> Expr:
         return value * self.stored(self.sized[sid]) if sid in self.sized else value

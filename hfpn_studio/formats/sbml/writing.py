@@ -5,7 +5,7 @@ from graphlib import TopologicalSorter
 
 import libsbml
 
-from hfpn_studio.expressions import Expr, to_text
+from hfpn_studio.expressions import Expr, as_tree, symbol_of, to_text
 from hfpn_studio.expressions.signs import Sign, sign_of
 from hfpn_studio.expressions.tree import ONE, ZERO, larger, node, postorder, select
 from hfpn_studio.formats.sbml import units
@@ -13,7 +13,7 @@ from hfpn_studio.formats.sbml.annotations import annotate, attribute, xhtml
 from hfpn_studio.formats.sbml.bounds import Bounds, Flow, gain, limited_rates, moves_of
 from hfpn_studio.formats.sbml.drafts import Draft
 from hfpn_studio.formats.sbml.firings import write_firings
-from hfpn_studio.formats.sbml.notation import gate_of, name_of, storable, tree
+from hfpn_studio.formats.sbml.notation import gate_of, storable
 from hfpn_studio.model import (
     Compartment,
     Derived,
@@ -79,7 +79,7 @@ class Writer:
         """The species that no formula reads as an amount. In a changing space, only reactions may change them."""
         net, amounts = self.net, set[str | None]()
         for element in net:
-            trees = [tree(formula) for _, formula in formulas_of(element)]
+            trees = [as_tree(formula) for _, formula in formulas_of(element)]
             trees += [gate_of(element)] if isinstance(element, Process) else []
             read = (net.find(part.value) for part in postorder(*trees) if part.op == "symbol")
             amounts.update(own.name for own in read if own)
@@ -87,9 +87,9 @@ class Writer:
             name
             for name, own in self._species.items()
             if own.compartment and name not in amounts and getattr(own, "kind", "") != "discrete"
-            if self._is_constant(name_of(own.compartment).value)
+            if self._is_constant(symbol_of(own.compartment).value)
             or not (getattr(own, "rate", None) is not None or name in self.bounds.assigned)
-            if self.bounds.range_of(name_of(own.compartment).value).high > 0
+            if self.bounds.range_of(symbol_of(own.compartment).value).high > 0
         }
 
     def _is_constant(self, formula: Formula) -> bool:
@@ -100,10 +100,10 @@ class Writer:
         for element in self.net:
             if isinstance(element, Process) and element.kind == "continuous":
                 moves = moves_of(self.net, element).items()
-                gains = {name: gain(tree(take), tree(give)) for name, (take, give) in moves if take != give}
+                gains = {name: gain(as_tree(take), as_tree(give)) for name, (take, give) in moves if take != give}
                 flows[element.name] = Flow(_gated(element), gains)
             elif isinstance(element, Quantity) and element.rate is not None:
-                flows[element.name] = Flow(tree(element.rate), {element.name: ONE})
+                flows[element.name] = Flow(as_tree(element.rate), {element.name: ONE})
         return flows
 
     def _propensities(self) -> dict[str, Expr]:
@@ -111,7 +111,7 @@ class Writer:
         for name, process in self.net.processes.items():
             if process.kind == "stochastic":
                 plain, possible = _gated(process), self.bounds.possible(process)
-                may_be_negative = self.bounds.range_of(name_of(name).value).low < 0
+                may_be_negative = self.bounds.range_of(symbol_of(name).value).low < 0
                 if name in self._used and (may_be_negative or possible is not ONE):
                     plain = self.draft.derived(self.draft.extra(name, "unlimited"), plain)
                     self.draft.notation.meanings[name] = plain
@@ -127,7 +127,7 @@ class Writer:
             part = self._new_compartment()
         elif isinstance(element, Derived) and element.constraint and name not in self._used:
             constraint = model.createConstraint()
-            constraint.setMath(draft.notation.math(tree(element.formula), is_truth=True))
+            constraint.setMath(draft.notation.math(as_tree(element.formula), is_truth=True))
             draft.present(constraint, element)
             if element.label:
                 constraint.setMessage(xhtml(element.label, "message"))
@@ -135,19 +135,19 @@ class Writer:
         else:
             part = model.createParameter()
         draft.present(part, element)
-        part.setConstant(isinstance(element, Parameter | Compartment) and self._is_constant(name_of(name).value))
+        part.setConstant(isinstance(element, Parameter | Compartment) and self._is_constant(symbol_of(name).value))
         if isinstance(element, Signal):
-            draft.rule(sid, element.waveform.expression(tree))
+            draft.rule(sid, element.waveform.expression(as_tree))
         elif isinstance(element, Derived):
-            draft.rule(sid, draft.as_symbol(name, tree(element.formula)))
+            draft.rule(sid, draft.as_symbol(name, as_tree(element.formula)))
         elif not isinstance(element, Entity):
-            draft.start(part.setValue if isinstance(element, Parameter) else part.setSize, sid, tree(element.value))
+            draft.start(part.setValue if isinstance(element, Parameter) else part.setSize, sid, as_tree(element.value))
         elif isinstance(element.value, float):
             part.setInitialAmount(storable(element.value))
-        elif element.compartment and (level := draft.per_size(name, tree(element.value))).op == "number":
+        elif element.compartment and (level := draft.per_size(name, as_tree(element.value))).op == "number":
             part.setInitialConcentration(storable(level.value))
         else:
-            draft.start(part.setInitialAmount, sid, draft.as_symbol(name, tree(element.value)))
+            draft.start(part.setInitialAmount, sid, draft.as_symbol(name, as_tree(element.value)))
 
     def _new_compartment(self) -> libsbml.Compartment:
         space = self._model.createCompartment()
@@ -195,7 +195,7 @@ class Writer:
             take, give = weights["input", name], weights["output", name]
             if any(isinstance(own, str) and not self._is_constant(own) for own in (take, give)):
                 del weights["input", name]
-                weights["output", name] = to_text(node("-", tree(give), tree(take)))
+                weights["output", name] = to_text(node("-", as_tree(give), as_tree(take)))
         return weights
 
     def _is_reversible(self, process: Process) -> bool:
@@ -215,9 +215,9 @@ class Writer:
             return
         reference.setId(sid := draft.extra(owner.name, f"{kind}_{draft.ids[name]}"))
         if is_constant:
-            draft.start(reference.setStoichiometry, sid, tree(weight))
+            draft.start(reference.setStoichiometry, sid, as_tree(weight))
         else:
-            draft.rule(sid, select(gate_of(owner), tree(weight), 0))  # a gate may keep it from being undefined
+            draft.rule(sid, select(gate_of(owner), as_tree(weight), 0))  # a gate may keep it from being undefined
 
     def _law(self, reaction: libsbml.Reaction, rate: Expr, linked: Iterable[str], is_reversible: bool) -> None:
         reaction.setReversible(is_reversible)
@@ -229,4 +229,4 @@ class Writer:
 
 
 def _gated(process: Process) -> Expr:
-    return select(gate_of(process), tree(process.rate or 0.0), 0)
+    return select(gate_of(process), as_tree(process.rate or 0.0), 0)

@@ -10,6 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from hfpn_studio.arrays import one_record
 from hfpn_studio.compiler.elimination import Elimination, Step, TooDense, unrolled
 from hfpn_studio.compiler.emitter import SMALL_PROGRAM, is_small
 from hfpn_studio.compiler.equations import Change, Flow, Structure
@@ -60,7 +61,7 @@ class ImplicitNet:
         self.places, self.table, self.plan = writer.directory(self.kernels.addresses)
         self.vectors = -(-writer.unknowns * lanes // LANES)
         own = dict.fromkeys(("cue", "observe", "edges", "origins"), 0) | self.places | {"vectors": self.vectors}
-        self.layout = np.array([tuple(own[name] for name in layout.LAYOUT.names or ())], layout.LAYOUT)
+        self.layout = one_record(layout.LAYOUT, own)
         self.tape, self.starts = writer.tapes_in_numbers()
 
 

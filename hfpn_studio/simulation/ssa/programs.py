@@ -9,8 +9,7 @@ import math
 from collections.abc import Sequence
 from itertools import accumulate
 
-import numpy as np
-
+from hfpn_studio.arrays import one_record
 from hfpn_studio.compiler.bits import row_at
 from hfpn_studio.compiler.equations import Structure
 from hfpn_studio.compiler.kernels import Kernels
@@ -29,7 +28,6 @@ from hfpn_studio.expressions.tree import (
     select,
     symbol,
 )
-from hfpn_studio.simulation import workspace
 from hfpn_studio.simulation.programs import ATTENTION, NOW, GridWriter
 from hfpn_studio.simulation.ssa import layout
 from hfpn_studio.simulation.ssa.draws import add_draws, draw_kernel
@@ -83,16 +81,9 @@ class Writer(GridWriter):
         """Sets `kernels`, and the `plan`, `own_plan` and `table` that tell the native loops where things are."""
         shared = {"start": self.start(), "watch": self.watch(), "compare": self.compare()}
         self.kernels = Kernels(programs | {name: Program(body) for name, body in shared.items()}, self.rows, self.lanes)
-        self.places |= self.own | self.kernels.addresses
-        integers: list[int] = []
-        for name, entries in self.lists().items():
-            self.places[name] = len(integers)
-            integers += entries
-        self.table = np.array(integers, np.int64)
-        self.plan, self.own_plan = (
-            np.array([tuple(self.places.get(name, 0) for name in kind.names or ())], kind)
-            for kind in (workspace.PLAN, layout.PLAN)
-        )
+        absent = dict.fromkeys(("advance", *(layout.PLAN.names or ())), 0)
+        self.places, self.table, self.plan = self.directory(absent | self.own | self.kernels.addresses)
+        self.own_plan = one_record(layout.PLAN, self.places)
 
 
 class DirectWriter(Writer):

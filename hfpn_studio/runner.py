@@ -131,7 +131,7 @@ class Runner:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         """A job that did not finish leaves its checkpoint."""
-        finished = kind is None and not self.flag[0]
+        finished = kind is None and not self.halted
         self.flag[0] |= not finished
         if self._pool is not None:
             self._pool.shutdown(cancel_futures=True)
@@ -169,7 +169,7 @@ class Runner:
             results = list(map(work, items))
         else:
             self._pool = self._pool or ThreadPoolExecutor(self.workers, "hfpn")
-            futures = [self._pool.submit(lambda item: None if self.flag[0] else work(item), item) for item in items]
+            futures = [self._pool.submit(lambda item: None if self.halted else work(item), item) for item in items]
             for future in futures:
                 self._look_up()  # or a long run of short items would never be stopped
                 while not wait([future], POLL_SECONDS).done:
@@ -212,7 +212,7 @@ class Runner:
         def task() -> Iterator[float]:
             for place in places:
                 result = work(items[place])
-                if not self.flag[0]:
+                if not self.halted:
                     kept(place, result)
                 yield done / len(items)
 
@@ -241,11 +241,17 @@ class Runner:
             self._costs[_code_of(work)] = dispatch.seconds or 0.0
 
     @property
+    def halted(self) -> bool:
+        """Whether the work has been told to stop, so that a step may have been cut short."""
+        return bool(self.flag[0])
+
+    @property
     def stopped(self) -> bool:
+        """As `halted`, but first halts the work if the job is cancelled or its time is up."""
         cancelled = self._cancel is not None and self._cancel.is_set()
         if cancelled or (self._deadline is not None and time.monotonic() > self._deadline):
             self.flag[0] = 1
-        return bool(self.flag[0])
+        return self.halted
 
     def run_errands(self, errands: Sequence[Errand], stage: str = "", share: tuple[float, float] = (0.0, 1.0)) -> None:
         """As `run`, for those that are not in the checkpoint. From a cluster, their states come back as they go."""
@@ -260,7 +266,7 @@ class Runner:
 
         def here(errand: Errand) -> Iterator[float]:
             yield from errand.work()
-            if not self.flag[0] and (state := errand.state()):
+            if not self.halted and (state := errand.state()):
                 self.checkpoint.put(errand.key, state)
 
         def keep(place: int, state: State | None, fraction: float) -> None:

@@ -68,7 +68,7 @@ def test_a_time_limit_reaches_a_task_that_only_watches_the_flag():
     runner = Runner(time_limit=0.1)
 
     def native():
-        while not runner.flag[0]:
+        while not runner.halted:
             time.sleep(0.001)
         yield 1.0
 

@@ -54,7 +54,7 @@ def serve(work: bytes | array, items: bytes, parcels: dict[str, array], in_steps
     def followed(steps: Iterator[tuple[float, Any]]) -> Iterator[float]:
         due = 0.0
         for fraction, so_far in steps:
-            if time.monotonic() > due and fraction < 1 and not runner.flag[0]:
+            if time.monotonic() > due and fraction < 1 and not runner.halted:
                 task.worker.log_event(TOPIC, [task.key, float(fraction), packed(so_far(), runner).content])
                 due = time.monotonic() + _NEWS_SECONDS
             yield fraction
@@ -79,4 +79,4 @@ def serve(work: bytes | array, items: bytes, parcels: dict[str, array], in_steps
             seconds = time.perf_counter() - begin
     except HfpnError as error:
         return "failed", str(error)
-    return ("stopped", None) if runner.flag[0] else ("done", packed((results, seconds), runner).content)
+    return ("stopped", None) if runner.halted else ("done", packed((results, seconds), runner).content)

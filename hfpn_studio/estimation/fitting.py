@@ -71,7 +71,7 @@ def fit(
     with running(lambda: [in_order(problem), chosen], *controls) as runner:
         found = method.search(with_objective(problem, chosen.objective), chosen, runner)
     seconds = round(time.perf_counter() - begin, 2)
-    stopped = bool(runner.flag[0])
+    stopped = runner.halted
     return Fit(
         problem, Search(chosen, found.estimates, found.objectives, seconds, stopped, found.notes, found.converged)
     )

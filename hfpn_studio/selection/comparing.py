@@ -66,7 +66,7 @@ def compare(
     if len(scoring.scores) < len(own):
         raise HfpnError("The comparison was stopped before every net had a score. Give it more time.")
     seconds = round(time.perf_counter() - begin, 2)
-    return Ranking(own, Comparison(chosen, tuple(scoring.scores), seconds, bool(runner.flag[0])))
+    return Ranking(own, Comparison(chosen, tuple(scoring.scores), seconds, runner.halted))
 
 
 def _entrants(results: object, posteriors: object) -> tuple[list[Fit], list[Evidence | None]]:
@@ -168,7 +168,7 @@ class _Scoring:
                 problem, **options, workers=runner.workers, client=runner.cluster, progress=progress, cancel=cancel
             )
         finally:
-            if runner.flag[0]:
+            if runner.halted:
                 raise Stopped
 
     def _evidence(self, at: int) -> None:

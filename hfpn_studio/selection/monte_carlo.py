@@ -122,7 +122,7 @@ class Estimator:
             cloud = fresh_cloud(np.zeros((count, unknowns)), count, particles)
             for filtered in self._filter.stages(cloud, (*key, first)):
                 cloud = filtered.cloud
-                if self._runner.flag[0]:
+                if self._runner.halted:
                     break
             return np.array([cloud.log_evidence, cloud.fewest])
 

@@ -42,7 +42,7 @@ def analyze(net: Net, *, cancel: Event | None = None, time_limit: float | None =
     found = Structure(
         _checked(net, "analyze"), StructureRecord(chosen, 0.0), Budget(chosen.effort, lambda: runner.stopped)
     )
-    found.record = StructureRecord(chosen, time.perf_counter() - start, bool(runner.flag[0]))
+    found.record = StructureRecord(chosen, time.perf_counter() - start, runner.halted)
     return found
 
 

@@ -110,7 +110,7 @@ class Rounds:
                 self._kernel.tune(tuned := self.state["archive"])
             phase = self._phases[index]
             state = self._after_block(phase) if self.state["done"] < phase.steps else self._after_phase(phase)
-            stopped = self._runner.flag[0]  # runs that were cut short have passed for failures
+            stopped = self._runner.halted  # runs that were cut short have passed for failures
             self.state = self.state if stopped else state
             self._runner.checkpoint.put("chains", self.state)
             self._runner.report("warming up" if phase.adapts else "sampling", self._share_done())
@@ -196,7 +196,7 @@ class Rounds:
         remarks = [self._kernel.remarks(counts)]
         with suppress(Stopped):
             remarks.append(remarks_on(target, flat))
-        if self._request.start is not None and not self._runner.flag[0]:
+        if self._request.start is not None and not self._runner.halted:
             remarks.append(remarks_on_start(target, flat, state["scouts"]))
         troubles, notes = (tuple(sentence for own in part for sentence in own) for part in zip(*remarks, strict=True))
         if stuck := int((u == u[0]).all(axis=(0, 2)).sum()):

@@ -209,7 +209,7 @@ class _Search:
         problem, runner = self.problem, self.runner
         with suppress(Stopped):
             self._explore()
-        if runner.flag[0] and self.descents.best[1] < self.bar - _SAME:
+        if runner.halted and self.descents.best[1] < self.bar - _SAME:
             self.z = np.vstack([self.z, self.descents.best[0]])
             self.objective = np.append(self.objective, self.descents.best[1])
         if not self._distinct().size:

@@ -28,7 +28,7 @@ class Newton(Optimiser):
             own = z[first : first + _SHARE]
             polisher = Polisher(OnGrid(landscape), landscape.pace, own, [[key, first + at] for at in range(len(own))])
             for _ in polisher.steps(len(steps)):
-                if polisher.settled.all() or landscape.runner.flag[0]:
+                if polisher.settled.all() or landscape.runner.halted:
                     break
             settled = polisher.settled | np.isinf(polisher.objective)
             return {"z": polisher.z, "objective": np.minimum(polisher.objective, FAILED), "settled": settled}

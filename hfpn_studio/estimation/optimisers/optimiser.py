@@ -146,9 +146,9 @@ class Optimiser(ABC):
         z, objective, settled = (
             np.concatenate([states[index][name] for index in sorted(states)]) for name in ("z", "objective", "settled")
         )
-        if runner.flag[0] and landscape.best[1] < objective.min():
+        if runner.halted and landscape.best[1] < objective.min():
             z[objective.argmin()], objective[objective.argmin()] = landscape.best
-        elif not (runner.flag[0] or settled[objective.argmin()]):
+        elif not (runner.halted or settled[objective.argmin()]):
             notes.append(f"The best search used all its {optimiser.iterations:,} iterations before it settled.")
         return _conclude(landscape, options, z, objective, notes)
 

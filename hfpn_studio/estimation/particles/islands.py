@@ -102,7 +102,7 @@ class Archipelago:
                 founders = cloud.origin if self._earlier is None else np.sort(self._founders(cloud, index))
                 history.append([stage, cloud.log_evidence[0], effective_size(cloud.weights[0]), distinct(founders)])
             yield cloud.stages / stages
-        if not runner.flag[0]:
+        if not runner.halted:
             self.islands[index] = self._summary(cloud, index, np.reshape(history, (-1, 4)))
 
     def _founders(self, cloud: Cloud, index: int) -> Ints:

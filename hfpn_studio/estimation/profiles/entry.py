@@ -63,7 +63,7 @@ def profile(
             symmetries = Symmetries(walks.valley, start, chosen.seed)
             walks.run(symmetries)
             found = Freedoms(walks, symmetries)
-            freedoms = None if runner.flag[0] else found
+            freedoms = None if runner.halted else found
     flat = np.zeros(len(every), bool) if freedoms is None else freedoms.flat
     pairs = zip(walks.sides[::2], walks.sides[1::2], strict=True)
     centre, rough = walks.centre, walks.valley.rough
@@ -79,7 +79,7 @@ def profile(
         climb=walks.begun.objective - walks.first.objective,
         gain=gain if gain > _NEWS else 0.0,
         rough=rough,
-        stopped=bool(runner.flag[0]),
+        stopped=runner.halted,
     )
     return Profiles(fit.problem, record)
 

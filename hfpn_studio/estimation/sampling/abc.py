@@ -185,7 +185,7 @@ def _draws(request: Request, sampler: Sampler, last: Generation) -> Draws:
         troubles.append(f"It reached a tolerance of {tolerance:.3g}, and not the {options.tolerance:.3g} asked for.")
     elif (
         request.distance is None
-        and not request.runner.flag[0]
+        and not request.runner.halted
         and tolerance > _UNEXPLAINED * (floor := _chance_distance(sampler.tables, last, options.seed))
     ):
         troubles.append(

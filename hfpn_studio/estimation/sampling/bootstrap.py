@@ -188,7 +188,7 @@ class _Bootstrap:
         polisher = Polisher(model, self.pace, start, keys)
         share, iterations = (_SOFT_SHARE, _HARD_ITERATIONS) if model.has_switches else (0.0, _ITERATIONS)
         yield from (share + (1 - share) * done for done in polisher.steps(iterations))
-        if not self.runner.flag[0]:
+        if not self.runner.halted:
             # A refit that never left the mode found no way down, and one that ends well above it has lost its way.
             highest = posterior(model, self.pace, mode)[0] + 2 * indifference(mode.shape[1])
             failed = ~(polisher.objective < highest) | (polisher.z == mode).all(axis=1)
@@ -233,7 +233,7 @@ def sample(request: Request) -> Draws:
     usable, done = np.isfinite(bootstrap.u).all(axis=1), int(bootstrap.done.sum())
     u, stalled = bootstrap.u[usable], int((usable & ~bootstrap.settled).sum())
     if len(u) < 2:
-        if runner.flag[0]:
+        if runner.halted:
             raise Stopped
         raise HfpnError(f"sample: {done - len(u):,} of the {done:,} refits failed. Use another method, such as 'smc'.")
     counts, troubles = f"Of {done:,} refits, {done - len(u):,} failed and {stalled:,} had not settled", []

@@ -88,7 +88,7 @@ def sample(
             draws = method.sample(Request(problem, chosen, runner, start, distance))
     except Stopped:
         raise HfpnError("The sampling was stopped before it had any draws. Give it more time.") from None
-    record = _record(problem, chosen, draws, round(time.perf_counter() - begin, 2), bool(runner.flag[0]))
+    record = _record(problem, chosen, draws, round(time.perf_counter() - begin, 2), runner.halted)
     if isinstance(start, Fit):
         record = replace(record, start=start.search)
     posterior = Posterior(problem, record, draws.memory)

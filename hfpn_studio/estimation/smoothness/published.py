@@ -91,14 +91,14 @@ def fit_as_published(
     if not order.size:
         raise HfpnError(
             "The fit was stopped before it had an estimate. Give it more time."
-            if runner.flag[0]
+            if runner.halted
             else "The run failed from every start. Narrow the priors, or shorten the step."
         )
     z, objective = z[order], objective[order]
     estimates = estimates_at(free_run, step, z[0], z, objective - objective[0])
     note = f"As published: the lowest J ({objective[0]:.4g}) with system variance {variance:g}, and no polish."
     seconds, ends = round(time.perf_counter() - begin, 2), tuple(objective.round(4).tolist())
-    return Fit(problem, Search(options, estimates, ends, seconds, bool(runner.flag[0]), (note,)))
+    return Fit(problem, Search(options, estimates, ends, seconds, runner.halted, (note,)))
 
 
 def _checked_step(problem: Problem) -> float:

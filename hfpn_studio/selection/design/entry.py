@@ -176,5 +176,5 @@ class _Work:
             starts=starts if len(starts) == len(self._subjects) else (),
             experiment=first.free_run.experiments[control_of(first)].name,
             notes=tuple(self._notes()),
-            stopped=bool(self._runner.flag[0]),
+            stopped=self._runner.halted,
         )

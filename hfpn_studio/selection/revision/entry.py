@@ -68,7 +68,7 @@ def suggest(
             if beliefs.count:
                 search.run()
                 baseline, trials = _finals(fit, search, beliefs, chosen, runner)
-    stopped, notes = bool(runner.flag[0]), on_a_closer_fit(given, baseline)
+    stopped, notes = runner.halted, on_a_closer_fit(given, baseline)
     if stopped and (leaders := search.descended.leaders(3) or search.sifted.leaders(3)):
         leading = "; ".join(in_words(own.choice) for own in leaders if own.choice)
         notes.append(f"In the lead when it stopped: {leading}.")

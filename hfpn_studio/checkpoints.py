@@ -1,6 +1,5 @@
 """The state of a long job on disk, from which it resumes as if it had never stopped."""
 
-import hashlib
 import io
 import os
 import time
@@ -13,19 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.files import read_bytes, require_writable, write_atomically
+from hfpn_studio.files import read_bytes, require_writable, sealed, unsealed, write_atomically
 
 SECONDS = 10.0  # between writings
 
 State = dict[str, np.ndarray]
 
 _held: "dict[Checkpoint, bool] | None" = None  # with whether its job has finished
-_SEAL = hashlib.sha256().digest_size
-
-
-def _sealed(archive: bytes) -> bytes:
-    """An archive checks each member, but not that all are there. Native code trusts the shapes of what it resumes."""
-    return archive + hashlib.sha256(archive).digest()
 
 
 class Checkpoint:
@@ -49,10 +42,9 @@ class Checkpoint:
                 _held[self] = False
 
     def _read(self, path: Path) -> None:
-        content = read_bytes(path)
-        if content != _sealed(content[:-_SEAL]):
+        if (content := unsealed(read_bytes(path))) is None:  # an archive checks each member, but not that all are there
             raise HfpnError(f"{path} is not a checkpoint, or is damaged. Remove it, or name another file.")
-        with np.load(io.BytesIO(content[:-_SEAL]), allow_pickle=False) as file:
+        with np.load(io.BytesIO(content), allow_pickle=False) as file:
             job, arrays = str(file["job"]), {name: file[name] for name in file if name != "job"}
         if job != self._job:
             raise HfpnError(
@@ -81,7 +73,7 @@ class Checkpoint:
             if self._path is not None and self._unwritten:
                 arrays = {f"{key}.{field}": array for key, own in self._states.items() for field, array in own.items()}
                 np.savez(content := io.BytesIO(), allow_pickle=False, job=self._job, **arrays)
-                write_atomically(self._path, _sealed(content.getvalue()))
+                write_atomically(self._path, sealed(content.getvalue()))
                 self._written, self._unwritten = time.monotonic(), False
 
     def remove(self) -> None:

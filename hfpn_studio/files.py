@@ -44,6 +44,17 @@ def stamp_on_disk(path: Path | None) -> Stamp:
         return NO_FILE
 
 
+def sealed(content: bytes, origin: bytes = b"") -> bytes:
+    """With a digest at its end, for a file that native code will trust. `origin` is what else must be the same."""
+    return content + hashlib.sha256(origin + content).digest()
+
+
+def unsealed(whole: bytes, origin: bytes = b"") -> bytes | None:
+    """The content, or None if it is damaged or of another origin."""
+    content = whole[: -hashlib.sha256().digest_size]
+    return content if sealed(content, origin) == whole else None
+
+
 def require_writable(path: Path) -> None:
     """Refuse a path that cannot be written, before the work that would be lost.
 

@@ -1,5 +1,6 @@
-"""The base of every record that is saved in a project file, and the check of its fields' types."""
+"""The base of every record that is saved in a project file, the check of its fields' types, and its digest."""
 
+import hashlib
 import math
 from functools import cache
 from numbers import Real
@@ -29,6 +30,13 @@ def as_finite(value: object) -> float | None:
         return float(value) if math.isfinite(value) else None
     except OverflowError:
         return None
+
+
+def positive(name: str, value: object) -> float:
+    """A user's argument as a finite number above 0."""
+    if (number := as_finite(value)) is not None and number > 0:
+        return number
+    raise HfpnError(f"{name}={value!r} is not allowed. Give a finite number above 0.")
 
 
 def _plain(value: Any) -> Any:
@@ -80,3 +88,16 @@ def build(kind: type[R], place: str, /, **fields: Any) -> R:
             reason = f"Give {words}" if words else str(error)
             raise HfpnError(f"{place}: {field.name}={value!r:.80} is not allowed. {reason}.") from None
     return kind(**checked)
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(msgspec.json.encode(canonical(value), order="sorted")).hexdigest()[:16]
+
+
+def canonical(value: Any) -> Any:
+    """Records as their fields that differ from the default, so that a field added later changes no fingerprint."""
+    if isinstance(value, msgspec.Struct):
+        pairs = ((field, getattr(value, field.name)) for field in record_fields(type(value)))
+        kept = {field.name: canonical(own) for field, own in pairs if own != field.default and own != {}}
+        return kept | {"type": type(value).__name__}
+    return [canonical(member) for member in value] if isinstance(value, list | tuple) else value

@@ -22,10 +22,8 @@ from numba.core.serialize import dumps
 
 from hfpn_studio.compiler.progress import count_functions
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.files import read_bytes, write_atomically
+from hfpn_studio.files import read_bytes, sealed, unsealed, write_atomically
 from hfpn_studio.version import __version__
-
-_SEAL_BYTES = hashlib.sha256().digest_size
 
 
 class CodeCache(NullCache):
@@ -42,15 +40,15 @@ class CodeCache(NullCache):
     def _path(self, signature: Any, codegen: Any) -> Path:
         captured = [cell.cell_contents for cell in self._function.__closure__ or ()]
         variant = self._function.__module__, captured, signature, codegen.magic_tuple(), sys.implementation.cache_tag
-        digest = hashlib.sha256(repr(variant).encode()).hexdigest()
+        # Someone who debugs with these settings must not leave slow code for all who share the folder.
+        digest = hashlib.sha256(repr((variant, numba.config.OPT, numba.config.BOUNDSCHECK)).encode()).hexdigest()
         return Path(self._store.locator.get_cache_path(), f"{self._function.__name__}-{digest:.20}.code")
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         if self._store is not None:
             with suppress(HfpnError):
                 path = self._path(signature, context.codegen())
-                content = read_bytes(path)
-                if content[:_SEAL_BYTES] == _seal(path, code := content[_SEAL_BYTES:]):
+                if code := unsealed(read_bytes(path), _origin_of(path)):
                     if b"NRT_" in code:  # only Numba's runtime needs the compiler set up, which takes 0.3 s
                         context.refresh()
                     return self._store.rebuild(context, pickle.loads(code))
@@ -63,11 +61,11 @@ class CodeCache(NullCache):
             with suppress(HfpnError, OSError):
                 if path.exists() and not os.access(path, os.W_OK):  # another user's, in a shared folder
                     path.unlink()
-                write_atomically(path, _seal(path, code) + code)
+                write_atomically(path, sealed(code, _origin_of(path)))
 
 
-def _seal(path: Path, code: bytes) -> bytes:
-    return hashlib.sha256(_digest_of_origin() + path.name.encode() + code).digest()
+def _origin_of(path: Path) -> bytes:
+    return _digest_of_origin() + path.name.encode()
 
 
 def native_sources() -> dict[Path, bytes]:

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Container
 from typing import TYPE_CHECKING, Any
 
-import msgspec
 from msgspec.structs import asdict, replace
 
 from hfpn_studio.estimation.experiment import Settings
 from hfpn_studio.model import Net, Note
-from hfpn_studio.records import record_fields
+from hfpn_studio.records import canonical, digest
 
 if TYPE_CHECKING:
     from hfpn_studio.estimation.problem import Problem
@@ -63,23 +61,10 @@ def _elements(net: Net, field: str, of: Container[str]) -> dict[str, Any]:
     for element in net:
         ignored = _ONLY_SHOWN | ({field} if element.name in of else set())
         if not isinstance(element, Note):
-            elements[element.name] = {f: value for f, value in _canonical(element).items() if f not in ignored}
+            elements[element.name] = {f: value for f, value in canonical(element).items() if f not in ignored}
     return elements
 
 
 def in_order(problem: Problem) -> list[object]:
     """For a checkpoint, whose arrays depend on the order of the unknowns and the entities too."""
     return [fingerprint(problem), problem.unknowns, problem.free_run.equations.state_names]
-
-
-def digest(value: Any) -> str:
-    return hashlib.sha256(msgspec.json.encode(_canonical(value), order="sorted")).hexdigest()[:16]
-
-
-def _canonical(value: Any) -> Any:
-    """Records as their fields that differ from the default, so that a field added later changes no fingerprint."""
-    if isinstance(value, msgspec.Struct):
-        pairs = ((field, getattr(value, field.name)) for field in record_fields(type(value)))
-        kept = {field.name: _canonical(own) for field, own in pairs if own != field.default and own != {}}
-        return kept | {"type": type(value).__name__}
-    return [_canonical(member) for member in value] if isinstance(value, list | tuple) else value

@@ -12,8 +12,9 @@ from hfpn_studio.estimation.optimisers.objectives import with_objective
 from hfpn_studio.estimation.options import checked_fit_options
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.result import Fit
-from hfpn_studio.estimation.running import running, snapshot_of
+from hfpn_studio.estimation.running import snapshot_of
 from hfpn_studio.estimation.search import Search
+from hfpn_studio.jobs import running
 from hfpn_studio.runner import Client, Progress, Watch
 
 # The module of each method, under `estimation`. It has search(Problem, FitOptions, Runner) -> Findings.

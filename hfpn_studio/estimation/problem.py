@@ -34,7 +34,8 @@ from hfpn_studio.model import Formula, Net, Parameter, Scope, require_valid
 from hfpn_studio.model.inputs import checked_inputs
 from hfpn_studio.notebook import Displayed
 from hfpn_studio.priors import Prior
-from hfpn_studio.simulation.simulate import positive, require_few_steps
+from hfpn_studio.records import positive
+from hfpn_studio.simulation.simulate import require_few_steps
 
 FINE_GRID = 2**13  # steps over the data's span
 _GRID_SIZES = [2**power for power in range(8, 18)]

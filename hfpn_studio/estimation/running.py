@@ -1,19 +1,7 @@
-"""What every long method of estimation does before and after its own work."""
+"""What every long method of estimation asks of its problem before it starts."""
 
-import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from threading import Event
-
-from threadpoolctl import threadpool_limits
-
-from hfpn_studio.checkpoints import Checkpoint
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.fingerprint import digest
 from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.runner import Client, Progress, Runner, Watch
-from hfpn_studio.simulation.simulate import positive
-from hfpn_studio.version import __version__
 
 MAX_UNKNOWNS = 2_000  # memory grows with their square
 
@@ -36,22 +24,3 @@ def snapshot_of(problem: Problem, verb: str, needs_unknowns: bool = True) -> Pro
             f"{MAX_UNKNOWNS:,}. Remove the priors of some, or {verb} a part of the net."
         )
     return problem
-
-
-@contextmanager
-def running(
-    job: Callable[[], object],
-    workers: int | None,
-    progress: Callable[[Progress], object] | None,
-    cancel: Event | None,
-    time_limit: float | None,
-    checkpoint: str | os.PathLike[str] | None,
-    watch: Watch | None = None,
-    client: Client = None,
-) -> Iterator[Runner]:
-    """`job` gives all that the result depends on, as records and plain values, to tell its checkpoint from others."""
-    seconds = None if time_limit is None else positive("time_limit", time_limit)
-    kept = Checkpoint(checkpoint, "" if checkpoint is None else digest([__version__, job()]))
-    # The runner has the cores already.
-    with threadpool_limits(1), Runner(workers, progress, cancel, seconds, kept, watch, client) as runner:
-        yield runner

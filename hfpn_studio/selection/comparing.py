@@ -17,9 +17,9 @@ from hfpn_studio.estimation.fingerprint import fingerprint, in_order
 from hfpn_studio.estimation.fitting import fit as fit_problem
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.result import Fit
-from hfpn_studio.estimation.running import running
 from hfpn_studio.estimation.sampling.entry import sample
 from hfpn_studio.estimation.sampling.posterior import Posterior
+from hfpn_studio.jobs import running
 from hfpn_studio.runner import Client, Progress, Runner, Stopped
 from hfpn_studio.selection.criteria import penalty_of
 from hfpn_studio.selection.cross_validation import held_out, require_folds

@@ -19,7 +19,7 @@ from hfpn_studio.errors import HfpnError, HfpnWarning
 from hfpn_studio.model import Net
 from hfpn_studio.model.knockouts import without
 from hfpn_studio.model.reactions import with_jumps
-from hfpn_studio.records import as_finite
+from hfpn_studio.records import as_finite, positive
 from hfpn_studio.runner import Client, Progress, Runner, Stopped, thread_count
 from hfpn_studio.simulation.engine import Batch, Engine
 from hfpn_studio.simulation.grid import fill_grid_times
@@ -116,13 +116,6 @@ def checked_seed(seed: int | None) -> int:
 
 
 _seeds = random.Random()
-
-
-def positive(name: str, value: object) -> float:
-    """A user's argument as a finite number above 0."""
-    if (number := as_finite(value)) is not None and number > 0:
-        return number
-    raise HfpnError(f"{name}={value!r} is not allowed. Give a finite number above 0.")
 
 
 def with_tolerances(batch: Batch, rtol: float | None, atol: float | None) -> Batch:

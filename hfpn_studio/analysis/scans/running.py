@@ -1,6 +1,5 @@
 """One job: plans its runs, shares them out in chunks, and keeps what is finished."""
 
-import hashlib
 import math
 import os
 import time
@@ -9,22 +8,19 @@ from contextlib import suppress
 from threading import Event
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from hfpn_studio.analysis.scans import pilot
 from hfpn_studio.analysis.scans.ensembles import AS_IT_IS, Design, Members, Simulator
 from hfpn_studio.analysis.scans.notation import Output, items_in, outputs_in, values_in
 from hfpn_studio.analysis.scans.readings import Reader, Readings, subjects_of
 from hfpn_studio.analysis.scans.records import FAILED, NOT_RUN, UNSETTLED, RunOptions, Setup
-from hfpn_studio.checkpoints import Checkpoint
 from hfpn_studio.errors import HfpnError
+from hfpn_studio.jobs import running
 from hfpn_studio.model import Net
 from hfpn_studio.model.knockouts import without
 from hfpn_studio.runner import Client, Progress, Runner, Stopped
-from hfpn_studio.simulation.simulate import engine_for, positive, require_few_steps
-from hfpn_studio.version import __version__
+from hfpn_studio.simulation.simulate import engine_for, require_few_steps
 
 _RANDOM_RUNS = 16
 _MOST_NUMBERS = 2**26  # in a result
@@ -68,16 +64,7 @@ def run(
     extended: Callable[[list[Output]], list[Output]] = list,
 ) -> Finished:
     """Read the net as it is, and then each member of the design. `extended` may add to the outputs."""
-    begin, (workers, progress, cancel, limit, path, client) = time.perf_counter(), controls
-    job = [__version__, type(options).__name__, options, net.step, list(net)]
-    checkpoint = Checkpoint(path, "" if path is None else hashlib.sha256(msgspec.json.encode(job)).hexdigest())
-    seconds = None if limit is None else positive("time_limit", limit)
-    runner = Runner(workers, progress, cancel, seconds, checkpoint, client=client)
-    simulator, asked = Simulator(net, options, runner.flag), outputs_in(options.outputs)
-    design, runs = design_for(simulator), options.runs or (_RANDOM_RUNS if simulator.is_random else 1)
-    simulator.recorded(subjects_of(asked))
-    if options.until and simulator.step:
-        require_few_steps(options.until, simulator.step)
+    begin, notes, failure = time.perf_counter(), [], ""
 
     def reader_of(outputs: list[Output], until: float) -> Reader:
         return Reader(simulator, extended(outputs), until, runs, patient=options.until is None)
@@ -87,8 +74,12 @@ def run(
         own = reader.read(member)
         return reader, own, (reader.failure(member) or "Its run fails.") if own.endings[0] == FAILED else ""
 
-    notes, failure = [], ""
-    with threadpool_limits(1), runner:  # the runner has the cores already
+    with running(lambda: [options, net.step, list(net)], **controls._asdict()) as runner:
+        simulator, asked = Simulator(net, options, runner.flag), outputs_in(options.outputs)
+        design, runs = design_for(simulator), options.runs or (_RANDOM_RUNS if simulator.is_random else 1)
+        simulator.recorded(subjects_of(asked))
+        if options.until and simulator.step:
+            require_few_steps(options.until, simulator.step)
         try:
             runner.report("trial runs", 0.0)
             ((reader, own, failure),) = runner.map(start, [None])

@@ -21,7 +21,7 @@ from hfpn_studio.estimation.profiles.symmetries import Symmetries
 from hfpn_studio.estimation.profiles.valley import Valley
 from hfpn_studio.estimation.profiles.walk import Side, Walks
 from hfpn_studio.estimation.result import Fit
-from hfpn_studio.estimation.running import running
+from hfpn_studio.jobs import running
 from hfpn_studio.runner import Client, Progress, Stopped
 
 _FOLLOWERS = 4

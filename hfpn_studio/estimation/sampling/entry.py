@@ -19,7 +19,7 @@ from hfpn_studio.estimation.function_identity import identity_of
 from hfpn_studio.estimation.particles.weights import systematic
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.result import Fit
-from hfpn_studio.estimation.running import running, snapshot_of
+from hfpn_studio.estimation.running import snapshot_of
 from hfpn_studio.estimation.sampling.diagnostics import thinned, traces_of
 from hfpn_studio.estimation.sampling.options import (
     FILTERS,
@@ -30,6 +30,7 @@ from hfpn_studio.estimation.sampling.options import (
 )
 from hfpn_studio.estimation.sampling.posterior import Posterior
 from hfpn_studio.estimation.sampling.records import Draws, Marginal, Request, Sample
+from hfpn_studio.jobs import running
 from hfpn_studio.runner import Client, Progress, Stopped, Watch
 
 KEPT_DRAWS = 4_000

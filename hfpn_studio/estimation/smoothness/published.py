@@ -22,15 +22,16 @@ from hfpn_studio.estimation.options import FitOptions, checked_options
 from hfpn_studio.estimation.polish import posterior
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.result import Fit
-from hfpn_studio.estimation.running import running, snapshot_of
+from hfpn_studio.estimation.running import snapshot_of
 from hfpn_studio.estimation.search import Search
 from hfpn_studio.estimation.smoothness.groundwork import Groundwork
 from hfpn_studio.estimation.smoothness.paths import Stage
 from hfpn_studio.estimation.smoothness.single_coordinate import SingleCoordinate
 from hfpn_studio.estimation.standard_errors import estimates_at
 from hfpn_studio.estimation.variances import PUBLISHED
+from hfpn_studio.jobs import running
+from hfpn_studio.records import positive
 from hfpn_studio.runner import Client, Errand, Progress, Runner
-from hfpn_studio.simulation.simulate import positive
 
 _MOST_STEPS = 100_000
 

@@ -14,12 +14,13 @@ from numpy.typing import ArrayLike
 from hfpn_studio.arrays import Floats
 from hfpn_studio.data.units import known_unit
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.fingerprint import digest, in_order
+from hfpn_studio.estimation.fingerprint import in_order
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.result import Fit
-from hfpn_studio.estimation.running import running
 from hfpn_studio.estimation.sampling.posterior import Posterior
+from hfpn_studio.jobs import running
 from hfpn_studio.listing import joined
+from hfpn_studio.records import digest
 from hfpn_studio.runner import Client, Progress, Runner, Stopped
 from hfpn_studio.selection.design.assays import Assays
 from hfpn_studio.selection.design.candidates import Candidates, Names, candidates_of

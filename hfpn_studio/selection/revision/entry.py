@@ -17,7 +17,7 @@ from hfpn_studio.estimation.fingerprint import in_order
 from hfpn_studio.estimation.options import checked_options
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.result import Fit
-from hfpn_studio.estimation.running import running
+from hfpn_studio.jobs import running
 from hfpn_studio.listing import quoted
 from hfpn_studio.runner import Client, Progress, Runner, Stopped
 from hfpn_studio.selection.revision.beliefs import Beliefs

@@ -8,9 +8,13 @@ from msgspec.structs import asdict, replace
 from hfpn_studio.data import Table
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.options import Method
-from hfpn_studio.model import Formula, Net
+from hfpn_studio.expressions import identifier
+from hfpn_studio.expressions.spelling import mentions
+from hfpn_studio.model import Formula, Net, Signal
 from hfpn_studio.model.inputs import Input
 from hfpn_studio.model.knockouts import lost_entities
+from hfpn_studio.model.references import mentioned_by
+from hfpn_studio.model.waveforms import Waveform
 from hfpn_studio.priors import Prior
 from hfpn_studio.records import Record, as_finite, build
 
@@ -167,3 +171,26 @@ def _with_likelihood(plain: Settings, function: Any, size: Any) -> OwnSettings:
                 f"{default!r}. A noise level or a scale can be a parameter of the net, which the function reads."
             )
     return OwnSettings(**asdict(plain), likelihood=function, sample_size=None if size is None else int(size))
+
+
+def changed_by(conditions: Conditions) -> list[str]:
+    earlier = (name for values in conditions.before for name in values)
+    return [*conditions.values, *conditions.stop, *conditions.inputs, *conditions.per_sample, *earlier]
+
+
+def signals_of(conditions: Conditions) -> list[Signal]:
+    """The inputs that have a waveform, whose formulas may name the net's elements."""
+    return [Signal(name, given) for name, given in conditions.inputs.items() if isinstance(given, Waveform)]
+
+
+def names_used(settings: Settings, conditions: Sequence[Conditions]) -> set[str]:
+    """The identifiers that the settings and the experiments refer to."""
+    noise = settings.noise.values() if isinstance(settings.noise, dict) else [settings.noise]
+    changes = [value for own in conditions for values in (own.values, *own.before) for value in values.values()]
+    changes += [sample[2] for own in conditions for samples in own.per_sample.values() for sample in samples]
+    formulas = [text for text in (*(settings.observe or {}).values(), *noise, *changes) if isinstance(text, str)]
+    names = [*formulas, *settings.guess, *settings.start_priors]  # a formula may be a name that is no identifier
+    names += [name for own in conditions for name in changed_by(own)]
+    found = [mention for text in formulas for mention in mentions(text)]
+    found += [mention for own in conditions for signal in signals_of(own) for mention in mentioned_by(signal)]
+    return {*map(identifier, names), *(mention.name for mention in found)}

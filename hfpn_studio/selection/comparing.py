@@ -23,11 +23,12 @@ from hfpn_studio.jobs import running
 from hfpn_studio.runner import Client, Progress, Runner, Stopped
 from hfpn_studio.selection.criteria import penalty_of
 from hfpn_studio.selection.cross_validation import held_out, require_folds
-from hfpn_studio.selection.monte_carlo import Estimator, settle
+from hfpn_studio.selection.monte_carlo import Estimator, score_of
 from hfpn_studio.selection.perturbation import Perturbed
 from hfpn_studio.selection.ranking import Ranking
 from hfpn_studio.selection.records import CompareOptions, Comparison, Evidence, Scores, checked_compare_options
 from hfpn_studio.selection.same_data import require_same_data
+from hfpn_studio.selection.stopping import settle
 
 R = TypeVar("R")
 
@@ -142,7 +143,7 @@ class _Scoring:
         self._report("perturbing each net", 0.0)
         estimators = self._estimators("main", 1.0)
         try:
-            for fraction in settle(estimators, self._penalties):
+            for fraction in settle(estimators, self._penalties, thorough=self._options.runs is not None):
                 self._report("perturbing each net", fraction)
         finally:
             pairs = zip(estimators, self._evidences, strict=True)
@@ -150,7 +151,8 @@ class _Scoring:
 
     def _other_size(self, field: str, factor: float) -> None:
         estimators = self._estimators(field, factor)
-        for fraction in settle(estimators, self._penalties):
+        checked = [score_of(own.main, penalty) for own, penalty in zip(self.scores, self._penalties, strict=True)]
+        for fraction in settle(estimators, self._penalties, checked):
             self._report(f"trying a {field} perturbation", fraction)
         self.scores = [replace(old, **{field: own.latest}) for old, own in zip(self.scores, estimators, strict=True)]
 

@@ -1,10 +1,8 @@
-"""The integral in the Monte Carlo BIC, log[(1/M) Σ p(y | x⁽ᵏ⁾)], drawn until a ranking is settled."""
+"""The integral in the Monte Carlo BIC, log[(1/M) Σ p(y | x⁽ᵏ⁾)], in rounds of more and more runs."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from itertools import combinations
 
 import numpy as np
 
@@ -20,23 +18,18 @@ from hfpn_studio.selection.perturbation import Perturbed
 from hfpn_studio.selection.records import PUBLISHED_RUNS, CompareOptions, Integral
 
 FEWEST = 50  # effective runs, below which the particle filter takes over
-APART = 3.0  # standard errors, at which two scores differ
-_PRECISE, _TIED = 0.25, 0.1  # errors: enough for any score, and for a gap that is still in doubt
+GROWTH = 4  # of the runs, from one round to the next
 _GROUPS = 16  # independent filters, whose spread gives the error
 _TASK = 2_048  # runs, which is also the first round
 _TASK_WORK, _FEWEST_IN_A_TASK = 2e8, 64  # on a large problem, fewer runs bound the memory and share out the work
 _MOST_RUNS, _MOST_WORK = 2**19, 1e10  # in the last round; the second in entities times steps
+_LITTLE_WORK = 1e8
 _RESAMPLES = 200
 
 
 def score_of(integral: Integral, penalty: float) -> float:
     """−2B, for the penalty m log n."""
     return math.inf if integral.log_mean is None else penalty - 2 * integral.log_mean
-
-
-def are_apart(first: Integral, second: Integral, gap: float) -> bool:
-    """Whether this gap between their scores is more than chance. It is NaN if neither has a score."""
-    return abs(gap) > APART * 2 * math.hypot(first.error, second.error) + 1e-6
 
 
 def log_mean(logs: Floats) -> tuple[Floats, float | None, float]:
@@ -59,44 +52,59 @@ class Estimator:
     """For one fit at one size of perturbation. Each round has four times the runs of the last, and replaces it.
 
     All fits use the same random numbers, so no estimate depends on the order in which they were given.
+    `groups` has the logarithms of the independent estimates that the `latest` is the mean of.
     """
 
     def __init__(self, dynamics: Perturbed, options: CompareOptions, runner: Runner, name: str) -> None:
         self._dynamics, self._options, self._runner, self._name = dynamics, options, runner, name
-        smooth = dynamics.problem.free_run
+        smooth, self._work = dynamics.problem.free_run, dynamics.work()
         self._whole = smooth.own is not None  # a likelihood of the user's own takes whole runs, and so has no filter
-        self._task = min(_TASK, smooth.most_members, max(_FEWEST_IN_A_TASK, int(_TASK_WORK / dynamics.work()) // 8 * 8))
+        self._task = min(_TASK, smooth.most_members, max(_FEWEST_IN_A_TASK, int(_TASK_WORK / self._work) // 8 * 8))
         if not self._whole:
             self._tally = Tally(smooth.likelihood, np.arange(len(smooth.data.means)), dynamics.calibration)
             self._filter = Filter(dynamics, dynamics.calibration)
         if options.as_published:
             self._rounds = [options.runs or PUBLISHED_RUNS]
         else:
-            most = options.runs or int(np.clip(_MOST_WORK / dynamics.work(), 4 * _TASK, _MOST_RUNS))
-            self._rounds = [_TASK * 4**power for power in range(12) if _TASK * 4**power <= most] or [most]
+            most = options.runs or int(np.clip(_MOST_WORK / self._work, 4 * _TASK, _MOST_RUNS))
+            self._rounds = [runs for power in range(12) if (runs := _TASK * GROWTH**power) <= most] or [most]
         self.latest: Integral | None = None
+        self.groups = np.zeros(0)
 
     @property
-    def can_go_on(self) -> bool:
-        return bool(self._rounds)
+    def rounds_left(self) -> int:
+        return len(self._rounds)
 
-    def refine(self) -> Integral:
+    @property
+    def next_is_cheap(self) -> bool:
+        return bool(self._rounds) and self._rounds[0] * self._work <= _LITTLE_WORK
+
+    def error_against(self, other: Estimator) -> float:
+        """The standard error of the difference of two logarithms. What their random numbers share cancels in it."""
+        shares = normalised(np.array([self.groups, other.groups]))[0]
+        return float(np.std(shares[0] - shares[1], ddof=1) * math.sqrt(_GROUPS))
+
+    def refine(self) -> None:
         runs = self._rounds.pop(0)
-        name, key = f"{self._name}-{runs}", (self._options.seed, runs)
+        name, key = f"{self._name}-{runs}-runs", (self._options.seed, runs)
         if saved := self._runner.checkpoint.get(name):
             mean, error, size, count, filtered = saved["integral"].tolist()
             found = Integral(None if math.isnan(mean) else mean, error, size, int(count), bool(filtered))
+            groups = saved["groups"]
         else:
-            found = self.latest if self.latest and self.latest.filtered else self._averaged(runs, key)
-            few = found.effective_size < FEWEST and self._dynamics.random and not self._options.as_published
-            if found.filtered or (few and not self._whole):
-                found = self._filtered(runs, key)
+            found, groups = self._drawn(runs, key)
             figures = found.log_mean, found.error, found.effective_size, found.runs, found.filtered
-            self._runner.checkpoint.put(name, {"integral": np.array(figures, float)})
-        self.latest = found
-        return found
+            self._runner.checkpoint.put(name, {"integral": np.array(figures, float), "groups": groups})
+        self.latest, self.groups = found, groups
 
-    def _averaged(self, runs: int, key: Key) -> Integral:
+    def _drawn(self, runs: int, key: Key) -> tuple[Integral, Floats]:
+        if not (self.latest and self.latest.filtered):
+            found, groups = self._averaged(runs, key)
+            if found.effective_size >= FEWEST or not self._dynamics.random or self._options.as_published or self._whole:
+                return found, groups
+        return self._filtered(runs, key)
+
+    def _averaged(self, runs: int, key: Key) -> tuple[Integral, Floats]:
         dynamics, free_run = self._dynamics, self._dynamics.free_run
         each = enumerate(zip(free_run.cells, free_run.data.times, strict=True))
         stages = [Stage(index, cells, times, 0.0, True, dynamics.measured) for index, (cells, times) in each]
@@ -110,12 +118,14 @@ class Estimator:
             predicted = np.concatenate([move.predicted for move in moves])
             return self._tally.log_likelihood(self._tally.sums(predicted, np.concatenate(noises) if noises else None))
 
-        shares, mean, error = log_mean(np.concatenate(self._runner.spread(log_likelihoods, range(0, runs, self._task))))
-        return Integral(mean, error, 0.0 if mean is None else float(effective_size(shares)), runs)
+        logs = np.concatenate(self._runner.spread(log_likelihoods, range(0, runs, self._task)))
+        shares, mean, error = log_mean(logs)
+        groups = np.array([normalised(own)[1] - math.log(len(own)) for own in np.array_split(logs, _GROUPS)])
+        return Integral(mean, error, 0.0 if mean is None else float(effective_size(shares)), runs), groups
 
-    def _filtered(self, runs: int, key: Key) -> Integral:
+    def _filtered(self, runs: int, key: Key) -> tuple[Integral, Floats]:
         particles, unknowns = max(2, runs // _GROUPS), len(self._dynamics.estimate.names)
-        together = int(np.clip(_TASK // particles, 1, _GROUPS))
+        together = int(np.clip(self._task // particles, 1, _GROUPS))
 
         def groups(first: int) -> Floats:
             count = min(together, _GROUPS - first)
@@ -129,21 +139,4 @@ class Estimator:
         logs, fewest = np.hstack(self._runner.spread(groups, range(0, _GROUPS, together)))
         shares, mean, error = log_mean(logs)
         size = 0.0 if mean is None else float(1 / (np.square(shares) / fewest).sum())
-        return Integral(mean, error, size, particles * _GROUPS, filtered=True)
-
-
-def settle(estimators: Sequence[Estimator], penalties: Sequence[float]) -> Iterator[float]:
-    """Draw until each score is precise, and each pair is apart or tied, or until the runs give out."""
-    found, rounds = [estimator.refine() for estimator in estimators], 1
-    while True:
-        yield 1 - 1 / (1 + rounds)
-        wanted = {at for at, own in enumerate(found) if own.effective_size < FEWEST or 2 * own.error > _PRECISE}
-        scores = list(map(score_of, found, penalties))
-        for a, b in combinations(range(len(found)), 2):
-            if not are_apart(found[a], found[b], scores[a] - scores[b]):
-                wanted |= {at for at in (a, b) if 2 * math.sqrt(2) * found[at].error > _TIED}
-        if not (due := [at for at in sorted(wanted) if estimators[at].can_go_on]):
-            return
-        for at in due:
-            found[at] = estimators[at].refine()
-        rounds += 1
+        return Integral(mean, error, size, particles * _GROUPS, filtered=True), logs

@@ -13,11 +13,12 @@ from hfpn_studio.extras import extra
 from hfpn_studio.notebook import Displayed
 from hfpn_studio.selection import verdicts
 from hfpn_studio.selection.criteria import estimated_count, omitted_constant, weights_of
-from hfpn_studio.selection.monte_carlo import FEWEST, are_apart, score_of
+from hfpn_studio.selection.monte_carlo import FEWEST, score_of
 from hfpn_studio.selection.period_test import PeriodTest, period_test
 from hfpn_studio.selection.perturbation import Perturbed, PerturbedPaths
 from hfpn_studio.selection.records import CompareOptions, Comparison, Scores
 from hfpn_studio.selection.same_data import distinct_names
+from hfpn_studio.selection.stopping import are_apart
 
 _FIGURES = (
     *("name", "monte_carlo_bic", "error", "effective_size", "runs", "filtered", "reliable", "gentler", "harsher"),

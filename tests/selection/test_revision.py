@@ -109,6 +109,17 @@ def test_a_spurious_arc_is_removed_with_its_threshold():
     assert "s" not in best.net and best.net["make_Z"] == motif()["make_Z"]
 
 
+@pytest.mark.parametrize(
+    ("threshold", "settings", "kept"), [("noise", {"noise": 0.03}, False), ("s", {"noise": "0.03 +\ns * 1e-6"}, True)]
+)
+def test_a_threshold_outlives_its_arc_only_if_a_formula_reads_it(threshold, settings, kept):
+    net = motif()
+    net.add_parameter(threshold, 0.5, prior=hs.Uniform(0.3, 0.7))
+    net.put(replace(net["make_Z"], arcs=motif(inhibitors={"Y": threshold})["make_Z"].arcs))
+    best = hs.suggest(fitted(net, measured(motif()), **settings), **QUICK)[0]
+    assert (best.change, threshold in best.net) == ("removal", kept)
+
+
 def test_every_removal_is_tried_however_short_the_shortlist():
     true = {"activators": {"X": 0.4, "light": -1.0}, "inhibitors": {"Z": 50.0}}
     drawn = motif(**true | {"inhibitors": {"Z": 50.0, "Y": 0.6}})

@@ -1,7 +1,6 @@
 """The best revisions as nets of their own: refitted, and scored by their Monte Carlo BIC."""
 
 import math
-import re
 import time
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hfpn_studio.arrays import Floats
+from hfpn_studio.estimation.experiment import names_used
 from hfpn_studio.estimation.free_run import TRIAL_STEPS, Pace
 from hfpn_studio.estimation.options import FitOptions
 from hfpn_studio.estimation.polish import Polisher
@@ -16,16 +16,16 @@ from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.result import Fit
 from hfpn_studio.estimation.search import Search
 from hfpn_studio.estimation.standard_errors import estimates_at
-from hfpn_studio.expressions import identifier
 from hfpn_studio.runner import Runner
 from hfpn_studio.selection.criteria import coordinates_of, penalty_of
-from hfpn_studio.selection.monte_carlo import Estimator, score_of, settle
+from hfpn_studio.selection.monte_carlo import Estimator, score_of
 from hfpn_studio.selection.perturbation import Perturbed
 from hfpn_studio.selection.records import CompareOptions, Integral
 from hfpn_studio.selection.revision.race import finish
 from hfpn_studio.selection.revision.records import Patch, Refit
 from hfpn_studio.selection.revision.revisions import revised
 from hfpn_studio.selection.revision.switchboard import Point, Switchboard, with_net
+from hfpn_studio.selection.stopping import settle
 
 _TRIES, _ITERATIONS, _UNDER_ERROR_CONTROL = 2, 25, 6
 _RUNS = 2_048  # perturbed, of each finalist
@@ -44,7 +44,8 @@ def refitted(given: Fit, board: Switchboard, pace: Pace, point: Point, seed: int
     values = board.free_run.unknowns.named(z)
     if (revision := point.choice) is not None:
         span, level = problem.free_run.data.span, board.levels[revision.entity]
-        made = revised(problem.net, revision, level, span, _named_outside_the_net(problem))
+        needed = names_used(problem.settings, [own.conditions for own in problem.experiments])
+        made = revised(problem.net, revision, level, span, needed)
         patch, values = made.patch, board.values_in(made, revision, z)
         problem = with_net(problem, patch.applied(problem.net))
     free_run = problem.free_run
@@ -65,14 +66,6 @@ def _descent(problem: Problem, pace: Pace, starts: Floats, seed: int, iterations
     polisher = Polisher(problem.free_run, pace, starts, [[seed, lane] for lane in range(len(starts))])
     finish(polisher.steps(iterations), pace)
     return polisher.z[polisher.objective.argmin()], float(polisher.objective.min())
-
-
-def _named_outside_the_net(problem: Problem) -> set[str]:
-    """At least every name that the settings and the experiments use."""
-    text = repr([problem.settings, [own.conditions for own in problem.experiments]])
-    return set(re.findall(r"\w+", text)) | {
-        identifier(name) for name in problem.net.parameters if name in text and not name.isidentifier()
-    }
 
 
 def scored(fits: Sequence[Fit], seed: int, runner: Runner) -> list[Refit | None]:

@@ -14,9 +14,9 @@ from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.result import Fit
 from hfpn_studio.listing import Listing
 from hfpn_studio.model import Net
-from hfpn_studio.selection.monte_carlo import APART
 from hfpn_studio.selection.revision import verdicts
 from hfpn_studio.selection.revision.records import Suggested, Trial
+from hfpn_studio.selection.stopping import APART
 
 CLEAR = 6.0  # a gap in score that is strong evidence
 

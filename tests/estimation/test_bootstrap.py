@@ -57,7 +57,7 @@ def test_the_spread_is_that_of_the_curvature(noise_model, relative):
     assert posterior.std("d") == pytest.approx(fit.errors["d"], rel=within)
 
 
-@pytest.mark.parametrize(("event", "step"), [(False, 0.05), (False, 0.25), (True, 0.05)])
+@pytest.mark.parametrize(("event", "step"), [(False, 0.05), (False, 0.25), (True, 0.05), (True, 0.25)])
 def test_refits_do_not_stick_on_stairs(event, step):
     """A hidden ramp turns x on at time s / r. The data cannot see r · s, whose logarithm has the prior variance 2."""
     net = hs.Net("switch", step=step)

@@ -39,6 +39,7 @@ _ITERATIONS, _HARD_ITERATIONS = 150, 20  # of a refit, and of one that has cross
 _SOFT_SHARE = 0.85  # of its work
 _FITTING = 0.3  # of the whole job
 _TOLERATED = 0.05  # the share of refits that may fail or stall
+_PASSES, _DIFFERENCES = 4, (0.03, 0.5)  # of the linearisation with events; the least and most in u
 _FAR_WIDER = 3.0
 _FARTHEST = 30.0  # of any u
 
@@ -157,12 +158,25 @@ class _Bootstrap:
         return bool(polisher.settled[0])
 
     def _linear_give(self) -> Floats:
-        """How the mode follows the priors' centres. That is the covariance, on a grid too fine to pass for data."""
-        target = self.target
+        """How the mode follows the priors' centres. That is the covariance, on a grid too fine to pass for data.
+
+        A coarse step leaves the mode on the edge of a stair, which is often a kink, where an event meets a
+        measurement. Differences in one unknown at a time would there take a free direction for a measured one.
+        So they are central, and along the covariance's own axes, as found by the pass before.
+        """
+        target, count = self.target, len(self.target)
         step = min(target.step or np.inf, target.free_run.data.span / FINE_GRID)
         model = _Refits(_altered(target, target.free_run, step), self.mode)
-        model.has_jumps, model.has_switches = False, True  # stairs this low need no wider differences than a switch's
-        return Polisher(model, self.pace._replace(step=step), self.mode, [[0]]).covariance()[0]
+        weights, variances, axes = model.likelihood.information(self.score)[0], np.zeros(count), np.eye(count)
+        for _ in range(_PASSES):
+            lengths = np.sqrt(variances).clip(*_DIFFERENCES)[:, None]
+            points = self.mode + np.vstack([lengths * axes.T, -lengths * axes.T])
+            with np.errstate(all="ignore"):
+                ahead, behind = np.split(posterior(model, self.pace._replace(step=step), points)[1].fitted, 2)
+                slopes = axes @ np.nan_to_num((ahead - behind) / (2 * lengths), posinf=0.0, neginf=0.0)
+            strengths, axes = np.linalg.eigh((slopes * weights) @ slopes.T)
+            variances = 1 / (1 + np.maximum(strengths, 0))
+        return (axes * variances) @ axes.T
 
     def _simulated(self, count: int, generator: np.random.Generator) -> Floats:
         likelihood, data = self.target.free_run.likelihood, self.target.free_run.data

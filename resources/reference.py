@@ -64,6 +64,7 @@ _MADE_BY_A_VERB = ("Trajectory", "Fit", "Posterior", "Ranking")
 _INTERNAL = {
     "": "expression penalty quantile",
     "Net": "all called_time quantity",
+    "Table": "name_index",
     "Trajectory": "readiness",
     "Problem": "for_sampling for_smoothing free_run model_step needs_error_control search_step",
     "Fit": "curves judgement",

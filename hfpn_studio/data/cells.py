@@ -109,13 +109,13 @@ def file_content(path: Path) -> bytes:
     )
 
 
-def text_of(content: bytes, source: str) -> str:
+def text_of(content: bytes, source: str, remedy: str = _SAVE_AS) -> str:
     import chardet
 
     encodings = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
     encoding = chardet.detect(content, include_encodings=encodings)["encoding"]
     if encoding is None:
-        raise HfpnError(f"{source} is neither text nor a workbook. {_SAVE_AS}")
+        raise HfpnError(f"{source} is not text. {remedy}")
     return content.decode(encoding, errors="replace")
 
 

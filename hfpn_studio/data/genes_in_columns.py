@@ -1,6 +1,7 @@
 """Tables with a column of times: a column for each gene, or the long form with a column of gene names."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from hfpn_studio.data.headers import Role, cycles_in, is_summary, is_time, is_to
 from hfpn_studio.data.keys import Block, Fields, Keys, filled_forward, unmerged
 from hfpn_studio.data.labels import is_replicate, time_label
 from hfpn_studio.data.layout import Layout, find_column, is_row_count
+from hfpn_studio.data.matching import folded
 from hfpn_studio.data.messages import Ask, option
 from hfpn_studio.data.naming import name_column, series_names, split_replicates
 from hfpn_studio.data.numerals import is_gap, is_number, to_float
@@ -23,6 +25,8 @@ from hfpn_studio.errors import HfpnError
 from hfpn_studio.listing import quoted
 
 _NOT_VALUES = (Role.REPLICATE, Role.CONDITION, Role.SAMPLE, Role.GENE, Role.PROBE, Role.NOTE)
+_MAY_BE_SERIES = (Role.REPLICATE, Role.CONDITION, Role.GENE, Role.PROBE)
+_ENOUGH = 1_000  # cells, to judge a column by
 _SPOILED_NUMBER = re.compile(r"[<>~≈]? ?[-+]?[\d.,]+(?:e[-+]?\d+)?(?: .*|[%*])|-?inf", re.I)
 
 
@@ -33,15 +37,15 @@ def read_block(grid: Grid, layout: Layout, options: Options) -> Block:
     rows, subheaders, sections = _sample_rows(grid, layout, timed[0])
     time = _time_column(grid, layout, timed, rows)
     fields: Fields = {}
-    numeric = []
+    numeric, times = [], grid.column(time, rows)
     for column, name in enumerate(header):
         if column in ignored or column in timed or (options.time_column and _is_surely_time(name)):
             continue
-        if _holds_values(header, column, cells := grid.column(column, rows)):
+        if _holds_values(header, column, cells := grid.column(column, rows)) or _is_measured(name, cells, times):
             numeric.append(column)
         elif any(cells):
             fields[column] = name, cells
-    cells = grid.column(time, rows)
+    cells = times
     if any(role_of(name) is Role.REPLICATE for name, _ in fields.values()):
         cells = filled_forward(cells)
     factors = {column: own for column in numeric if _is_factor(own := grid.column(column, rows), cells)}
@@ -67,6 +71,8 @@ def read_block(grid: Grid, layout: Layout, options: Options) -> Block:
         lambda index, fault, ask: grid.error(rows[index], time, fault, ask),
     )
     samples = samples.described_by([*fields.values(), ("", sections)])
+    if named is not None and options.pool is not False:
+        _require_one_spelling(grid, samples, named, options)
     return Block(grid, samples, columns, unit, mark, time, fields | {time: (header[time], cells)})
 
 
@@ -165,6 +171,46 @@ def _holds_values(header: list[str], column: int, cells: list[str]) -> bool:
         return False
     spoiled = bool(name) and role is not Role.NAME
     return any(is_number(cell) or (spoiled and _SPOILED_NUMBER.fullmatch(cell)) for cell in cells)
+
+
+def _is_measured(name: str, cells: list[str], times: list[str]) -> bool:
+    """Whether a header that usually describes samples names a series: NO, plant, donor or tissue."""
+    role = role_of(name)
+    if name.casefold().startswith("dose") or not (name == "NO" or role in _MAY_BE_SERIES):
+        return False
+    numbers = {cell for cell in set(cells[:_ENOUGH]) if not is_gap(cell)}
+    if 2 * len(numbers) <= len(cells[:_ENOUGH]) or len(set(times)) < 3 or not all(map(is_number, numbers)):
+        return False
+    if name == "NO" or role is Role.CONDITION:
+        return not is_row_count(cells)
+    # Whole numbers may be those of animals or probes, and 1.1, 1.2, 2.1 their repeats.
+    return not all(re.fullmatch(r"\d+(?:[.,]0+|\.[1-4])?", cell) for cell in numbers)
+
+
+def _require_one_spelling(grid: Grid, samples: Keys, column: int, options: Options) -> None:
+    """A stray PER2 among Per2 would become a series of its own, and be lost to a fit. Yet per and PER may be two."""
+    counts, spelt = Counter(samples.series), dict[str, list[str]]()
+    for name, _ in counts.most_common():
+        spelt.setdefault(folded(name).rstrip("."), []).append(name)
+    wanted = set(map(folded, map(str, options.series or ())))
+    strays = [
+        (usual, stray)
+        for key, (usual, *others) in spelt.items()
+        for stray in others
+        if 2 * counts[stray] < counts[usual] and (key in wanted or not wanted)
+    ]
+    taken: dict[str, set[object]] = {name: set() for pair in strays for name in pair}
+    for index, name in enumerate(samples.series if strays else ()):
+        if name in taken:
+            taken[name].add(tuple(own[index] for own in (samples.times, samples.replicates, samples.conditions) if own))
+    for usual, stray in strays:
+        if counts[stray] == 1 or taken[usual].isdisjoint(taken[stray]):
+            raise grid.error(
+                samples.positions[samples.series.index(stray)],
+                column,
+                f"{stray!r} may be a slip for {usual!r}. If so, spell them alike.",
+                Ask("pool", "If they are two series, use pool=False (--no-pool)."),
+            )
 
 
 def _is_factor(cells: list[str], times: list[str]) -> bool:

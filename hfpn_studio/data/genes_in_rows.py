@@ -18,7 +18,7 @@ from hfpn_studio.errors import HfpnError
 
 _SAMPLE_LIKE = re.compile(
     r"(?<![a-z])(?:control|ctrl|ctl|untreated|unstim\w*|baseline|basal|mock|vehicle|pre|zt|ct)(?![a-z])"
-    r"|(?<![a-z\d])\d",
+    r"|(?<![a-z\d])\d|\d(?:h|hrs?|min)(?![a-z\d])",
     re.I,
 )
 _DESCRIBING = (Role.REPLICATE, Role.CONDITION, Role.SAMPLE)

@@ -63,6 +63,7 @@ _PATTERNS = {
 }
 _ROLES = {role: re.compile(pattern) for role, pattern in _PATTERNS.items()}
 _TIME_PHRASE = re.compile(rf"(?:time|{_UNITS}) (?:after|post|since|of day|from|in) ?.*")
+_CLOCK_FORMAT = re.compile(r"\b(?:(?P<hours>h|hh|hrs?|hours?) ?: ?m|(?:m|mm|mins?|minutes?) ?: ?s)", re.I)
 _TOTAL = re.compile(r"(?:grand )?(?:total|sum|mean|average|avg|median|stdev)\W*", re.I)
 _STATISTIC = re.compile(r"sd|sem|std|min|max|n", re.I)  # some of which are also genes
 # Some instruments write CT with a Cyrillic т. Dct is a gene, and CT18 a circadian time.
@@ -100,7 +101,9 @@ def is_time(header: str) -> bool:
 
 
 def unit_of(header: str) -> str:
-    """The time unit in a header such as `time (h)` or `TimeMin`; empty if there is none."""
+    """The time unit in a header such as `time (h)`, `time (mm:ss)` or `TimeMin`; empty if there is none."""
+    if clock := _CLOCK_FORMAT.search(header):
+        return "h" if clock["hours"] else "min"
     # In "minutes after day 2" and "time of day", the last unit is not that of the times.
     plain = re.sub(r"(?i)\b(?:of|(?:after|post|since|from)(?= day)) day", " ", header)
     parts = [re.sub(r"^time(?:point)?(?:in)?", "", word) for word in words(plain)]

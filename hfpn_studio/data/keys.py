@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from hfpn_studio.arrays import Floats
 from hfpn_studio.data.cells import Grid, column_letters
 from hfpn_studio.data.headers import Role, role_of
-from hfpn_studio.data.labels import is_replicate, replicates_and_conditions, time_label
+from hfpn_studio.data.labels import is_replicate, replicates_and_conditions, time_labels
 from hfpn_studio.data.numerals import is_gap, normal
 
 Fields = dict[int, tuple[str, list[str]]]  # column or row -> (header, cells)
@@ -52,7 +52,7 @@ class Keys:
                 replicates.append(["" if is_gap(cell) else normal(cell) for cell in cells])
                 groups = [found[1] if (found := _GROUPED.fullmatch(cell)) else "" for cell in cells]
             else:
-                rests = [label.rest if (label := time_label(cell)) and not label.bare else cell for cell in cells]
+                rests = _without_times(cells, places)
                 counted, groups = replicates_and_conditions(rests, places)
                 recurring = len(set(zip(counted, places, strict=True))) > len(set(counted))
                 if all(counted) and recurring and (role is not Role.OTHER or not header):
@@ -100,6 +100,19 @@ def unmerged(cells: list[str]) -> list[str]:
     """A merged cell leaves its text in its first cell only. Text that recurs was not merged."""
     written = [cell for cell in cells if cell]
     return filled_forward(cells) if len(set(written)) == len(written) else cells
+
+
+def _without_times(cells: list[str], places: Sequence[object]) -> list[str]:
+    """Times that differ between the samples of one place are not theirs, but an age or a pretreatment."""
+    labels = {cell: label for cell, label in time_labels(cells).items() if label and not label.bare}
+    stated = {
+        (place, label.number, label.unit)
+        for cell, place in set(zip(cells, places, strict=True))
+        if (label := labels.get(cell)) and label.unit != "clock"
+    }
+    if len(stated) > len({place for place, _, _ in stated}) and len({own[1:] for own in stated}) < len(stated):
+        return [re.sub(r"(?<=\d) (?=[^\W\d_])|(?<=[^\W\d_]) (?=\d)", "", cell) for cell in cells]
+    return [labels[cell].rest if cell in labels else cell for cell in cells]
 
 
 def _joined(fields: list[list[str]]) -> list[str]:

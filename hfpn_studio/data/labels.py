@@ -1,27 +1,31 @@
 """Time, replicate and condition in the label of a sample, such as WT_ZT4_rep2."""
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 from hfpn_studio.data.numerals import is_number, normal
 from hfpn_studio.data.units import SECONDS, known_unit
 
-_NUMBER = r"(?P<number>(?:(?<![^\s=(])-)?(?:\d+(?:[.,p]\d+)?|(?<![^\s=(])\.\d+))"
+_NUMBER = r"(?P<number>(?:(?<![^\s=(_])-)?(?:\d+(?:[.,p]\d+)?|(?<![^\s=(])\.\d+))"
 # Only in lower case are s and m units: 18S is an RNA and 10M a dose.
 _UNIT = r"(?P<unit>seconds?|secs?|minutes?|mins?|hours?|hrs?|days?|std|[hd]p[if]|h|d|(?-i:s|m))(?![a-z])"
 _START = r"(?<![a-z\d])"
+_WITH_UNIT = re.compile(rf"(?:^X|{_START}|(?<=[a-z]{{2}})(?=\d+(?:h|min))){_NUMBER}[ _.-]?\(?{_UNIT}", re.I)
 _FORMS = [
     re.compile(form, re.I)
     for form in (
-        rf"(?:{_START}|(?-i:(?<=[a-z])(?=ZT|CT)))(?P<prefix>ZT|CT)[ _.:=-]*{_NUMBER}(?: ?{_UNIT})?",
+        rf"(?:{_START}|(?-i:(?<=[a-z])(?=ZT|CT)))(?P<prefix>ZT|CT)[ _.:=-]*?{_NUMBER}(?: ?{_UNIT})?",
         rf"(?P<prefix>circadian|zeitgeber) time[ :]*{_NUMBER}(?: ?{_UNIT})?",
         rf"{_START}(?:time ?(?:point)?|tp|t)[ _:=]*{_NUMBER}(?:[ _]?\(?{_UNIT})?",
-        rf"(?:^X|{_START}|(?<=[a-z]{{2}})(?=\d+(?:h|min))){_NUMBER}[ _.-]?\(?{_UNIT}",
+        _WITH_UNIT.pattern,
         rf"{_START}(?P<prefix>day|hour|hr|min|d(?=\d))[ _]?{_NUMBER}(?![a-z\d])",
         rf"^(?-i:X){_NUMBER}(?![a-z\d])",  # R puts an X before a name that starts with a digit
         rf"^{_NUMBER}(?=_(?:\d\d?|[a-h])$|[ _-]+\(?(?:rep|r\d))",
+        rf"{_START}{_NUMBER}[ _]?(?P<unit>(?-i:ms)|msec|wks?|weeks?)(?![a-z])",  # last, since weeks are often an age
+        rf"{_START}(?P<prefix>week|wk)[ _]?{_NUMBER}(?![a-z\d])",
     )
 ]
 _FURTHER = re.compile(rf" ?{_NUMBER} ?{_UNIT}|(?<=h)(?P<minutes>[0-5]\d)(?!\d)", re.I)
@@ -32,7 +36,10 @@ _REPLICATE = re.compile(
     r"(?![a-z\d])",
     re.I,
 )
-_TOKEN = re.compile(r"\d+\.\d+[^\W\d_]+|[^\W_]+(?:[+-]/[+-]|\+|-(?![^\W_]))?|[+-]/[+-]|^[+-]")
+_DOSE = r"\d+(?:\.\d+)?[ _](?:[munpμ]M|[munμ]g|Gy)(?![^\W_])"
+_TOKEN = re.compile(rf"{_DOSE}|\d+\.\d+[^\W\d_]+|[^\W_]+(?:[+-]/[+-]|\+|-(?![^\W_]))?|[+-]/[+-]|^[+-]")
+# Cell lines, hormones and cultures look like times: T24, T3, T47D, 3D.
+_LIKE_A_NAME = re.compile(r"(?i:tp?|time ?(?:point)?)[ _]?\d+|T?\d+D")
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,8 @@ class TimeLabel:
     unit: str = ""
     rest: str = ""  # of the label
     bare: bool = False  # nothing but the number marks it as a time
+    lead: str = ""  # all that stands before the number
+    span: tuple[int, int] = (0, 0)  # of the time in the label
 
 
 @lru_cache(maxsize=4096)
@@ -51,20 +60,46 @@ def time_label(label: str) -> TimeLabel | None:
     if clock := _CLOCK.fullmatch(label):
         hours, minutes, seconds = map(float, clock.groups("0"))
         return TimeLabel(repr((hours * 3600 + minutes * 60 + seconds) / 3600), "clock")
-    if re.match(r"[XT]?0_\d+(?:h|min)", label):
+    if re.match(r"[XT]?0_0*[1-9]\d*(?:h|min)", label):
         return None  # half an hour or five hours
-    for form in _FORMS:
-        if found := form.search(label):
-            parts = found.groupdict()
-            number, end = parts["number"].lower().replace("p", "."), found.end()
-            unit = known_unit(parts.get("unit") or parts.get("prefix") or "")
-            if parts.get("unit") and (further := _FURTHER.match(label, end)):  # 1h30min
-                small, extra = known_unit(further["unit"] or "min"), further["number"] or further["minutes"]
-                if SECONDS[small] < SECONDS[unit] and number.isdigit() and extra.isdigit():
-                    number = repr(int(number) + int(extra) * SECONDS[small] / SECONDS[unit])
-                    end = further.end()
-            return TimeLabel(number, unit, f"{label[: found.start()]} {label[end:].lstrip('-')}".strip())
-    return None
+    found = next(filter(None, (form.search(label) for form in _FORMS)), None)
+    if found is None or re.search(r"(?:^|[\s_])\d+/$|⁄$", label[: found.start("number")]):
+        return None  # of a fraction, only the denominator would be read
+    return _label_at(found, label)
+
+
+def _label_at(found: re.Match[str], label: str) -> TimeLabel:
+    parts = found.groupdict()
+    number, end = parts["number"].lower().replace("p", "."), found.end()
+    unit = last = known_unit(parts.get("unit") or parts.get("prefix") or "")
+    is_summed = parts.get("unit") and number.removeprefix("-").isdigit()
+    while is_summed and (further := _FURTHER.match(label, end)):  # 1h30min15s
+        small, extra = known_unit(further["unit"] or "min"), further["number"] or further["minutes"]
+        if SECONDS[small] >= SECONDS[last] or not extra.isdigit():
+            break
+        number = repr(float(number) + math.copysign(float(extra), float(number)) * SECONDS[small] / SECONDS[unit])
+        last, end = small, further.end()
+    rest = f"{label[: found.start()]} {label[end:].lstrip('-')}".strip()
+    return TimeLabel(number, unit, rest, lead=label[: found.start("number")], span=(found.start(), end))
+
+
+def time_labels(cells: Iterable[str]) -> dict[str, TimeLabel | None]:
+    """`time_label` of each distinct cell. Where cells hold two times, as T47D_4h does, all of them decide together.
+
+    One with a unit replaces the first, if it varies and the first is the same throughout or may be a name.
+    """
+    labels = {cell: time_label(cell) for cell in dict.fromkeys(cells)}
+    others, firsts = {}, set()
+    for cell, label in labels.items():
+        if label and label.rest:
+            text, (start, end) = normal(cell), label.span
+            if found := _WITH_UNIT.search(f"{text[:start]}{'#' * (end - start)}{text[end:]}"):
+                others[cell] = _label_at(found, text)
+                firsts.add(text[start:end])
+    count = len({(other.number, other.unit) for other in others.values()})
+    if count > 1 and (len(firsts) == 1 or (len(firsts) <= count and all(map(_LIKE_A_NAME.fullmatch, firsts)))):
+        return labels | others
+    return labels
 
 
 def is_replicate(label: str) -> bool:

@@ -31,7 +31,7 @@ def find_layout(grid: Grid, options: Options) -> Layout:
     if not filled:
         raise HfpnError(f"{grid.title} is empty. Save or export the table again.")
     rows = [grid.row(row) for row in filled[:_LOOKAHEAD]]
-    best: tuple[tuple[int, bool, int], Layout] | None = None
+    best: tuple[tuple[int, bool, bool, int], Layout] | None = None
     for index, row in enumerate(filled[:MAX_PREAMBLE]):
         if index + _LOOKAHEAD < len(filled):
             rows.append(grid.row(filled[index + _LOOKAHEAD]))
@@ -51,7 +51,8 @@ def find_layout(grid: Grid, options: Options) -> Layout:
             across, down = _settle(grid, row, header, across, down)
         if across or down:
             # Titles can look like headers, so the fullest one above the data wins, and the last of equals.
-            score = (len(across) or 1, any(map(is_time, header)), sum(map(bool, header)))
+            is_age = bool(across) and _is_age(header, across)
+            score = (len(across) or 1, not is_age, any(map(is_time, header)), sum(map(bool, header)))
             if not best or score >= best[0]:
                 genes_in = "rows" if across else "columns"
                 best = score, Layout(genes_in, row, header, across or down, filled[:index], [])
@@ -94,6 +95,11 @@ def _counts_up(cells: list[str]) -> bool:
     """Whether the cells go 1, 2, 1, 2."""
     period = len(set(cells))
     return period < len(cells) and cells == [str(index % period + 1) for index in range(len(cells))]
+
+
+def _is_age(header: list[str], across: list[int]) -> bool:
+    """Such a row gives the times only if no other does."""
+    return len({header[column] for column in across}) == 1 or any(cell.casefold() == "age" for cell in header)
 
 
 def _gives_units(cells: list[str], time: int, layout: Layout) -> bool:

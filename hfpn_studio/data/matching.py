@@ -1,6 +1,7 @@
 """From the names that people type, and the genes of entities, to the series of a table."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Protocol
@@ -21,6 +22,7 @@ _BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]")
 _SPREAD = re.compile(r"sd|se|sem|std|stdev|cv|ci|err|error", re.I)
 _LIST = re.compile(r"\s*(?:\||//+|;)\s*")
 _SEPARATOR = re.compile(r"[_ :(\[|/;]")
+_WORD = re.compile(r"[^\W_]+")
 
 
 class Named(Protocol):
@@ -29,7 +31,12 @@ class Named(Protocol):
     @property
     def names(self) -> tuple[str, ...]: ...
     @property
-    def source(self) -> str: ...
+    def name_index(self) -> "NameIndex": ...
+
+
+def folded(name: str) -> str:
+    """Without case, and with one spelling of what Unicode has twice, such as é and µ."""
+    return (name if name.isascii() else unicodedata.normalize("NFKC", name)).casefold()
 
 
 def spellings(name: str) -> set[str]:
@@ -59,24 +66,31 @@ class NameIndex:
         self.source = source or "the table"
 
     @cached_property
-    def _folded(self) -> list[str]:
-        return [name.casefold() for name in self.names]
+    def positions(self) -> dict[str, int]:
+        return dict(zip(self.names, range(len(self.names)), strict=True))
+
+    @cached_property
+    def _by_alias(self) -> dict[str, list[int]]:
+        return _places([alias] for alias in self.aliases)
+
+    @cached_property
+    def _by_word(self) -> dict[str, list[int]]:
+        return _places(map(_words, self.names))
 
     def candidates(self, typed: str) -> Iterator[tuple[int, bool]]:
         """The position of each series that `typed` may mean, and whether the case agrees too."""
-        folded = typed.casefold()
-        # The substring test spares nearly all of a genome's names from being taken apart.
-        for index in [index for index, name in enumerate(self._folded) if folded in name]:
+        # Only the names that have its rarest word are taken apart, since a genome has many.
+        for index in min((self._by_word.get(word, []) for word in _words(typed)), key=len):
             own = spellings(self.names[index])
-            if folded in map(str.casefold, own):
+            if folded(typed) in map(folded, own):
                 yield index, typed in own
 
     def find(self, name: str) -> int:
-        if name in self.names:
-            return self.names.index(name)
+        if isinstance(name, str) and name in self.positions:
+            return self.positions[name]
         typed = str(name).strip()
         found = [index for index, _ in self.candidates(typed)]
-        found = found or [index for index, alias in enumerate(self.aliases) if typed and alias == typed]
+        found = found or (self._by_alias.get(typed, []) if typed else [])
         if len(found) > 1:
             raise HfpnError(
                 f"{name!r} fits several series in {self.source}: "
@@ -90,19 +104,32 @@ class NameIndex:
         return list(dict.fromkeys(map(self.find, [names] if isinstance(names, str) else names)))
 
     def _advice(self, typed: str) -> str:
-        start = typed[:2].casefold()
-        near = [name for name, folded in zip(self.names, self._folded, strict=True) if start in folded]
+        start = folded(typed[:2])
+        near = [name for name in self.names if start in folded(name)]
         return did_you_mean(typed, near) or f" It has {quoted(self.names)}."
+
+
+def _words(name: str) -> Iterable[str]:
+    name = folded(name)
+    return (name,) if name.isalnum() else {*_WORD.findall(name)} or ("",)
+
+
+def _places(keys_of_each: Iterable[Iterable[str]]) -> dict[str, list[int]]:
+    places: dict[str, list[int]] = {}
+    for place, keys in enumerate(keys_of_each):
+        for key in keys:
+            places.setdefault(key, []).append(place)
+    return places
 
 
 def find_series(table: Named, name: str) -> str:
     """The table's own name for `name`: the exact one, or else the only one apart from case and probe id."""
-    return table.names[NameIndex(table.names, table.source).find(name)]
+    return table.names[table.name_index.find(name)]
 
 
 def may_have(table: Named, name: str) -> bool:
     """Whether at least one of the table's series fits `name`."""
-    return name in table.names or any(NameIndex(table.names).candidates(name.strip()))
+    return name in table.name_index.positions or any(table.name_index.candidates(name.strip()))
 
 
 def match_series(
@@ -112,7 +139,7 @@ def match_series(
 
     A gene name outranks an entity's own name, and the same case outranks another.
     """
-    index = NameIndex(table.names, table.source)
+    index = table.name_index
     ranked: dict[int, dict[tuple[int, bool], dict[str, None]]] = {}
     for kind, known in enumerate((genes, names)):
         for entity, aliases in known.items():

@@ -61,7 +61,7 @@ def read_table(
     pool: True makes replicates of all that shares a series and a time; False reads no suffix as a replicate.
     genes_in: "rows" or "columns".
     decimal: "." or ",".
-    time_unit: "s", "min", "h" or "d", for times written without a unit.
+    time_unit: "ms", "s", "min", "h", "d" or "wk", for times written without a unit.
     time_column, name_column, value_column: where times, names and values are, by header or by letter.
     ignore: columns to leave out, by header or by letter.
     qpcr: "ct", "dct", "ddct" or "-dct" for cycles that the file does not declare; "no" for values that are none.
@@ -154,7 +154,10 @@ class Reading:
         # An instrument's workbook has sheets of settings and curves beside its results.
         for grid, plate in [own for own in plates if own[1].exported] or plates:
             try:
-                found.append((grid, plate, find_layout(plate.grid, self.options)))
+                layout = find_layout(plate.grid, self.options)
+                if plate.columns and layout.genes_in == "rows":  # the times head other columns than the cycles
+                    raise _untimed(grid)
+                found.append((grid, plate, layout))
             except HfpnError as error:
                 failures.append((grid, _untimed(grid) if plate.kind and getattr(error, "ask", None) else error))
         if len(found) > 1:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -111,9 +112,16 @@ class Table(Displayed):
         flat = padded.reshape(len(columns), len(moments))
         return cls(tuple(values), moments, replicates, flat, time_unit, source, synthetic)
 
+    @cached_property
+    def name_index(self) -> NameIndex:
+        return NameIndex(self.names, self.source)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "name_index"}
+
     def series(self, name: str) -> Series:
         """The series that `name` means, whatever its case or probe suffix."""
-        return self._series(NameIndex(self.names, self.source).find(name), self._order())
+        return self._series(self.name_index.find(name), self._order())
 
     def __getitem__(self, name: str) -> Series:
         return self.series(name)
@@ -121,9 +129,12 @@ class Table(Displayed):
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)
 
+    def __contains__(self, name: object) -> bool:
+        return name in self.name_index.positions
+
     def select(self, names: Iterable[str]) -> "Table":
         """The table of just these series, in this order."""
-        kept = NameIndex(self.names, self.source).find_all(names)
+        kept = self.name_index.find_all(names)
         own = tuple(self.names[index] for index in kept)
         excluded = tuple(point for point in self.excluded if point.series in own)
         return replace(self, names=own, values=self.values[kept], excluded=excluded)
@@ -148,14 +159,14 @@ class Table(Displayed):
         return replace(self, values=values, excluded=tuple(own for own in self.excluded if own != point))
 
     def _place(self, series: str, time: float, replicate: int) -> tuple[int, int]:
-        row = self.names.index(series) if series in self.names else NameIndex(self.names, self.source).find(series)
+        row = self.name_index.find(series)
         gaps = np.where(self.replicates == replicate, np.abs(self.times - time), np.inf)
         if not gaps.min() <= 1e-9 * abs(time):
             raise HfpnError(f"{self.source or 'The table'} has no replicate {replicate} at time {time:g}.")
         return row, int(gaps.argmin())
 
     def in_time_unit(self, unit: str) -> "Table":
-        """The same table with its times in `unit`; unchanged unless both units are s, min, h or d."""
+        """The same table with its times in `unit`; unchanged unless both units are ms, s, min, h, d or wk."""
         own, target = known_unit(self.time_unit), known_unit(unit)
         if not own or not target or own == target:
             return self

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from hfpn_studio.data.keys import Keys
-from hfpn_studio.data.labels import TimeLabel, replicates_and_conditions, time_label
+from hfpn_studio.data.labels import TimeLabel, replicates_and_conditions, time_labels
 from hfpn_studio.data.messages import Ask, option
 from hfpn_studio.data.numerals import to_float
 from hfpn_studio.data.options import Options
@@ -27,11 +27,12 @@ def with_times(
         return error(cells.index(cell), fault, ask)
 
     labels = {}
-    for cell in dict.fromkeys(cells):
-        if (label := time_label(cell)) is None:
+    for cell, label in time_labels(cells).items():
+        if label is None:
             what = f"{cell!r} is not a time" if cell else "the time is missing"
             raise complain(cell, f"{what}. Write a time such as 4, 30min or ZT4, or delete the {keys.axis}.")
         labels[cell] = label
+    _require_plain_numbers(labels, complain)
     labels = _without_copy_numbers(labels, keys.axis, options, complain)
     numbers = {cell: _number(label, mark) for cell, label in labels.items()}
     for cell, number in numbers.items():
@@ -40,9 +41,9 @@ def with_times(
         if labels[cell].unit == "clock" and number < numbers[cells[0]]:
             raise complain(cell, f"{cell!r} may lie on the next day. Write the time since the start instead.")
     units = {cell: label.unit for cell, label in labels.items()}
-    for cell in [cell for cell, own in units.items() if own == "clock"]:
-        units[cell] = "min" if unit == "min" and cell.count(":") == 1 else "h"
     given = known_unit(options.time_unit or "")
+    for cell in [cell for cell, own in units.items() if own == "clock"]:
+        units[cell] = "min" if (unit or given) in ("min", "s") and cell.count(":") == 1 else "h"
     stated = set(units.values()) - {""}
     only = next(iter(stated)) if len(stated) == 1 else ""
     if given and (own := unit or (only if all(units.values()) else "")) not in ("", given):
@@ -55,12 +56,25 @@ def with_times(
                 cell, f"{cell!r} has no unit.", Ask("time_unit", f"Add one, or use {option('time_unit', 'h')}.")
             )
     if len(used := set(units.values()) - {""}) > 1:
-        used = {"h"}
+        used = {common := "s" if "ms" in used else "h"}
         for cell, number in numbers.items():
-            numbers[cell] = float(convert(np.array(number), units[cell] or "h", "h"))
+            numbers[cell] = float(convert(np.array(number), units[cell] or common, common))
     times = [numbers[cell] for cell in cells]
     replicates, conditions = replicates_and_conditions([labels[cell].rest for cell in cells], times)
     return replace(keys, times=times, replicates=replicates, conditions=conditions), "".join(used)
+
+
+def _require_plain_numbers(labels: dict[str, TimeLabel], complain: Callable[[str, str], HfpnError]) -> None:
+    """What stands before a number may be a part of it, if other labels do without."""
+    leads = {label.lead for label in labels.values()}
+    for cell, label in labels.items():
+        if label.lead[-1:] == "-" and label.lead[:-1] in leads and label.number.strip("0"):
+            fault = f"{cell!r} may be before time 0. If so, write a space before its minus, and otherwise remove that."
+            raise complain(cell, fault)
+        whole = re.fullmatch(r"(.*?)(\d+)_", label.lead)
+        if whole and whole[1] in leads and label.number in ("5", "25", "75"):
+            decimal = f"{whole[2]}.{label.number}"
+            raise complain(cell, f"{cell!r} may mean {decimal} or {label.number}. Write it as the other times are.")
 
 
 def _number(label: TimeLabel, mark: str) -> float:

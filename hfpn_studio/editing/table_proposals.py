@@ -31,9 +31,9 @@ _CLOCK_GENES = re.compile(
 )
 
 
-class Names(NamedTuple):
-    names: tuple[str, ...]
-    source: str = ""
+class Names:
+    def __init__(self, names: tuple[str, ...]) -> None:
+        self.names, self.name_index = names, NameIndex(names)
 
 
 class Matches(NamedTuple):
@@ -76,7 +76,7 @@ def _by_name(every: Names, table: Table, net: Net) -> tuple[dict[str, Formula | 
     genes, names = names_to_match(net, table)
     with suppress(HfpnError):
         return dict(match_series(every, genes, names)), True
-    index, claims = NameIndex(every.names), dict[str, list[str]]()
+    index, claims = every.name_index, dict[str, list[str]]()
     for entity in names:
         for alias in filter(None, (*genes[entity], *names[entity])):
             for position, _ in index.candidates(alias):

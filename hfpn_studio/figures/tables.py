@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hfpn_studio.data import Table
-from hfpn_studio.data.matching import NameIndex
 from hfpn_studio.data.units import convert, known_unit
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.figures.description import NEUTRAL, Key, Panel, Plot, Points, colour, shortened, time_label
@@ -67,9 +66,9 @@ def _columns(tables: Sequence[Table], observe: Mapping[str, object]) -> dict[str
     """For each series, its name in each of the tables that has it."""
     columns: dict[str, dict[int, str]] = {series: {} for series in observe}
     for number, table in enumerate(tables):
-        index, taken = NameIndex(table.names), set()
+        index, taken = table.name_index, set()
         for series in observe:
-            found = [series] if series in table.names else [table.names[at] for at, _ in index.candidates(series)]
+            found = [series] if series in table else [table.names[at] for at, _ in index.candidates(series)]
             if len(found) == 1:
                 columns[series][number] = found[0]
                 taken.add(found[0])

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable
 
 from hfpn_studio.data import Table
-from hfpn_studio.data.matching import NameIndex
 from hfpn_studio.estimation.measurements import MANY_SERIES, names_to_match
 from hfpn_studio.model import Net
 
@@ -12,7 +11,7 @@ def without_the_genome(table: Table, chosen: Collection[str], nets: Iterable[Net
     """Of a genome, what was chosen, and what any of the nets would match by name."""
     if len(table.names) <= MANY_SERIES:
         return table
-    index, kept = NameIndex(table.names), [series for series in chosen if series in table.names]
+    index, kept = table.name_index, [series for series in chosen if series in table]
     aliases = (alias for net in nets for known in names_to_match(net, table) for own in known.values() for alias in own)
     kept += [table.names[at] for alias in dict.fromkeys(filter(None, aliases)) for at, _ in index.candidates(alias)]
     return table.select(kept) if kept else table

@@ -124,7 +124,7 @@ def test_bad_options(refusal):
 def test_bad_files(tmp_path):
     (tmp_path / "image.csv").write_bytes(bytes(range(256)) * 8)
     (tmp_path / "cut.xlsx").write_bytes(b"PK\x03\x04 cut short")
-    for name, phrase in [("image.csv", "neither text"), ("cut.xlsx", "workbook"), ("no.csv", "Cannot read")]:
+    for name, phrase in [("image.csv", "is not text"), ("cut.xlsx", "workbook"), ("no.csv", "Cannot read")]:
         with pytest.raises(HfpnError, match=phrase):
             read_table(tmp_path / name)
 

@@ -12,7 +12,7 @@ from hfpn_studio.data.cells import texts
 from hfpn_studio.data.conditions import terms_of
 from hfpn_studio.data.headers import Role, role_of, words
 from hfpn_studio.data.keys import Block, Keys, unmerged
-from hfpn_studio.data.labels import time_label
+from hfpn_studio.data.labels import time_labels
 from hfpn_studio.data.messages import Ask, option
 from hfpn_studio.data.numerals import is_gap
 from hfpn_studio.data.options import LAST_CYCLE, Options
@@ -141,7 +141,8 @@ def _identities(block: Block, timed: Keys) -> tuple[list[str], bool]:
     for position, (header, cells) in block.descriptions.items():
         role, text = role_of(header), "".join(words(header))
         if position == block.timed_in:
-            found["sample"].append([label.rest if (label := time_label(cell)) else "" for cell in cells])
+            labels = time_labels(cells)
+            found["sample"].append([label.rest if (label := labels[cell]) else "" for cell in cells])
         elif role is Role.REPLICATE:
             found["technical" if text[:4] == "tech" else "plain" if text[:3] == "rep" else "biological"].append(
                 unmerged(cells)

@@ -3,8 +3,7 @@
 import re
 from pathlib import Path
 
-import chardet
-
+from hfpn_studio.data.cells import text_of
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.formats.petri.source import (
     Definition,
@@ -23,7 +22,6 @@ from hfpn_studio.project import Project
 
 MOST_BYTES = 2**26
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
 _NET_CLASSES: dict[str, Timing] = {
     **dict.fromkeys(("pn", "qpn", "xpn"), "untimed"),
     **dict.fromkeys(("spn", "gspn", "xspn", "hpn"), "stochastic"),
@@ -46,8 +44,7 @@ _FIELD = re.compile(r"\[([^\[\]]*)\]|([^\s&,]+)")
 def read(content: bytes, path: Path) -> Project:
     if len(content) > MOST_BYTES:
         raise HfpnError(f"it is over the limit of {MOST_BYTES // 2**20} MB for ANDL. Split the net.")
-    encoding = chardet.detect(content, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
-    text = re.sub(r"\r\n?", "\n", content.decode(encoding, errors="replace"))
+    text = re.sub(r"\r\n?", "\n", text_of(content, "it", "Export it again."))
     text = _COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), text)
     if not (head := _HEAD.match(text)):
         raise HfpnError("it does not start as ANDL does, such as 'spn [name] {'. Export it again.")

@@ -247,3 +247,15 @@ def test_a_fit_depends_on_neither_threads_nor_pauses(fit, tmp_path):
         )
     assert stopped.stopped
     assert hs.fit(fit.problem, starts=8, checkpoint=kept, workers=1).values == fit.values
+
+
+@pytest.mark.parametrize("name", ["NA", "nan", "null", "inf", "t"])
+def test_a_name_that_a_table_would_misread_is_changed(name, tmp_path):
+    net = hs.Net("decay")
+    net.add_parameter("k", 1.0, prior=hs.LogUniform(0.1, 10))
+    net.add_entity(name, 1.0)
+    net.add_process("lose", rate=f"k * {name}", inputs={name: 1})
+    data = hs.Table.from_arrays([1], {name: [0.5]}, synthetic=True)
+    hs.save(hs.Problem(net, data, noise=0.1, method="ode"), tmp_path / "decay.yaml")
+    expected = stats.norm(np.exp(-1), 0.1).logpdf(0.5)
+    assert hs.load(tmp_path / "decay.yaml").problem().log_likelihood() == pytest.approx(expected, abs=1e-5)

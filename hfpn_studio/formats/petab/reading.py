@@ -267,8 +267,9 @@ class _Reader:
         keys = [(point.time, replicate + 1) for point, replicate in zip(points, replicates, strict=True)]
         samples = {key: position for position, key in enumerate(sorted(set(keys)))}
         measured, given = np.full((len(names), len(samples)), np.nan), defaultdict[str, list[OfSample]](list)
+        rows = {name: position for position, name in enumerate(names)}
         for point, key in zip(points, keys, strict=True):
-            measured[names.index(point.observable), samples[key]] = point.value
+            measured[rows[point.observable], samples[key]] = point.value
             for placeholder, value in point.overrides.items():
                 given[placeholder].append((*key, value))
         per_sample: dict[str, list[OfSample]] = {}

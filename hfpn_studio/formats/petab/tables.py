@@ -23,7 +23,7 @@ MAX_FILES = 10_000  # of one kind
 
 ID = re.compile(r"[A-Za-z_][A-Za-z0-9_]*\Z")
 _NUMBER = re.compile(r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity)\Z", re.IGNORECASE)
-_GAPS = frozenset({"", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL"})  # as pandas reads them
+GAPS = frozenset({"", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL"})  # as pandas reads them
 
 # The columns that each kind of table must have, and those that it may.
 _COLUMNS = {
@@ -160,7 +160,11 @@ def _rows(path: Path, kind: str, most: int) -> list[Row]:
     content = read_bytes(path)
     if max(content.count(b"\n"), content.count(b"\r")) > most + 1:
         raise HfpnError(f"with {path.name} it is over the limit of {MAX_ROWS:,} rows. Fit a part of the problem.")
-    reader = csv.reader(io.StringIO(text_of(content, path.name), newline=""), delimiter="\t", strict=True)
+    reader = csv.reader(
+        io.StringIO(text_of(content, path.name, "Save it with tabs between its cells."), newline=""),
+        delimiter="\t",
+        strict=True,
+    )
     try:
         lines = [(reader.line_num, own) for cells in reader if any(own := [cell.strip() for cell in cells])]
     except csv.Error as error:
@@ -169,7 +173,7 @@ def _rows(path: Path, kind: str, most: int) -> list[Row]:
     rows = []
     for number, cells in lines[1:]:
         pairs = zip(header, cells, strict=False)
-        rows.append(row := Row(f"{path.name}, line {number}", {c: own for c, own in pairs if c and own not in _GAPS}))
+        rows.append(row := Row(f"{path.name}, line {number}", {c: own for c, own in pairs if c and own not in GAPS}))
         if any(cells[len(header) :]):
             raise row.error("it has more cells than the first line has columns. Remove the extra ones.")
         if not row.cells:
@@ -185,7 +189,7 @@ def _header(header: list[str], file: str, kind: str) -> list[str]:
     for column in needed:
         if column not in header:
             hint = did_you_mean(column, header) if len(header) > 1 else " Its columns must be separated by tabs."
-            raise HfpnError(f"{file} has no column {column}, which a {kind} table needs in its first line.{hint}")
+            raise HfpnError(f"{file} has no column {column}, which each {kind} table needs in its first line.{hint}")
     for column, count in Counter(filter(None, header)).items():
         if count > 1:
             raise HfpnError(f"{file} has {count} columns named {column!r:.60}. Keep one.")

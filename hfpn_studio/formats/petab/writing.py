@@ -18,7 +18,7 @@ from hfpn_studio.expressions.tree import call, node
 from hfpn_studio.formats import sbml
 from hfpn_studio.formats.petab.formulas import PLACEHOLDER, concentrations_in, to_petab
 from hfpn_studio.formats.petab.parameters import columns_of
-from hfpn_studio.formats.petab.tables import table_of
+from hfpn_studio.formats.petab.tables import GAPS, table_of
 from hfpn_studio.listing import quoted
 from hfpn_studio.model import Derived, Entity, Formula, Parameter, Scope
 from hfpn_studio.model.knockouts import switch_of, with_switches
@@ -28,6 +28,7 @@ from hfpn_studio.project import Project
 
 Cells = dict[str, Formula]
 
+_RESERVED = {"time", "t", "inf", "Inf", "INF", "infinity", "Infinity", *GAPS}  # a table would not read them as ids
 _RANGE = 1e4  # the factor by which a scale or a noise level may leave its present value
 
 
@@ -63,10 +64,9 @@ class _Writer:
         self._require_expressible()
         self.experiments = self.free_run.experiments
         self.net = with_switches(problem.net, [name for own in self.experiments for name in own.stop])
-        self._taken = {"time", "t", *(own.name for own in self.net if _as_id(own.name) == own.name)}
-        self.ids = {
-            own.name: own.name if own.name in self._taken - {"t"} else self._new_id(own.name) for own in self.net
-        }
+        plain = {own.name for own in self.net if _as_id(own.name) == own.name} - _RESERVED
+        self._taken = plain | _RESERVED
+        self.ids = {own.name: own.name if own.name in plain else self._new_id(own.name) for own in self.net}
         self._renaming = self.net.rename({old: new for old, new in self.ids.items() if old != new})
         self.whole = self.net.copy()  # with all that the observables read
         self.parameters: dict[str, Cells] = {}
@@ -163,7 +163,7 @@ class _Writer:
             own = holder = self.ids[name]
             quantity = self.whole.quantity(own)
             changes = name in self.free_run.equations.state_index
-            if not isinstance(quantity, Parameter) or changes or own in {*self._columns, *self._placeholders}:
+            if not isinstance(quantity, Parameter) or changes or own in self._columns or own in self._placeholders:
                 holder = self._new_id(f"{own}_initial" if changes else f"{own}_value")
                 for net in (self.net, self.whole):
                     net.add_parameter(holder, values[name])

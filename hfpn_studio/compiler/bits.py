@@ -1,4 +1,4 @@
-"""What a kernel needs in order to make and use random numbers: steps on the bits of a row, and lists of rows."""
+"""What a kernel needs beyond arithmetic: steps on the bits of a row, lists of rows, and the joining of vectors."""
 
 from collections.abc import Callable, Iterable
 
@@ -37,3 +37,27 @@ def emit_steps(instruction: Callable[[str], str], real: str, whole: str, value: 
             step, constant = "xor", instruction(f"lshr {whole} {bits}, {constant}")
         bits = instruction(f"{step} {whole} {bits}, {constant}")
     return instruction(f"bitcast {whole} {bits} to {real}")
+
+
+def _shuffle(first: str, second: str, lanes: range) -> str:
+    return f"shufflevector {first}, {second}, <{len(lanes)} x i32> <{', '.join(f'i32 {lane}' for lane in lanes)}>"
+
+
+def emit_joined(instruction: Callable[[str], str], values: list[str], lanes: int) -> str:
+    """One vector of all the values, which have so many `lanes` each. Their number is a power of 2."""
+    if lanes == 1:
+        vector = "poison"
+        for lane, value in enumerate(values):
+            vector = instruction(f"insertelement <{len(values)} x double> {vector}, double {value}, i32 {lane}")
+        return vector
+    while len(values) > 1:
+        typed, lanes = [f"<{lanes} x double> {value}" for value in values], 2 * lanes
+        values = [instruction(_shuffle(*pair, range(lanes))) for pair in zip(typed[::2], typed[1::2], strict=True)]
+    return values[0]
+
+
+def emit_part(instruction: Callable[[str], str], vector: str, place: int, lanes: int) -> str:
+    """The inverse of `emit_joined`. The `vector` is given with its type."""
+    if lanes == 1:
+        return instruction(f"extractelement {vector}, i32 {place}")
+    return instruction(_shuffle(vector, vector, range(place * lanes, (place + 1) * lanes)))

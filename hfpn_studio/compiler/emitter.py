@@ -5,29 +5,26 @@ that keeps its temporaries in registers. A large one is cut into short functions
 workspace, since LLVM's time grows faster than the length of a function.
 """
 
+import math
 import struct
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import count, islice
 from typing import NamedTuple
 
 from hfpn_studio.compiler import elementary
-from hfpn_studio.compiler.bits import emit_row_at, emit_steps, splat
+from hfpn_studio.compiler.bits import emit_joined, emit_part, emit_row_at, emit_steps, splat
 from hfpn_studio.compiler.packing import Pack, packed
-from hfpn_studio.compiler.program import Assign, Program, Rows, Statement, When, expressions_in
+from hfpn_studio.compiler.program import Assign, Program, Rows, Statement, When, expressions_in, greater, lesser
 from hfpn_studio.compiler.sharing import computed_once
 from hfpn_studio.expressions.tree import Expr, fold, postorder, rebuild, symbol
 
 SMALL_PROGRAM = 1500  # distinct nodes
 PART_LENGTH = 250  # instructions
+ABREAST = 4  # registers that one call of exp, log or a power fills: each alone would wait on its own last step
 
 _ARITHMETIC = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
 _COMPARISONS = {">": "ogt", ">=": "oge", "<": "olt", "<=": "ole", "==": "oeq", "!=": "une"}
 _INTRINSICS = {"abs": "fabs", "min": "minimum", "max": "maximum", "fma": "fmuladd"}
-_ELEMENTARY = {
-    "exp": elementary.exp(symbol("a0")),
-    "log": elementary.log(symbol("a0")),
-    "^": elementary.power(symbol("a0"), symbol("a1")),
-}
 _MAGIC = 2.0**52  # adding it puts a small whole number in a double's lowest bits
 
 
@@ -68,7 +65,7 @@ class _Module:
         return symbol(f"piece{next(self._pieces)}")
 
     def packed(self, statements: Sequence[Statement]) -> Iterable[Statement | Pack]:
-        return packed(statements, self.register, self.piece) if self.lanes == 1 else statements
+        return packed(statements, max(1, ABREAST * self.register // self.lanes), self.piece)
 
     def kernel(self, name: str, program: Program) -> None:
         small = is_small(program.statements, SMALL_PROGRAM)
@@ -92,19 +89,22 @@ class _Module:
             for first in range(0, self.stride, self.lanes):
                 own = function.instruction(f"getelementptr double, ptr %w, i64 {first}")
                 function.lines.append(f"call void @{name}.part(ptr {own}, i64 %repeats)")
-        self.functions.append(function.text(f"void @{name}(ptr noalias %w, i64 %repeats)", "void"))
+        header = f"void @{name}(ptr noalias %w, i64 %repeats)" + " noinline optnone" * program.rare
+        self.functions.append(function.text(header, "void"))
 
     def function_for(self, op: str, count: int, inline: bool) -> str:
         """The name of the function that does `op`, declared or defined on first use."""
-        if op not in _ELEMENTARY:
+        if op not in elementary.FUNCTIONS:
             name = f"@llvm.{_INTRINSICS.get(op, op)}.{f'v{self.lanes}' * (self.lanes > 1)}f64"
             self.shared[name] = f"declare {self.real} {name}({', '.join([self.real] * count)})"
             return name
         name = f'@"{op}.{self.lanes}.{inline}"'
         if name not in self.shared:
             function = _Function(self, small=True)
-            function.memo = {symbol(f"a{i}"): _Value(f"%a{i}") for i in range(count)}
-            result = function.real(function.value(_ELEMENTARY[op]))
+            for i, argument in enumerate(elementary.ARGUMENTS[:count]):
+                function.store(function.local(argument), f"%a{i}")
+            function.statements(elementary.FUNCTIONS[op])
+            result = function.value(elementary.RESULT).name
             arguments = ", ".join(f"{self.real} %a{i}" for i in range(count))
             header = f"internal {self.real} {name}({arguments}) {'alwaysinline' if inline else 'noinline'}"
             self.shared[name] = function.text(header, f"{self.real} {result}")
@@ -168,20 +168,18 @@ class _Function:
                 self.join(after)
 
     def pack(self, pack: Pack) -> None:
-        """Spare lanes repeat the last call."""
-        lanes = 1 << (len(pack.calls) - 1).bit_length()
-        wide, vectors = _Module(self.module.rows, lanes, lanes, lanes), []
+        """Spare places repeat the last call."""
+        own, places = self.module.lanes, 1 << (len(pack.calls) - 1).bit_length()
+        wide, vectors = _Module(self.module.rows, own * places, 0, 0), []
         wide.shared = self.module.shared
         for trees in zip(*(call.args for call in pack.calls), strict=True):
-            vector = "poison"
-            for lane in range(lanes):
-                value = self.real(self.value(trees[min(lane, len(trees) - 1)]))
-                vector = self.instruction(f"insertelement {wide.real} {vector}, double {value}, i32 {lane}")
-            vectors.append(f"{wide.real} {vector}")
-        function = wide.function_for(pack.calls[0].op, len(vectors), inline=self.small)
+            values = [self.real(self.value(trees[min(place, len(trees) - 1)])) for place in range(places)]
+            vectors.append(f"{wide.real} {emit_joined(self.instruction, values, own)}")
+        inline = self.small and wide.lanes <= self.module.register
+        function = wide.function_for(pack.calls[0].op, len(vectors), inline)
         results = self.instruction(f"call {wide.real} {function}({', '.join(vectors)})")
-        for lane, target in enumerate(pack.targets):
-            self.store(self.address(target), self.instruction(f"extractelement {wide.real} {results}, i32 {lane}"))
+        for place, target in enumerate(pack.targets):
+            self.store(self.address(target), emit_part(self.instruction, f"{wide.real} {results}", place, own))
 
     def outline(self, statements: Sequence[Statement], rare: bool) -> None:
         """Emit the statements as calls to short functions. `rare` ones are compiled in haste, in half the time."""
@@ -281,6 +279,8 @@ class _Function:
             case "^" if part.args[1].op == "number":
                 if (plain := elementary.plain_power(part.args[0], part.args[1].value)) is not None:
                     return self.value(plain)
+            case "min" | "max" if (bound := part.args[1]).op == "number" and 0 < abs(bound.value) <= math.inf:
+                return self.value((lesser if op == "min" else greater)(bound, part.args[0]))  # the same, but shorter
         names = [self.real(arg) for arg in args]
         if op in _COMPARISONS:
             return _Value(self.instruction(f"fcmp {_COMPARISONS[op]} {real} {', '.join(names)}"), True)

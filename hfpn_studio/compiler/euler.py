@@ -23,7 +23,7 @@ from hfpn_studio.compiler.program import (
     symbols,
 )
 from hfpn_studio.expressions.signs import Sign, opposite, product, sign_of
-from hfpn_studio.expressions.tree import ONE, ZERO, Expr, balanced, node, postorder, select, symbol, total
+from hfpn_studio.expressions.tree import ONE, ZERO, Expr, balanced, fold, node, postorder, rebuild, select, symbol, total
 
 _COSTLY = frozenset({"/", "^", "exp", "log", "sqrt"})
 _ROUNDING = 3e-16  # of one addition
@@ -76,15 +76,17 @@ class EulerStep:
         unsigned = {state.symbol for state in self._states} - free | set(() if signed else structure.inputs)
         self._known = lambda variable: Sign.PLUS if variable in unsigned else Sign.ANY
         self._signs: dict[Expr, Sign] = {}
+        self._varying: dict[Expr, bool] = {}
+        self._multiplied: dict[Expr, Expr] = {}
         self._rates: list[Statement] = []
         self._drains: dict[int, list[Term]] = {}
         self._fills: dict[int, list[Term]] = {}
         for index, flow in enumerate(structure.flows):
-            rate = flow.rate
-            if not _is_cheap(rate):
+            rate = law = self._with_reciprocals(flow.rate)
+            if not self._is_cheap(law):
                 # A cheap rate is computed again in the limiter, which keeps registers free outside it.
                 rate = symbol(f"rate{index}")
-                self._rates.append(Assign(rate, flow.rate))
+                self._rates.append(Assign(rate, law))
             for state, take, give in flow.changes:
                 self._add_terms(index, state, give - take, flow.rate, rate)
         self.moved = sorted(self._drains)
@@ -125,10 +127,52 @@ class EulerStep:
         return Portion(gate, reduce(Expr.__mul__, constants + variables, self._dt), variable)
 
     def _is_constant(self, tree: Expr) -> bool:
-        return all(part in self._constants for part in postorder(tree) if part.op == "symbol")
+        def varies(part: Expr, args: list[bool]) -> bool:
+            return any(args) or (part.op == "symbol" and part not in self._constants)
 
-    def statements(self, on_shortage: Report) -> list[Statement]:
-        """`on_shortage` gives further statements, which run when some lane is limited at that bound."""
+        return not fold(tree, varies, self._varying)
+
+    def _is_cheap(self, rate: Expr) -> bool:
+        parts = list(islice(postorder(rate), 17))
+        return len(parts) <= 16 and not any(part.op in _COSTLY and not self._is_constant(part) for part in parts)
+
+    def _with_reciprocals(self, rate: Expr) -> Expr:
+        """Divisions by constants as products, wherever the last digit cannot matter.
+
+        It can in a test or a difference: `x / K` must be exactly 1 when x is K.
+        """
+
+        def visit(part: Expr, args: list[Expr]) -> Expr:
+            if self._is_constant(part):
+                return part
+            match part.op:
+                case "/" if self._is_constant(args[1]):
+                    return args[0] * (1 / args[1])
+                case "+" if sign_of(part, self._known, self._signs) is not Sign.ANY:
+                    return rebuild(part, args)
+                case "*" | "/" | "neg" | "exp" | "min" | "max":
+                    return rebuild(part, args)
+                case "if":
+                    return rebuild(part, [part.args[0], *args[1:]])
+                case "^":
+                    return rebuild(part, [args[0], part.args[1]])
+            return part
+
+        return fold(rate, visit, self._multiplied)
+
+    @property
+    def seldom_limited(self) -> bool:
+        """Whether it takes too coarse a step to cross any bound."""
+        return all(
+            (self._states[index].upper is None or not self._fills[index]) and all(term.vanishes for term in drains)
+            for index, drains in self._drains.items()
+        )
+
+    def statements(self, on_shortage: Report, instead: Sequence[Statement] = ()) -> list[Statement]:
+        """`on_shortage` gives further statements, which run when some lane is limited at that bound.
+
+        Any statements given `instead` take the place of the limiter.
+        """
         slack, following = symbol("slack"), self.following
         statements, margins, fixed_margins, tested = list(self._rates), [], [], False
         for index in self.moved:
@@ -150,7 +194,7 @@ class EulerStep:
                 statements.append(Assign(slack, balanced(signs_joined, margins + [slack] * tested, ZERO)))
                 margins, tested = [], True
         if tested:
-            statements.append(When(is_negative(slack), self._limiter(on_shortage), rare=True))
+            statements.append(When(is_negative(slack), instead or self._limiter(on_shortage), rare=True))
         return statements + [Assign(self._states[index].symbol, following[index]) for index in self.moved]
 
     def shortages(self) -> Iterator[Shortage]:
@@ -252,8 +296,3 @@ def _filled(x: Expr, terms: Sequence[Term], scales: Mapping[int, Expr] = {}, sig
 
 def _drained(x: Expr, terms: Sequence[Term], scales: Mapping[int, Expr] = {}) -> Expr:
     return _filled(x, terms, scales, -ONE)
-
-
-def _is_cheap(rate: Expr) -> bool:
-    parts = list(islice(postorder(rate), 17))
-    return len(parts) <= 16 and not any(part.op in _COSTLY for part in parts)

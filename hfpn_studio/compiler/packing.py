@@ -1,4 +1,4 @@
-"""A kernel of one lane leaves its vector registers idle, so its exps, logs and powers are worked out side by side."""
+"""Exps, logs and powers are worked out side by side: each is a long chain of steps, which leaves the processor idle."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple

@@ -117,7 +117,10 @@ class Engine:
         """The kernels of the difference equations, for the grid or for the explicit solver."""
         key = (batch.step is None, self._is_signed(batch), lanes)
         if key not in self._compiled:
-            self._compiled[key] = compile_net(self.equations.structure, *key)
+            # A single run is soon over, so most of the wait for it is compiling.
+            self._compiled[key] = compile_net(self.equations.structure, *key, lanes == 1 and batch.step is not None)
+        if self._compiled[key].outgrown:
+            self._compiled[key] = compile_net(self.equations.structure, *key, False)
         return self._compiled[key]
 
     def is_brief(self, batch: Batch) -> bool:
@@ -241,7 +244,14 @@ class Engine:
             return max(steps, self._slide(compiled.lanes, batch, members, out, faults, stop))
         if batch.step is None:
             faults[members[0] : members[1]] = HANDED_OVER
-        return 0 if batch.rest else self._step_through(compiled, w, batch, members, out, faults, coarse, stop, careful)
+        if batch.rest:
+            return 0
+        report = self._step_through(compiled, w, batch, members, out, faults, coarse, stop, careful)
+        if report and compiled.hopeful and coarse.any():
+            compiled.outgrown, coarse[:] = True, 0
+            whole = self.compiled(batch, compiled.lanes)
+            return self._step_through(whole, self.workspace(whole), batch, members, out, faults, coarse, stop, careful)
+        return report
 
     def _slide(self, lanes: int, batch: Batch, members: tuple[int, int], out: Floats, faults: Ints, stop: Ints) -> int:
         """Run the members that the implicit solver left: explicitly, or on ramps if that takes too many steps."""

@@ -33,7 +33,7 @@ class _Wreck:
             compiled = choose(batch, 1)
             w = engine.workspace(compiled)
             engine.call(compiled, w, unrecorded, (member, member + 1), out, *counts, careful=True)
-            if counts[0][member] >= 0:
+            if counts[0][member] >= 0 and choose(batch, 1) is compiled:  # or else other kernels took over
                 break
         self.w, self.places = w[:, 0], compiled.places
         self.time = self.w[ws.NOW] * (self.step or 1)

@@ -28,7 +28,7 @@ from hfpn_studio.compiler.program import (
     lesser,
     symbols,
 )
-from hfpn_studio.expressions.tree import TIME, ZERO, Expr, any_of, node, postorder, select, symbol, total
+from hfpn_studio.expressions.tree import ONE, TIME, ZERO, Expr, any_of, node, postorder, select, symbol, total
 from hfpn_studio.simulation import workspace
 from hfpn_studio.simulation.switches import Switches
 
@@ -43,10 +43,19 @@ GRID_TIME = NOW * symbol("ticks") / symbol("ticks_per_unit")
 
 
 class CompiledNet:
-    """The kernels of a structure, with the `plan` and `table` that tell the native loops where things are."""
+    """The kernels of a structure, with the `plan` and `table` that tell the native loops where things are.
 
-    def __init__(self, structure: Structure, adaptive: bool, signed: bool, lanes: int) -> None:
-        self._compile((AdaptiveWriter if adaptive else GridWriter)(structure, signed), lanes)
+    The limiter is most of the code of a grid's step, and most nets never need it. `hopeful` kernels leave it out,
+    and call the step too coarse where it would have run. They are then `outgrown`, and the run must be made again.
+    """
+
+    hopeful = outgrown = False
+
+    def __init__(self, structure: Structure, adaptive: bool, signed: bool, lanes: int, hopeful: bool = False) -> None:
+        writer = (AdaptiveWriter if adaptive else GridWriter)(structure, signed)
+        if hopeful and isinstance(writer, GridWriter):
+            self.hopeful = writer.hopeful = writer.step.seldom_limited
+        self._compile(writer, lanes)
 
     def _compile(self, writer: "AdaptiveWriter | GridWriter", lanes: int) -> None:
         structure, adaptive = writer.structure, isinstance(writer, AdaptiveWriter)
@@ -158,6 +167,8 @@ class NetWriter:
 
 
 class GridWriter(NetWriter):
+    hopeful = False
+
     def __init__(self, structure: Structure, signed: bool) -> None:
         self.step = EulerStep(structure, DT, signed)
         super().__init__(structure, self.step.moved, switches=0)
@@ -172,7 +183,8 @@ class GridWriter(NetWriter):
             )
             statements += assign_all(clocks, spent) + assign_all(self.before, self.x)
             statements += accumulate(ATTENTION, ZERO, [~(clock >= 0) for clock in clocks])
-        return _timed([*statements, *self.step.statements(self._note_coarse), Assign(NOW, NOW + 1)])
+        alarm = [Assign(flow, ONE) for flow in self.coarse[: self.hopeful]]
+        return _timed([*statements, *self.step.statements(self._note_coarse, alarm), Assign(NOW, NOW + 1)])
 
     def _note_coarse(self, shortage: Shortage) -> list[Statement]:
         cut = {term.flow: (shortage.factor < 1) & (term.amount > 0) for term in shortage.terms if term.vanishes}

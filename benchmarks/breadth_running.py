@@ -22,7 +22,7 @@ from hfpn_studio.formats import sbml
 from hfpn_studio.model import find_faults
 
 CLOCK = Path(__file__).parents[1] / "examples" / "clock.hfpn"
-MEMBERS = 64
+MEMBERS = 512
 # Our options, the peer's integrator and its settings, and the length of the run.
 EULER = {"step": 0.01}, "euler", {"subdivision_steps": 100}, 100
 ODE = {"rtol": 1e-6, "atol": 1e-12}, "cvode", {"relative_tolerance": 1e-6, "absolute_tolerance": 1e-12}, 100

@@ -101,9 +101,9 @@ def _power(x: Expr, y: Expr) -> list[Statement]:
 
 
 # Each sets `RESULT` from its `ARGUMENTS`. What a lane gets does not depend on the branches that the others take.
-FUNCTIONS = {
+FUNCTIONS: dict[str, list[Statement]] = {
     "exp": [Assign(RESULT, _exp(_X))],
-    "log": _log(_X, ~((_X >= _TINY) & (_X < math.inf))),
+    "log": _log(_X, ~((_X >= _TINY) & (math.inf > _X))),
     "^": _power(_X, _Y),
 }
 

@@ -23,7 +23,19 @@ from hfpn_studio.compiler.program import (
     symbols,
 )
 from hfpn_studio.expressions.signs import Sign, opposite, product, sign_of
-from hfpn_studio.expressions.tree import ONE, ZERO, Expr, balanced, fold, node, postorder, rebuild, select, symbol, total
+from hfpn_studio.expressions.tree import (
+    ONE,
+    ZERO,
+    Expr,
+    balanced,
+    fold,
+    node,
+    postorder,
+    rebuild,
+    select,
+    symbol,
+    total,
+)
 
 _COSTLY = frozenset({"/", "^", "exp", "log", "sqrt"})
 _ROUNDING = 3e-16  # of one addition

@@ -36,6 +36,7 @@ GO_ON = np.zeros(1, np.int64)
 _NO_STREAMS = np.zeros(0, np.uint64)
 _TASK_WORK = 4e7  # entities times steps in one task: some tens of milliseconds
 _ADAPTIVE_WORK = 1e9  # entities times steps, after which a run with no step gives up
+_BRIEF_FIRINGS = 2**17
 _EXPLICIT_RTOL = 1e-7
 
 Compiled = CompiledNet | ImplicitNet | StochasticNet
@@ -137,13 +138,18 @@ class Engine:
         if batch.step is not None:
             return self.run(batch, lanes=lanes) if self.is_brief(batch) else None
         members, structure = batch.columns.shape[1], self.equations.structure
-        if members > lanes or structure.timed or structure.random:
+        if members > lanes:
             return None
-        if not isinstance(compiled := self.solver(batch, lanes), ImplicitNet):
+        compiled = self.solver(batch, lanes)
+        if isinstance(compiled, StochasticNet) and compiled.was_brief and not batch.leap:
+            most, run = _BRIEF_FIRINGS, partial(compiled.run, self)
+        elif isinstance(compiled, ImplicitNet) and not (structure.timed or structure.random):
+            most = 1 + int(_TASK_WORK / (self._size + len(compiled.tape) // 4))
+            run = partial(run_implicitly, self, compiled)
+        else:
             return None
         out, faults = np.empty((len(batch.times), len(batch.recorded), lanes)), np.zeros(members, np.int64)
-        trial = batch._replace(most_steps=1 + int(_TASK_WORK / (self._size + len(compiled.tape) // 4)))
-        steps = run_implicitly(self, compiled, workspace_of(compiled), trial, (0, members), out, faults, GO_ON)
+        steps = run(self.workspace(compiled), batch._replace(most_steps=most), (0, members), out, faults, GO_ON)
         if any(faults.tolist()):
             return None
         return Outcome(out[:, :, :members].transpose(2, 0, 1), faults, np.zeros(self._flows, np.int64), steps, True)

@@ -77,7 +77,7 @@ class _TangentStep(EulerStep):
         self._step, self._tangents, self.following = step, tangents, step.following
         self.moved = [*step.moved, *(index + len(step.following) // 2 for index in step.moved)]
 
-    def statements(self, on_shortage: Report) -> list[Statement]:
+    def statements(self, on_shortage: Report, instead: Sequence[Statement] = ()) -> list[Statement]:
         reported: set[Expr] = set()
 
         def report(shortage: Shortage) -> list[Statement]:
@@ -85,7 +85,7 @@ class _TangentStep(EulerStep):
             reported.update(own.target for own in found if isinstance(own, Assign))
             return found
 
-        return with_tangents(self._step.statements(report), self._tangents, reported)
+        return with_tangents(self._step.statements(report, instead), self._tangents, reported)
 
 
 class _AdaptiveTangentWriter(AdaptiveWriter):

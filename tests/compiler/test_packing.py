@@ -1,4 +1,4 @@
-"""Calls that a single run makes side by side, and powers that are plain arithmetic."""
+"""Calls that are made side by side, and powers that are plain arithmetic."""
 
 import ctypes
 
@@ -36,6 +36,7 @@ def test_a_packed_call_reads_each_variable_as_it_is_at_its_own_statement():
 @pytest.mark.parametrize(("size", "law"), [(5, "hill()"), (41, "exponential")])
 def test_a_single_run_equals_a_member_to_the_last_bit(size, law):
     net = pathway(size, law)
+    net.edit("k0", value="exp(K) * n^K + log(n)")  # which only the start works out
     single, members = (hs.simulate(net, until=2, step=0.1, runs=runs) for runs in (None, 2))
     for name in single:
         np.testing.assert_array_equal(single[name], members[name][1])
@@ -50,3 +51,26 @@ def test_a_written_negative_exponent_is_part_of_the_structure(exponent):
     tree = Scope(net, literal=lambda value: symbols("u", 1)[0]).meaning(net["make"])
     assert [part.value for part in postorder(tree) if not part.args] == ["k", exponent]
     assert hs.simulate(net, until=1)["x"][-1] == 4.0**exponent
+
+
+def test_a_member_s_powers_do_not_depend_on_the_other_lanes():
+    net, bases, exponents = hs.Net(step=1), [0, 1, 3, 0.7, -2, 1e-305, 1.3, 1.3], [2.5, 4, 0.5, 3, 3, 0.5, 2.6, 15]
+    for name in ("b", "n"):
+        net.add_parameter(name, 1.0)
+    net.add_entity("x", 0, minimum=None)
+    net.add_process("make", rate="(b + x)^n + (b + 2 * x)^n", outputs={"x": 1})
+    together = hs.simulate(net, until=1, values={"b": bases, "n": exponents})["x"][:, -1]
+    alone = [hs.simulate(net, until=1, values={"b": b, "n": n})["x"][-1] for b, n in zip(bases, exponents, strict=True)]
+    np.testing.assert_array_equal(together, alone)
+    np.testing.assert_allclose(together, 2 * np.power(bases, exponents), rtol=1e-13)
+
+
+@pytest.mark.parametrize("rate", ["1 - x / K", "sqrt(x / K - 1)", "x / K < 1", "-x / K + 1"])
+def test_a_quotient_of_equals_is_exactly_1_where_that_matters(rate):
+    assert 49 * (1 / 49) < 1
+    net = hs.Net(step=1)
+    net.add_parameter("K", 49.0)
+    net.add_entity("x", 49)
+    net.add_entity("y", 0, minimum=None)
+    net.add_process("make", rate=rate, outputs={"y": 1})
+    assert hs.simulate(net, until=1)["y"][-1] == 0

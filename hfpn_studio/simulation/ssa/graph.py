@@ -10,24 +10,46 @@ from itertools import chain
 import numpy as np
 
 from hfpn_studio.arrays import Ints
-from hfpn_studio.compiler.equations import Structure
-from hfpn_studio.compiler.program import Assign, Program, Statement, assign_all, symbols
-from hfpn_studio.expressions.tree import INEQUALITIES, ONE, ZERO, Expr, postorder, substitute, symbol
+from hfpn_studio.compiler.equations import Jump, Structure
+from hfpn_studio.compiler.program import Assign, Program, Statement, assign_all, expressions_in, symbols
+from hfpn_studio.expressions.tree import INEQUALITIES, ONE, ZERO, Expr, dependents, postorder, substitute, symbol
 from hfpn_studio.simulation.ssa.layout import NARROW, WATCHED, WEIGHTS_VARY, Graph
-from hfpn_studio.simulation.ssa.programs import Writer
+from hfpn_studio.simulation.ssa.programs import TOTAL, Writer
 
 _VALUE = symbol("shape_value")
 _UNEVEN = {"==", "!=", "floor", "ceil", "abs", "sin", "cos", "tan"}
 
 
+def leaves_for(structure: Structure) -> int:
+    return 1 << (len(structure.random) - 1).bit_length()
+
+
+class TreeWriter(Writer):
+    """For members in lanes, `look` evaluates every propensity and the whole tree of their sums."""
+
+    def programs(self) -> dict[str, Program]:
+        leaves = leaves_for(self.structure)
+        tree = symbols("tree", 2 * leaves)
+        self.own |= {"tree": self.rows.add(tree), "leaves": leaves}
+
+        def filled(at: int) -> list[Statement]:
+            if at >= leaves:
+                return [Assign(tree[at], own) for own in self.propensities[at - leaves :][:1]]
+            left, right = filled(2 * at), filled(2 * at + 1)
+            value = left and tree[2 * at] + (tree[2 * at + 1] if right else ZERO)
+            return [*left, *right, Assign(tree[at], value)] if value else []
+
+        varying = dependents(expressions_in(self.weights()), self.moved)
+        fixed = [own for own in self.weights() if own.value not in varying]
+        moving = [own for own in self.weights() if own.value in varying]
+        look = self.hoist([*filled(1), Assign(TOTAL, tree[1]), *moving])
+        return {"look": Program(look), "prepare": Program([*self.hoist.setup, *fixed])}
+
+
 class GraphWriter(Writer):
     def __init__(self, structure: Structure) -> None:
         super().__init__(structure, lanes=1)
-        first = sum(len(jump.changes) for jump in self.scheduled)
-        formulas: list[Statement] = assign_all(self.active[self.first_random :], self.propensities)
-        for index in range(first, len(self.changes)):
-            formulas += assign_all((self.take[index], self.give[index]), self.changes[index][1:])
-        formulas = self.hoist(formulas)
+        formulas = self.hoist([*assign_all(self.active[self.first_random :], self.propensities), *self.weights()])
         self._formulas = [formula for formula in formulas + self.hoist.setup if isinstance(formula, Assign)]
         self._arguments: list[list[Expr]] = []
         self._shape_of: list[str | None] = []
@@ -43,22 +65,28 @@ class GraphWriter(Writer):
             else:
                 self._shape_of.append(None)
         self._slots = self.rows.add([_VALUE, *slots]) + 1
+        self._readers: dict[Expr, set[int]] = {}
+        for number, arguments in enumerate(self._arguments[: len(structure.random)]):
+            for argument in arguments:
+                self._readers.setdefault(argument, set()).add(number)
+        self.affected = [
+            sorted({number for x in self._moved_by(jump) for number in self._readers.get(x, ())})
+            for jump in structure.random
+        ]
 
     def programs(self) -> dict[str, Program]:
         return {name: Program([Assign(_VALUE, shape)]) for shape, name in self._shapes.items()}
 
+    def _moved_by(self, jump: Jump) -> list[Expr]:
+        return [self.x[index] for index, take, give in jump.changes if take is not give]
+
     def graph(self) -> Graph:
         """After `compile`. Each thread needs its own `sums`."""
-        random, row = self.structure.random, self.rows.index
-        readers: dict[Expr, set[int]] = {}
-        for number, arguments in enumerate(self._arguments[: len(random)]):
-            for argument in arguments:
-                readers.setdefault(argument, set()).add(number)
+        random, row, readers = self.structure.random, self.rows.index, self._readers
         watched = set(_symbols_in(*(jump.active for jump in self.scheduled)))
-        affected, traits = [], []
+        traits = []
         for jump in random:
-            moved = [self.x[index] for index, take, give in jump.changes if take is not give]
-            affected.append(sorted(set[int]().union(*(readers.get(x, ()) for x in moved))))
+            moved = self._moved_by(jump)
             read = _symbols_in(*(weight for _, *weights in jump.changes for weight in weights))
             traits.append(
                 WEIGHTS_VARY * any(x in self.moved for x in read) + WATCHED * bool(watched.intersection(moved))
@@ -71,10 +99,10 @@ class GraphWriter(Writer):
             ),
             *_packed([[row[argument] for argument in arguments] for arguments in self._arguments]),
             self._slots,
-            *_packed(affected),
+            *_packed(self.affected),
             np.array(traits, np.int64),
             np.array([NARROW if x in narrow else x in readers or x in watched for x in self.x], np.int64),
-            np.zeros(2 << (len(random) - 1).bit_length()),
+            np.zeros(2 * leaves_for(self.structure)),
         )
 
 

@@ -13,6 +13,8 @@ ROWS = (
     "fired",  # in this call
     "spent",  # firings so far, and the like of them for other work. It also numbers the draws
     "risky",  # the last process that fired with a weight other than 1
+    "node",  # of the tree of sums, on the way down to the process that fires
+    "point",  # within that node's sum
     "broken",  # whether that left a value which is not allowed
     "edge",  # the next time at which a formula of time switches
     "halt",  # the earlier of that and of what is due
@@ -35,6 +37,7 @@ PLAN = np.dtype(
             *("prepare", "look", "fire", "compare", "draw"),  # addresses of the kernels
             *("stream", "wait", "pick"),  # the first rows of `draws`
             *("switch", "was_switch", "switches"),  # first rows, and their count
+            *("tree", "leaves"),  # the first row of a tree of sums that lanes sweep, and its width; or 0
             "relocates",  # one of the values below
             "patience",  # what a run may spend before its prospects are judged strictly
         )

@@ -145,8 +145,11 @@ def run_members(
                 burst = 1 if own.relocates == AFTER_FIRINGS else max(1, int(min(room, wanted)))
                 draw(own, w, bits, streams[lanes:], burst)
                 if graph is None:
-                    fill_row(w, own.burst, burst)
-                    call(own.fire, w, burst + 1)
+                    if own.leaves:
+                        sparse.fire_in_lanes(plan, own, table, w, bits, burst)
+                    else:
+                        fill_row(w, own.burst, burst)
+                        call(own.fire, w, burst + 1)
                 if graph is not None:
                     sparse.fire(plan, own, table, graph, w, burst)
         if queue is not None and len(after):

@@ -40,7 +40,7 @@ TOTAL, LIMIT, BURST, FIRED, SPENT, RISKY, BROKEN, MOVED = (
 
 
 class Writer(GridWriter):
-    """What the two ways of choosing a firing share. The rows are the grid's, so that events fire by the same code."""
+    """What the ways of choosing a firing share. The rows are the grid's, so that events fire by the same code."""
 
     def __init__(self, structure: Structure, lanes: int) -> None:
         super().__init__(structure, signed=False)
@@ -62,6 +62,9 @@ class Writer(GridWriter):
         relocates = layout.AFTER_FIRINGS if read & self.moved.keys() else layout.AFTER_HALTS if read else layout.NEVER
         self.own |= {"switches": len(self.switches), "relocates": relocates}
 
+    def programs(self) -> dict[str, Program]:
+        raise NotImplementedError
+
     def watch(self) -> list[Statement]:
         statements: list[Statement] = [Assign(ATTENTION, ZERO)]
         for index, jump in enumerate(self.scheduled):
@@ -71,6 +74,12 @@ class Writer(GridWriter):
         for index in range(sum(len(jump.changes) for jump in self.scheduled)):
             statements += assign_all((self.take[index], self.give[index]), self.changes[index][1:])
         return statements
+
+    def weights(self) -> list[Assign]:
+        """Of the random processes."""
+        first = sum(len(jump.changes) for jump in self.scheduled)
+        rows = list(zip(self.take, self.give, self.changes, strict=True))[first:]
+        return [own for take, give, change in rows for own in (Assign(take, change.take), Assign(give, change.give))]
 
     def compare(self) -> list[Statement]:
         pairs = zip(self.switch, self.was_switch, strict=True)

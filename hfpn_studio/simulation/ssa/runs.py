@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
-from hfpn_studio.compiler.emitter import SMALL_PROGRAM
+from hfpn_studio.compiler.emitter import SMALL_PROGRAM, is_small
 from hfpn_studio.compiler.equations import Structure
 from hfpn_studio.compiler.kernels import register_width
 from hfpn_studio.compiler.native import aligned_zeros
-from hfpn_studio.compiler.program import expressions_in
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.expressions.tree import postorder
 from hfpn_studio.simulation.carrying import Piece, finished, kept_rows, rooms
-from hfpn_studio.simulation.ssa.graph import GraphWriter
+from hfpn_studio.simulation.ssa.graph import GraphWriter, TreeWriter
+from hfpn_studio.simulation.ssa.halts import FIRST_REVIEW
 from hfpn_studio.simulation.ssa.leaping import Leaps
 from hfpn_studio.simulation.ssa.loop import run_members
 from hfpn_studio.simulation.ssa.programs import DirectWriter, Writer
@@ -26,30 +26,35 @@ from hfpn_studio.simulation.workspace import NOW
 if TYPE_CHECKING:
     from hfpn_studio.simulation.engine import Batch, Engine
 
-MOST_ACROSS_LANES = 100  # random processes, beyond which a firing is cheaper by the graph than by a sweep
+MOST_DIRECT = 100  # random processes, beyond which a tree of sums finds a firing sooner than comparisons do
+WORTH_SWEEPING = 0.5  # of the graph's time. A sweep takes longer to compile, and may have idle lanes
 _PATIENCE = 7e8  # nanoseconds, roughly. It is turned into firings, so that no clock decides a result
+_NANOSECONDS = {"/": 1.0, "exp": 3.0, "log": 3.0, "^": 8.0}
 _NOTHING = np.zeros((0, 0))
 _NO_CARRY = np.zeros(0, np.int64), _NOTHING, _NOTHING
 
 
 class StochasticNet:
-    """Whether it sweeps or follows the graph depends on the net alone, so an ensemble's size changes no member."""
+    """How it picks a firing depends on the net alone, so an ensemble's size changes no member."""
+
+    was_brief = False  # the last time it ran
 
     def __init__(self, structure: Structure, leaps: bool, lanes: int) -> None:
         # One run is faster in two lanes than in one, for which LLVM moves each comparison through a flag.
         # Without AVX-512, eight lanes do not fit the registers.
-        lanes = min(max(lanes, 2), register_width())
-        direct = None if leaps or len(structure.random) > MOST_ACROSS_LANES else DirectWriter(structure, lanes)
-        programs = direct.programs() if direct else {}
-        self.graph = None
-        writer: Writer
-        if direct and sum(1 for _ in postorder(*expressions_in(programs["fire"].statements))) <= SMALL_PROGRAM:
-            (writer := direct).compile(programs)
+        alone, lanes = lanes == 1 or leaps, min(max(lanes, 2), register_width())
+        writer: Writer | None = None if leaps or len(structure.random) > MOST_DIRECT else DirectWriter(structure, lanes)
+        programs, self.graph = writer.programs() if writer else {}, None
+        if writer and is_small(programs["fire"].statements, SMALL_PROGRAM):
+            writer.compile(programs)
             nanoseconds = 5 + 0.6 * len(structure.random)
         else:
-            (writer := GraphWriter(structure)).compile(writer.programs())
-            self.graph = writer.graph()
-            nanoseconds = 50 + 20 * len(self.graph.affected) / len(structure.random)
+            writer = by_graph = GraphWriter(structure)
+            nanoseconds = 50 + 20 * sum(map(len, by_graph.affected)) / len(structure.random)
+            if not alone and _sweep_nanoseconds(writer, lanes) < WORTH_SWEEPING * nanoseconds:
+                writer = TreeWriter(structure, lanes)
+            writer.compile(writer.programs())
+            self.graph = by_graph.graph() if writer is by_graph else None
         writer.own_plan["patience"] = _PATIENCE / nanoseconds
         self.lanes = writer.lanes
         self.kernels, self.places = writer.kernels, writer.places
@@ -97,7 +102,15 @@ class StochasticNet:
         report = attempt(not batch.most_steps and bool((batch.columns[:, 0] == batch.columns[:, -1]).all()))
         if report < 0 and (batch.columns == batch.columns[:, :1]).all():
             raise HfpnError(runaway(equations, batch, w[:, -1 - report], self.places))
-        return attempt(False) if report < 0 else report
+        report = attempt(False) if report < 0 else report
+        self.was_brief = report < FIRST_REVIEW
+        return report
+
+
+def _sweep_nanoseconds(writer: Writer, lanes: int) -> float:
+    """Of one member's firing, roughly."""
+    terms = sum(_NANOSECONDS.get(term.op, 0.1) for term in postorder(*writer.propensities))
+    return 25 + (terms + 0.4 * len(writer.propensities)) / lanes
 
 
 compile_stochastic = lru_cache(maxsize=64)(StochasticNet)

@@ -1,16 +1,21 @@
-"""The direct method for one member of a large net. A firing costs the logarithm of the number of processes.
+"""The direct method for a large net, with a tree of partial sums that finds the next process (Gibson and Bruck 2000).
 
-Only the propensities that it changes are evaluated again, and a tree of partial sums finds the next
-process (Gibson and Bruck 2000). Each sum is made anew from its two parts, so rounding never builds up.
+One member evaluates again only the propensities that a firing changes, at a cost of the logarithm of their number.
+Members in lanes sweep the whole tree. Each sum is made anew from its two parts, so rounding never builds up, and
+both ways give the same run.
 """
 
 import math
+
+import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.compiler.native import call, inlined, inner, unsigned
 from hfpn_studio.simulation import jumps
 from hfpn_studio.simulation.ssa.layout import WATCHED, WEIGHTS_VARY, Graph, Own
 from hfpn_studio.simulation.workspace import ATTENTION, FAULT, NOW, Plan
+
+_ONE = unsigned(1)
 
 
 @inlined
@@ -66,23 +71,62 @@ def fire_one(plan: Plan, table: Ints, graph: Graph, w: Floats, process: int) -> 
     jumps.fire(plan, table, w, 0, plan.events + plan.timed + process, 1.0)
 
 
+@inlined
+def _descended(node: np.uint64, point: float, left: float, right: float) -> tuple[np.uint64, float]:
+    """The child of the node in whose sum the point lies, and the point within that."""
+    further = (point >= left) & (right > 0)
+    return node + node + unsigned(further), point - left * further
+
+
+@inlined
+def _waited(own: Own, w: Floats, lane: int, fired: int, total: float) -> bool:
+    """Move the lane to the time of its next firing, unless that is past its limit."""
+    wait = w[unsigned(own.wait + fired), lane]
+    going = wait < (w[own.limit, lane] - w[NOW, lane]) * total and total < math.inf and w[FAULT, lane] == 0
+    if going:
+        w[NOW, lane] += wait / total
+        w[own.spent, lane] += 1
+    return going
+
+
+@inner
+def fire_in_lanes(plan: Plan, own: Own, table: Ints, w: Floats, bits: np.ndarray, repeats: int) -> None:
+    """A lane that has had to stop rests for the rest of the call. `bits` is the workspace as integers."""
+    nodes, points = bits[own.node], w[own.point]
+    for fired in range(repeats):
+        for lane in range(w.shape[1]):
+            nodes[lane], points[lane] = 1, w[unsigned(own.pick + fired), lane] * w[own.total, lane]
+        while nodes[0] < unsigned(own.leaves):
+            for lane in range(w.shape[1]):
+                row = unsigned(own.tree) + nodes[lane] + nodes[lane]
+                nodes[lane], points[lane] = _descended(nodes[lane], points[lane], w[row, lane], w[row + _ONE, lane])
+        going = False
+        for lane in range(w.shape[1]):
+            if _waited(own, w, lane, fired, w[own.total, lane]):
+                jumps.fire(plan, table, w, lane, plan.events + plan.timed + np.int64(nodes[lane]) - own.leaves, 1.0)
+                going = True
+            else:
+                w[own.limit, lane] = -math.inf
+        if not going:
+            return
+        call(own.look, w, 1)
+        if plan.events + plan.timed:
+            call(plan.watch, w, 1)
+            for lane in range(w.shape[1]):
+                if w[ATTENTION, lane] != 0:
+                    w[own.limit, lane] = -math.inf
+
+
 @inner
 def fire(plan: Plan, own: Own, table: Ints, graph: Graph, w: Floats, repeats: int) -> None:
     """As the kernel `fire` of a small net."""
     sums, leaves, one = graph.sums, unsigned(len(graph.sums) // 2), unsigned(1)
     for fired in range(repeats):
-        total, wait = sums[1], w[unsigned(own.wait + fired), 0]
-        if not (wait < (w[own.limit, 0] - w[NOW, 0]) * total and total < math.inf) or w[FAULT, 0] != 0:
+        if not _waited(own, w, 0, fired, sums[1]):
             return
-        w[NOW, 0] += wait / total
-        w[own.spent, 0] += 1
-        point, node = w[unsigned(own.pick + fired), 0] * total, one
+        node, point = one, w[unsigned(own.pick + fired), 0] * sums[1]
         while node < leaves:
-            node += node
-            left = sums[node]
-            right = (point >= left) & (sums[node + one] > 0)
-            point -= left * right
-            node += unsigned(right)
+            node, point = _descended(node, point, sums[node + node], sums[node + node + one])
         process = int(node - leaves)
         fire_one(plan, table, graph, w, process)
         first, last = graph.first_affected[process], graph.first_affected[process + 1]

@@ -11,6 +11,8 @@ from scipy import linalg, stats
 import hfpn_studio as hs
 from benchmarks.clock_data import REFERENCE_DATA
 from benchmarks.stochastic import misses
+from benchmarks.synthetic_nets import pathway
+from hfpn_studio.simulation.simulate import engine_for
 from hfpn_studio.simulation.ssa import runs as stochastic
 from tests.simulation.ssa.nets import counted, ring
 from tests.simulation.test_stochastic import assert_follows, birth_death, source
@@ -18,9 +20,10 @@ from tests.simulation.test_stochastic import assert_follows, birth_death, source
 EXACT = "exact stochastic simulation"
 
 
-@pytest.fixture(params=["across lanes", "by the graph"])
+@pytest.fixture(params=["across lanes", "by a sweep of the tree", "by the graph"])
 def either_way(request, monkeypatch):
-    monkeypatch.setattr(stochastic, "MOST_ACROSS_LANES", 100 * (request.param == "across lanes"))
+    monkeypatch.setattr(stochastic, "MOST_DIRECT", 100 * (request.param == "across lanes"))
+    monkeypatch.setattr(stochastic, "WORTH_SWEEPING", 1e9 * (request.param == "by a sweep of the tree"))
     stochastic.compile_stochastic.cache_clear()
     yield
     stochastic.compile_stochastic.cache_clear()
@@ -93,6 +96,26 @@ def test_a_member_depends_on_the_seed_and_its_number_alone(either_way):
     np.testing.assert_array_equal(counts(dense, runs=43, workers=3), many)
     np.testing.assert_array_equal(counts(dense[[7, 400]], runs=10), many[:10, [7, 400]])
     np.testing.assert_array_equal(counts(dense[:99]), many[0, :99])
+
+
+def test_members_that_sweep_the_tree_equal_the_single_run_by_the_graph():
+    net = pathway(34, "shared derived", random=True)
+    single, members = (hs.simulate(net, times=[1, 3], seed=2, runs=runs) for runs in (None, 9))
+    structure = engine_for(net).equations.structure
+    assert stochastic.compile_stochastic(structure, False, 1).graph
+    assert stochastic.compile_stochastic(structure, False, 8).places["leaves"] == 128
+    for name in single:
+        np.testing.assert_array_equal(single[name], members[name][0])
+
+
+def test_a_long_run_after_a_brief_one_is_the_same_as_on_a_thread():
+    net = source("k")
+    net.add_parameter("k", 1)
+    for k in (10, 10, 1e6):
+        here, there = (
+            hs.simulate(net, times=[1], values={"k": k}, seed=1, cancel=own) for own in (None, threading.Event())
+        )
+        assert here["n"] == there["n"] == pytest.approx(k, abs=5 * k**0.5)
 
 
 def test_an_event_sees_every_crossing_at_once(either_way):

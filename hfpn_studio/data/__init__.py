@@ -3,6 +3,5 @@
 from hfpn_studio.data.matching import find_series, match_series, may_have
 from hfpn_studio.data.reading import read_table
 from hfpn_studio.data.table import Series, Table
-from hfpn_studio.data.writing import write_csv
 
-__all__ = ["Series", "Table", "find_series", "match_series", "may_have", "read_table", "write_csv"]
+__all__ = ["Series", "Table", "find_series", "match_series", "may_have", "read_table"]

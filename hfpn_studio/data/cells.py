@@ -9,7 +9,6 @@ import subprocess
 import sys
 import zipfile
 import zlib
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -47,8 +46,8 @@ class Grid:
     def row(self, row: int) -> list[str]:
         return texts(self.cells[row])
 
-    def column(self, column: int, rows: Iterable[int]) -> list[str]:
-        return texts(self.cells[list(rows), column])
+    def column(self, column: int, rows: list[int]) -> list[str]:
+        return texts(self.cells[:, column].take(np.fromiter(rows, np.intp, len(rows))))
 
     def error(self, row: int, column: int, fault: str, ask: Ask | None = None) -> TableError:
         return TableError(f"{self.title}, cell {column_letters(column)}{row + 1}: {fault}", ask, (row, column))

@@ -1,7 +1,7 @@
 """What each row or column of values stands for: its series, time, replicate and condition."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from hfpn_studio.arrays import Floats
@@ -49,8 +49,8 @@ class Keys:
                 conditions.append(cells)
                 continue
             if role is Role.REPLICATE:
-                replicates.append(["" if is_gap(cell) else normal(cell) for cell in cells])
-                groups = [found[1] if (found := _GROUPED.fullmatch(cell)) else "" for cell in cells]
+                replicates.append(_mapped(lambda cell: "" if is_gap(cell) else normal(cell), cells))
+                groups = _mapped(lambda cell: found[1] if (found := _GROUPED.fullmatch(cell)) else "", cells)
             else:
                 rests = _without_times(cells, places)
                 counted, groups = replicates_and_conditions(rests, places)
@@ -115,7 +115,14 @@ def _without_times(cells: list[str], places: Sequence[object]) -> list[str]:
     return [labels[cell].rest if cell in labels else cell for cell in cells]
 
 
+def _mapped(function: Callable[[str], str], cells: list[str]) -> list[str]:
+    """The long form of a genome has millions of cells in a column, and few that differ."""
+    return list(map({cell: function(cell) for cell in set(cells)}.__getitem__, cells))
+
+
 def _joined(fields: list[list[str]]) -> list[str]:
+    if len(fields) == 1:
+        return fields[0]
     return [" ".join(filter(None, parts)) for parts in zip(*fields, strict=True)]
 
 
@@ -127,7 +134,7 @@ def _repeats(*fields: Sequence[object]) -> bool:
 def _splits(groups: list[str], places: Sequence[object]) -> bool:
     """Whether `groups` divides the samples as conditions do: into courses that run side by side."""
     courses: dict[str, set[object]] = {}
-    for group, place in zip(groups, places, strict=True):
+    for group, place in set(zip(groups, places, strict=True)):
         courses.setdefault(group.casefold(), set()).add(place)
     total = len(set(places))
     long = [course for course in courses.values() if len(course) >= min(total, max(2, total // 2))]

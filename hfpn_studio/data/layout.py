@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hfpn_studio.data.cells import Grid, column_letters
+from hfpn_studio.data.cells import Grid, column_letters, texts
 from hfpn_studio.data.headers import Role, is_time, role_of
 from hfpn_studio.data.labels import time_label
 from hfpn_studio.data.messages import Ask, TableError, option
@@ -27,7 +27,7 @@ class Layout:
 
 
 def find_layout(grid: Grid, options: Options) -> Layout:
-    filled = [row for row, cells in enumerate(grid.cells) if any(str(cell).strip() for cell in cells)]
+    filled = [row for row, first in enumerate(texts(grid.cells[:, 0])) if first or any(grid.row(row))]
     if not filled:
         raise HfpnError(f"{grid.title} is empty. Save or export the table again.")
     rows = [grid.row(row) for row in filled[:_LOOKAHEAD]]
@@ -215,6 +215,8 @@ def _settle(grid: Grid, row: int, header: list[str], across: list[int], down: li
 def _no_times(grid: Grid, rows: list[list[str]]) -> HfpnError:
     header = max(rows[:_LOOKAHEAD], key=_width)
     start = quoted(cell[:30] for cell in header if cell)
+    if len(rows) > MAX_PREAMBLE:
+        start += f", and its header must be among the first {MAX_PREAMBLE} filled rows"
     if not any(is_number(cell) for cells in rows if cells is not header for cell in cells):
         return HfpnError(f"{grid.title} has no numbers under {start}. Save or export the whole table again.")
     return TableError(

@@ -17,19 +17,14 @@ from hfpn_studio.arrays import Floats
 _GUARDED = tuple("=+-@\t\r#'")
 
 
-def write_csv(stream: TextIO, header: Iterable[object], rows: Iterable[Iterable[object]]) -> None:
-    """Write floats in their shortest exact form, NaN and None as empty cells, and text as text."""
-    write_rows(stream, (map(_cell, row) for row in chain([header], rows)))
-
-
 def write_rows(stream: TextIO, rows: Iterable[Iterable[object]], dialect: str = "excel") -> None:
     """Lines end in LF. `csv` quotes only what is in its own line ending, and a bare CR would begin a row."""
     csv.writer(SimpleNamespace(write=lambda line: stream.write(line[:-2] + "\n")), dialect).writerows(rows)
 
 
 def csv_text(header: Iterable[object], rows: Iterable[Iterable[object]]) -> bytes:
-    text = io.StringIO()
-    write_csv(text, header, rows)
+    """With floats in their shortest exact form, NaN and None as empty cells, and text as text."""
+    write_rows(text := io.StringIO(), (map(_cell, row) for row in chain([header], rows)))
     return text.getvalue().encode()
 
 
@@ -38,15 +33,16 @@ def csv_of_columns(columns: Mapping[str, Floats]) -> bytes:
     table = np.column_stack(list(columns.values()))
     if table.shape[1] == 1 or np.isinf(table).any():
         return csv_text(columns, (row.tolist() for row in table))
-    parts, rows = [csv_text(columns, ())], 1 + 100_000 // table.shape[1]
+    content, rows = io.BytesIO(), 1 + 100_000 // table.shape[1]
+    content.write(csv_text(columns, ()))
     for first in range(0, len(table), rows):
         lines = msgspec.json.encode(table[first : first + rows].tolist())[2:-2].replace(b"],[", b"\n") + b"\n"
-        parts.append(lines.replace(b".0,", b",").replace(b".0\n", b"\n").replace(b"null", b""))
-    return b"".join(parts)
+        content.write(lines.replace(b".0,", b",").replace(b".0\n", b"\n").replace(b"null", b""))
+    return content.getvalue()
 
 
 def unguarded(text: str) -> str:
-    """`text` without the apostrophe that `write_csv` may have put before it."""
+    """`text` without the apostrophe that `csv_text` may have put before it."""
     return text[1:] if text.startswith("'") and text.startswith(_GUARDED, 1) else text
 
 

@@ -1,4 +1,4 @@
-"""The check that every XML file passes before any reader sees it."""
+"""The check that every XML file passes before any reader sees it, and the characters that XML cannot hold."""
 
 import re
 from xml.etree.ElementTree import Element, TreeBuilder
@@ -7,6 +7,8 @@ from xml.parsers import expat
 from hfpn_studio.errors import HfpnError
 
 MOST_BYTES, MOST_TAGS, MOST_DEPTH = 2**28, 5_000_000, 2_000
+
+NOT_XML = re.compile("[^\t\n\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")  # and CR, which a reader turns into LF
 
 _OTHER_ENTITY = re.compile(r"&(?!#|(?:amp|lt|gt|quot|apos);)([^;]*);")
 _ENDS_EARLY = {

@@ -61,7 +61,7 @@ def test_a_header_gives_the_unit(read, header, cell, seconds):
 )
 def test_conditions_are_not_taken_for_times_or_replicates(tmp_path, text, names):
     (path := tmp_path / "table.csv").write_text(text.replace("¶", "\n"), "utf-8")
-    found = {own.conditions.name: list(own.data.rows()) for own in hs.read_experiments(path)}
+    found = {own.name: list(own.data.rows()) for own in hs.read_experiments(path)}
     assert found == {names[0]: [("A", 0, 1, 1), ("A", 4, 1, 2)], names[1]: [("A", 0, 1, 3), ("A", 4, 1, 4)]}
 
 

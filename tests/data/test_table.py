@@ -1,10 +1,10 @@
-import io
 import math
 
 import numpy as np
 import pytest
 
-from hfpn_studio.data import Table, find_series, match_series, write_csv
+from hfpn_studio.data import Table, find_series, match_series
+from hfpn_studio.data.writing import csv_text
 from hfpn_studio.errors import HfpnError
 
 
@@ -52,9 +52,7 @@ def test_time_units_and_equality():
 
 
 def written(header, rows):
-    stream = io.StringIO()
-    write_csv(stream, header, rows)
-    return stream.getvalue()
+    return csv_text(header, rows).decode()
 
 
 def test_csv_keeps_text_as_text():

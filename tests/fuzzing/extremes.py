@@ -165,7 +165,7 @@ EXTREMES = {
     "large YAML": Extreme(".yaml", lambda: tables.MAX_YAML_BYTES + 1, "over 1 MB"),
     "YAML aliases": Extreme(".yaml", lambda: _ALIASES, "names over"),
     "long preamble": Extreme(".csv", lambda: "Title\n" * (layout.MAX_PREAMBLE - 1) + _TABLE),
-    "overlong preamble": Extreme(".csv", lambda: "Title\n" * layout.MAX_PREAMBLE + _TABLE, "no times"),
+    "overlong preamble": Extreme(".csv", lambda: "Title\n" * layout.MAX_PREAMBLE + _TABLE, "first 500 filled rows"),
     "large table": Extreme(".csv", lambda: cells.MAX_BYTES + 1, "larger than the limit"),
     "swelling gzip": Extreme(".gz", lambda: gzip.compress(bytes(10**6)) * 10_000, "larger than the limit"),
     "many cells": Extreme(".csv", lambda: _matrix(cells.MAX_CELLS // 500 - 1, 499), slow=True),

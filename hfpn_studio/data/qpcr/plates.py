@@ -55,10 +55,12 @@ def find_plate(grid: Grid, options: Options) -> Plate | None:
     """If one column names the targets and others hold their cycles."""
     firsts = texts(grid.cells[:, 0])
     sections = [row for row, cell in enumerate(firsts) if cell.startswith("[") and _SECTION.fullmatch(cell)]
-    for row in sorted({*range(_TOP), *(row + 1 for row in sections)} & {*range(len(firsts))}):
-        end = next((section for section in sections if section > row), len(firsts))
-        if plate := _under(grid, row, list(range(row + 1, end)), options):
-            return plate
+    for row in sorted({*range(min(_TOP, len(firsts))), *(row + 1 for row in sections)} - {len(firsts)}):
+        header = grid.row(row)
+        if any(map(cycles_in, header)) and not any(map(is_number, header)):
+            end = next((section for section in sections if section > row), len(firsts))
+            if plate := _under(grid, row, list(range(row + 1, end)), options):
+                return plate
     return None
 
 
@@ -88,8 +90,6 @@ def _like(header: list[str], *patterns: re.Pattern[str]) -> list[int]:
 
 def _under(grid: Grid, row: int, rows: list[int], options: Options) -> Plate | None:
     header = grid.row(row)
-    if any(map(is_number, header)) or not any(map(cycles_in, header)):
-        return None
     genes = [column for column, name in enumerate(header) if role_of(name) is Role.GENE] or _like(header, _TARGET)
     if options.name_column and options.name_column in header:
         genes = [header.index(options.name_column)]

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from hfpn_studio.formats.markup import tree_of
 from hfpn_studio.formats.petri.translation import project_of
+from hfpn_studio.formats.pnml.originals import restored
 from hfpn_studio.formats.pnml.reading import nets_in, source_of
-from hfpn_studio.formats.pnml.returning import restored
 from hfpn_studio.formats.pnml.writing import TOOL, write
 from hfpn_studio.project import Project
 

@@ -1,9 +1,9 @@
 """A standard place/transition net for other tools, with the whole net in a block that only we read."""
 
-import re
 from xml.etree.ElementTree import Comment, Element, SubElement, indent, tostring
 
 from hfpn_studio.formats import hfpn
+from hfpn_studio.formats.markup import NOT_XML
 from hfpn_studio.formats.pnml.skeleton import Skeleton, skeleton_of
 from hfpn_studio.layout import arrange, diagram_of
 from hfpn_studio.layout.grouping import pruned
@@ -12,7 +12,6 @@ from hfpn_studio.project import Layout, Point, Project
 TOOL = "HFPN Studio"
 
 _GRAMMAR = "http://www.pnml.org/version-2009/grammar"
-_NOT_XML = re.compile("[^\t\n -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _MARGIN = 60.0
 
 
@@ -27,7 +26,7 @@ def write(project: Project) -> bytes:
     alone = Project(project.net)
     alone.layouts, alone.until = project.layouts, project.until
     block = SubElement(SubElement(net, "toolspecific", tool=TOOL, version="1"), "project")
-    block.text = "\n" + _NOT_XML.sub(lambda found: f"\\u{ord(found[0]):04x}", hfpn.write(alone).decode())
+    block.text = "\n" + NOT_XML.sub(lambda found: f"\\u{ord(found[0]):04x}", hfpn.write(alone).decode())
     indent(root)
     return tostring(root, "UTF-8", xml_declaration=True) + b"\n"
 
@@ -42,7 +41,7 @@ def _notice(skeleton: Skeleton) -> str:
 
 
 def _add_label(owner: Element, tag: str, text: object) -> None:
-    SubElement(SubElement(owner, tag), "text").text = _NOT_XML.sub(" ", str(text))
+    SubElement(SubElement(owner, tag), "text").text = NOT_XML.sub(" ", str(text))
 
 
 def _add_nodes(page: Element, skeleton: Skeleton, layout: Layout) -> None:

@@ -79,7 +79,7 @@ def page_of(
     from hfpn_studio.figures.palettes import LIGHT
     from hfpn_studio.formats.report.blocks import Folded, Omission, Verdict
     from hfpn_studio.formats.report.contents import Contents
-    from hfpn_studio.formats.report.markup import TEMPLATES, legible
+    from hfpn_studio.formats.report.templating import TEMPLATES, legible
 
     project = project.copy()
     try:

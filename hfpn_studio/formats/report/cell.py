@@ -16,10 +16,10 @@ from hfpn_studio.figures.palettes import LIGHT
 from hfpn_studio.formats.listings import estimates_of, scores_of
 from hfpn_studio.formats.report.blocks import Block, Figure, Folded, Omission, Paragraph, Verdict, points_of, rows_of
 from hfpn_studio.formats.report.contents import MOST_PLOTTED
-from hfpn_studio.formats.report.markup import TEMPLATES, legible
 from hfpn_studio.formats.report.nets import definition_of, drawings_of
 from hfpn_studio.formats.report.selection import Subject
 from hfpn_studio.formats.report.svg import plot_svg
+from hfpn_studio.formats.report.templating import TEMPLATES, legible
 from hfpn_studio.listing import Listing
 from hfpn_studio.model import Net
 from hfpn_studio.project import Project

@@ -12,7 +12,7 @@ from hfpn_studio.analysis.equations import Equation, NetEquations
 from hfpn_studio.expressions.notation import FenceSize, Notation, Piece, break_lines, markup_of
 from hfpn_studio.expressions.symbols import Symbol
 from hfpn_studio.expressions.typesetting import Typesetter
-from hfpn_studio.formats.report.markup import legible
+from hfpn_studio.formats.report.templating import legible
 
 # In points at a type size of 10. Browsers never break a formula, so it is cut into runs that fit on a phone.
 _RUN, _WIDEST_STACK = 140.0, 200.0

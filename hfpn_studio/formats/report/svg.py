@@ -15,7 +15,7 @@ from hfpn_studio.figures.net.ghosts import ghosts_of, haunted
 from hfpn_studio.figures.net.marks import Disc, Mark, Path, Symbol, Text, colour_of, union
 from hfpn_studio.figures.net.picture import Picture
 from hfpn_studio.figures.palettes import LIGHT
-from hfpn_studio.formats.report.markup import legible
+from hfpn_studio.formats.report.templating import legible
 from hfpn_studio.layout import Part
 
 if TYPE_CHECKING:

@@ -8,13 +8,13 @@ from urllib.parse import unquote
 
 import libsbml
 
+from hfpn_studio.formats.markup import NOT_XML
 from hfpn_studio.model import Annotation
 
 ROLES = {"SBO:0000278": "mRNA", "SBO:0000252": "protein", "SBO:0000253": "complex"}
 _MORE_ROLES = {"SBO:0000296": "complex", "SBO:0000297": "complex", "PROTEIN": "protein", "COMPLEX": "complex"}
 _DRAWN_CLASS = re.compile(r"<celldesigner:class>\s*(\w+)")
 _GENE_SYMBOL = re.compile(r"[/:]hgnc\.symbol[/:]([\w.-]+)$", re.IGNORECASE)
-_NOT_XML = re.compile("[^\t\n\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _BLOCKS = {"p", "div", "br", "li", "tr", "dt", "dd", "pre", "h1", "h2", "h3", "h4", "h5", "h6"}
 _UNSHOWN = ("head", "style", "script")
 
@@ -85,7 +85,7 @@ def credit_of(model: libsbml.Model) -> str:
 
 def attribute(text: str) -> str:
     """libSBML writes what looks like an entity as it is, so every & is made one first."""
-    return _NOT_XML.sub(" ", text).replace("&", "&amp;")
+    return NOT_XML.sub(" ", text).replace("&", "&amp;")
 
 
 def xhtml(text: str, tag: str) -> libsbml.XMLNode:

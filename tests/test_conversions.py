@@ -82,6 +82,12 @@ def test_fits_rankings_and_analyses(fit, ranking):
     assert hs.profile(fit).to_pandas()["upper"].item() == pytest.approx(MEAN + 1.96 * SPREAD, abs=0.01)
 
 
+def test_a_band(chains):
+    band = chains.band(ODD, times=[1, 3]).to_pandas()
+    assert band.index.name == "time" and list(band) == ["mean", "std", "lower", "median", "upper"]
+    assert band["mean"].to_dict() == pytest.approx({1: MEAN, 3: 3 * MEAN}, rel=0.01)
+
+
 def test_chains_reach_arviz_in_their_order_even_from_a_file(chains, arviz, tmp_path):
     hs.save(chains, tmp_path / "saved.hfpn")
     converted = hs.load(tmp_path / "saved.hfpn").last_posterior().to_arviz()

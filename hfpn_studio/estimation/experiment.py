@@ -78,6 +78,11 @@ class Experiment:
         self.data = data
         self.conditions = build(Conditions, "Experiment", name=name, stop=stop, start=start, before=before, **changes)
 
+    @property
+    def name(self) -> str:
+        """As it was given, or as `read_experiments` found it."""
+        return self.conditions.name
+
     def __repr__(self) -> str:
         return f"<Experiment {self.data!r} under {self.conditions!r}>"
 

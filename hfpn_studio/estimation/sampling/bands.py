@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,7 @@ from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.sampling.options import SampleOptions
 from hfpn_studio.estimation.target import seed_of
 from hfpn_studio.expressions import Expr, evaluate, identifier
+from hfpn_studio.extras import extra
 from hfpn_studio.records import as_finite
 from hfpn_studio.simulation.simulate import output_times
 from hfpn_studio.simulation.trajectory import look_up
@@ -35,6 +36,11 @@ class Band(NamedTuple):
     lower: Floats
     median: Floats
     upper: Floats
+
+    def to_pandas(self) -> Any:
+        """A data frame with the time as its index, and a column for each other field."""
+        pandas, columns = extra("pandas"), self._asdict()
+        return pandas.DataFrame(columns, pandas.Index(columns.pop("times"), name="time"))
 
 
 def tails(level: float) -> tuple[float, float]:

@@ -12,12 +12,14 @@ from click.testing import CliRunner
 import hfpn_studio as hs
 from hfpn_studio.checkpoints import Checkpoint
 from hfpn_studio.cli import hfpn
+from hfpn_studio.cli.interrupts import LAST_SECONDS
 from hfpn_studio.cli.output import Destinations
 from tests.faults.children import MAIN, ended, posix_only, start
 
 PRELUDE = """
 import ctypes, os, signal, sys, threading, time
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 def ready():
     os.write(1, b"ready\\n")
 def wait(*_):
@@ -28,6 +30,12 @@ def in_native_code(*_):
     ctypes.CDLL(None).pthread_mutex_lock(lock)
     threading.Timer(0.05, ready).start()
     ctypes.CDLL(None).pthread_mutex_lock(lock)
+def keeping_the_lock(*_):
+    lock, libc = ctypes.create_string_buffer(128), ctypes.PyDLL(None)
+    libc.pthread_mutex_lock(lock)
+    sys.setswitchinterval(1000)
+    libc.write(1, b"ready\\n", 6)
+    libc.pthread_mutex_lock(lock)
 def swallowing(*_):
     while True:
         ctypes.CFUNCTYPE(None)(wait)()
@@ -44,6 +52,8 @@ OBSTACLES = {
     "importing click": "on_import('click', wait)",
     "an extension that turns it into its own error": "on_import('numpy', failing_import)",
     "reading in native code": "import hfpn_studio.files as f; f.read_bytes = in_native_code",
+    "a library that keeps Python's lock": "import hfpn_studio.files as f; f.read_bytes = keeping_the_lock",
+    "importing LLVM": "on_import('llvmlite.binding', wait)",
     "a callback that swallows it": "import hfpn_studio.files as f; f.read_bytes = swallowing",
     "a compilation that the job waits for": "import hfpn_studio.formats as f, hfpn_studio.runner as r;"
     "f.decode = lambda *_: r.Runner(1).run([map(in_native_code, [0])])",
@@ -59,10 +69,12 @@ def interrupt(code, line, number=signal.SIGINT):
 
 
 @posix_only
-@pytest.mark.parametrize(("obstacle", "number"), [*product(OBSTACLES, [signal.SIGINT]), ("writing", signal.SIGTERM)])
+@pytest.mark.parametrize(
+    ("obstacle", "number"), [*product(OBSTACLES, ["SIGINT"]), *product(["writing"], ["SIGTERM", "SIGHUP"])]
+)
 def test_a_signal_ends_a_command_quietly_and_leaves_its_output_as_it_was(folder, obstacle, number):
     Path("out.hfpn").write_text("old")
-    status, _, said = interrupt(OBSTACLES[obstacle], "convert gene.hfpn out.hfpn", number)
+    status, _, said = interrupt(OBSTACLES[obstacle], "convert gene.hfpn out.hfpn", getattr(signal, number))
     assert (status, said) == (1, "\nAborted!\n")
     assert (sorted(path.name for path in folder.iterdir()), Path("out.hfpn").read_text()) == (
         ["gene.hfpn", "out.hfpn"],
@@ -128,3 +140,13 @@ def test_a_command_that_is_interrupted_again_and_again_ends_as_one_that_was_not(
     assert list(folder.glob("kept*"))
     assert interruptions and printed(line) == whole
     assert not list(folder.glob("kept*"))
+
+
+@posix_only
+def test_a_checkpoint_that_is_slow_to_write_is_finished_first(folder):
+    code = f"""if True:
+        from hfpn_studio.checkpoints import Checkpoint as C
+        put, C.put = C.put, lambda *given: (put(*given), in_native_code())
+        os.fsync = lambda _: time.sleep({2 * LAST_SECONDS} * (threading.current_thread().name == "hfpn-signals"))"""
+    assert interrupt(code, "scan gene.hfpn --vary k=1,2 --until 5 --checkpoint kept")[0] == 1
+    assert sorted(path.name for path in folder.iterdir()) == ["gene.hfpn", "kept"]

@@ -4,6 +4,7 @@ import hashlib
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import NewType
 from hfpn_studio.errors import HfpnError
 
 MAX_FILE_BYTES = 2**29
+_TURN_POLLS = 200
 
 Stamp = NewType("Stamp", str)  # a digest of a file's content
 NO_FILE = Stamp("")
@@ -23,12 +25,12 @@ class ChangedMeanwhile(HfpnError):
     """A file was left as it is, since it holds something that its writer has not seen."""
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, any_size: bool = False) -> bytes:
     try:
         with path.open("rb") as file:
-            if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+            if (size := os.fstat(file.fileno()).st_size) > MAX_FILE_BYTES and not any_size:
                 raise HfpnError(f"{path} is over the limit of {MAX_FILE_BYTES // 2**20} MB. Split the project.")
-            return file.read(MAX_FILE_BYTES)
+            return file.read(-1 if size else MAX_FILE_BYTES)  # a pipe or a device tells no size
     except OSError as error:
         raise HfpnError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
@@ -46,7 +48,8 @@ def stamp_on_disk(path: Path | None) -> Stamp:
 
 def sealed(content: bytes, origin: bytes = b"") -> bytes:
     """With a digest at its end, for a file that native code will trust. `origin` is what else must be the same."""
-    return content + hashlib.sha256(origin + content).digest()
+    (digest := hashlib.sha256(origin)).update(content)
+    return content + digest.digest()
 
 
 def unsealed(whole: bytes, origin: bytes = b"") -> bytes | None:
@@ -85,12 +88,33 @@ def write_together(files: Mapping[Path, bytes], replacing: Mapping[Path, Stamp] 
                     _fill(ready[path], content, path)
                 else:
                     path.write_bytes(content)
-        for path, expected in (replacing or {}).items():  # last, to leave another writer next to no time
+        for folder in {path.resolve().parent for path in replacing or ()}:
+            stack.enter_context(_turn_in(folder))
+        for path, expected in (replacing or {}).items():  # last, to leave a writer that takes no turn next to no time
             if path.is_file() and not stamp_on_disk(path) == expected != NO_FILE:
                 raise ChangedMeanwhile(f"{path} was changed by another program or window meanwhile.")
         for path, draft in ready.items():
             with _explained(path):
                 draft.replace(path.resolve())
+
+
+@contextmanager
+def _turn_in(folder: Path) -> Iterator[None]:
+    """Of two writers that compare and replace at the same moment, one waits. A lock dies with its process.
+
+    Where folders cannot be locked, as on Windows and some shared drives, the comparison has to do alone.
+    """
+    with ExitStack() as stack:
+        with suppress(ImportError, OSError):
+            import fcntl
+
+            stack.callback(os.close, handle := os.open(folder, os.O_RDONLY))
+            for _ in range(_TURN_POLLS):  # not for ever, since another program may lock the folder for its own ends
+                with suppress(BlockingIOError):
+                    fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                time.sleep(0.01)
+        yield
 
 
 @contextmanager

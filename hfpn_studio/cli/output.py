@@ -2,8 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from itertools import count
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,14 @@ import msgspec
 
 from hfpn_studio import figures
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.files import ChangedMeanwhile, require_writable, stamp_on_disk, write_atomically, write_together
+from hfpn_studio.files import (
+    NO_FILE,
+    ChangedMeanwhile,
+    require_writable,
+    stamp_on_disk,
+    write_atomically,
+    write_together,
+)
 from hfpn_studio.formats import READ
 from hfpn_studio.runner import Progress
 
@@ -50,19 +56,32 @@ class Destinations:
         pairs = (self._plot, picture), (self._output, content)  # what may replace work goes last
         files = {path: written for path, written in pairs if path is not None and written is not None}
         try:
-            write_together(files, self._seen)
-        except ChangedMeanwhile as error:
-            assert self._output is not None
-            write_atomically(spare := _beside(self._output), content)
-            raise HfpnError(f"{error} It was left as it is, and the result is in {spare}.") from None
+            self._write(files)
+        except HfpnError:
+            click.echo(printed or b"", nl=False)  # the summary may be all that is left of a long job
+            raise
         for path in files:
             say(f"Wrote {path}")
         if printed is not None or self._output is None:
             click.echo(content if printed is None else printed, nl=False)
 
+    def _write(self, files: dict[Path, bytes]) -> None:
+        try:
+            write_together(files, self._seen)
+        except ChangedMeanwhile as error:
+            assert self._output is not None
+            spare = _written_beside(self._output, files[self._output])
+            raise HfpnError(f"{error} It was left as it is, and the result is in {spare}.") from None
 
-def _beside(path: Path) -> Path:
-    return next(spare for n in count(2) if not (spare := path.with_stem(f"{path.stem}-{n}")).exists())
+
+def _written_beside(path: Path, content: bytes) -> Path:
+    """Another command may be after the same name."""
+    number = 1
+    while True:
+        if not (spare := path.with_stem(f"{path.stem}-{(number := number + 1)}")).exists():
+            with suppress(ChangedMeanwhile):
+                write_atomically(spare, content, NO_FILE)
+                return spare
 
 
 @contextmanager

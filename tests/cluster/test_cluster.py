@@ -145,6 +145,19 @@ def test_so_do_those_under_error_control_as_petab_has_them(client):
     assert fit.values["k"] == pytest.approx(2, rel=0.1)
 
 
+def test_many_such_starts_make_as_many_more_pieces(client, monkeypatch):
+    spread, pieces = Runner.spread, []
+
+    def counted(runner, work, items, *rest):
+        pieces.extend([len(items)] * isinstance(items[0], dict))
+        return spread(runner, work, items, *rest)
+
+    monkeypatch.setattr(Runner, "spread", counted)
+    problem = gene(step=None, method="ode", fit_method="gradient")
+    assert_as_here(client, hs.fit, problem, field="search", starts=1024, iterations=3, refine=False)
+    assert max(pieces) == 16
+
+
 @pytest.mark.parametrize(
     "options",
     [

@@ -1,9 +1,13 @@
 """Whatever happens during a save, the old file stays whole, and nobody's newer version is overwritten unseen."""
 
+import json
 import os
 import signal
 import stat
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Barrier
 
 import pytest
 from click.testing import CliRunner
@@ -21,7 +25,7 @@ project, document = hs.load("gene.hfpn"), Document()
 document.reset(project, None)
 def checkpoint(path):
     kept = Checkpoint(path)
-    kept.put("a", {"b": [2]})
+    kept.put("a", {"b": [2] * 100})
     kept.write()
 writers = dict.fromkeys(["hfpn", "xml", "pnml", "tex", "py"], lambda path: hs.save(project, path))
 writers |= {"svg": lambda path: hs.plot(project, path), "window.hfpn": document.save, "npz": checkpoint}
@@ -123,3 +127,25 @@ def test_a_command_never_overwrites_what_was_saved_while_it_ran(folder, monkeypa
     assert (hs.load("gene.hfpn").net.name, Path("gene-2.hfpn").read_text()) == ("the window's", "taken")
     kept = hs.load("gene-3.hfpn")
     assert len([*kept.fits, *kept.posteriors, *kept.analyses]) == 1
+
+
+@posix_only
+def test_of_two_writers_at_the_same_moment_one_is_told(folder, monkeypatch):
+    path, together, replace = folder / "gene.hfpn", Barrier(2), Path.replace
+    seen = files.stamp_on_disk(path)
+    monkeypatch.setattr(os, "fsync", lambda _: together.wait())
+    monkeypatch.setattr(Path, "replace", lambda *both: time.sleep(0.05) or replace(*both))
+    with ThreadPoolExecutor() as pool:
+        saves = {own: pool.submit(files.write_atomically, path, own, seen) for own in (b"mine", b"yours")}
+    assert saves.pop(path.read_bytes()).exception() is None
+    assert isinstance(saves.popitem()[1].exception(), files.ChangedMeanwhile)
+
+
+def test_a_command_whose_output_cannot_be_written_still_prints_what_it_found(folder, monkeypatch):
+    def full(*_):
+        raise hs.HfpnError("No space left on device")
+
+    monkeypatch.setattr("hfpn_studio.cli.output.write_together", full)
+    result = CliRunner().invoke(hfpn, "fit gene.hfpn --starts 2 --json -o out.hfpn", catch_exceptions=False)
+    assert (result.exit_code, "No space left" in result.stderr) == (1, True)
+    assert json.loads(result.stdout)["values"]["k"] == pytest.approx(3, rel=0.2)

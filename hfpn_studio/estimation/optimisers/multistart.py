@@ -8,19 +8,22 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from hfpn_studio.arrays import Floats, Ints
+from hfpn_studio.arrays import Floats, Ints, Mask
+from hfpn_studio.checkpoints import State
 from hfpn_studio.estimation.economy import SETTLED, few_starts, is_long, is_settled, may_end_early
 from hfpn_studio.estimation.free_run import Pace
 from hfpn_studio.estimation.optimisers.conclusion import give_up, has_converged, notes_on, true_pace
 from hfpn_studio.estimation.optimisers.expansion import Expansion
-from hfpn_studio.estimation.optimisers.trust_region import Local, has_settled, opened, stepped
+from hfpn_studio.estimation.optimisers.trust_region import Expand, has_settled, opened, stepped
 from hfpn_studio.estimation.options import FitOptions
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.search import Findings, indifference
 from hfpn_studio.estimation.standard_errors import estimates_at
+from hfpn_studio.records import digest
 from hfpn_studio.runner import Runner, Stopped
 
 _DRAWS = 32  # for each start
@@ -30,10 +33,44 @@ _LEVEL, _FINE_LEVEL = 2e-3, 2e-5  # the recent gain in the objective below which
 _HOPELESS = 1e-4  # or that gain as a share of how far it is behind the best, and more where iterations are dear
 _SAME = 0.1  # the gap in the objective within which two ends are one optimum
 _BRIEF = 120  # iterations of a shaken start, since the best go on in the next round
+_SPELL = 8  # iterations between two meetings of all the descents
+_ROUND = 256  # the most shaken starts in one
 _PATIENCE, _SURE = 6, 2  # rounds with nothing better, and the same if several starts had found the best
 _BUDGET = 3e5  # rounds times the work of an iteration, in experiments times states times unknowns
 
 Ends = tuple[Floats, Floats]  # z (member, unknown), and the objective there
+
+
+def _rows(state: State, which: Ints | Mask) -> State:
+    return {name: own[which] for name, own in state.items()}
+
+
+class _Rules(NamedTuple):
+    """All that a piece of the descents needs, on any machine."""
+
+    expand: Expand
+    lower: Floats
+    upper: Floats
+    level: float
+    hopeless: float
+
+    def opened(self, starts: State) -> State:
+        return opened(self.expand(starts["z"])) | {"iterations": np.zeros(len(starts["z"]), np.int64)}
+
+    def going(self, state: State, bar: float) -> Mask:
+        with np.errstate(invalid="ignore"):
+            behind = state["objective"] - min(bar, state["objective"].min())
+        return ~has_settled(state, np.fmax(self.level, self.hopeless * behind))
+
+    def spell(self, iterations: int, bar: float, before: State) -> State:
+        state = {name: own.copy() for name, own in before.items()}
+        for _ in range(iterations):
+            if not (going := self.going(state, bar)).any():
+                break
+            for name, rows in stepped(_rows(state, going), self.expand, self.lower, self.upper).items():
+                state[name][going] = rows
+            state["iterations"] += going
+        return state
 
 
 class Descents:
@@ -44,7 +81,8 @@ class Descents:
         self.unknowns, free_run = problem.free_run.unknowns, problem.free_run
         self.pace, count = Pace(None, runner.flag, _MOST_STEPS, _RTOL), len(self.unknowns)
         self.work = sum(map(len, free_run.stages)) * max(1, len(free_run.equations.state_names)) * count
-        self.width = int(np.clip(_NUMBERS // (count * max(count, len(free_run.data.means))), 2, 256))
+        self.width = int(np.clip(_NUMBERS // (count * max(count, len(free_run.data.means))), 2, 4096))
+        self._piece = int(np.clip(800 / np.sqrt(self.work), 2, 64))
         self._hopeless = _HOPELESS * float(np.clip(self.work / 1000, 1, 100))
         self.expansion = Expansion(free_run, self.draws(np.random.default_rng(0), 8), self.pace)
         self.best = self.unknowns.middle, np.inf
@@ -69,14 +107,15 @@ class Descents:
         parts = np.split(z, range(128, len(z), 128))
         return np.concatenate(self.runner.spread(partial(self.expansion.values, pace=pace), parts))
 
-    def _expand(self, pace: Pace, z: Floats) -> Local:
-        """Each share costs some Python, so a light problem is cut into few."""
-        shares = max(min(2, len(z) // 8), -(-len(z) // int(np.clip(2e4 / self.work, 13, 64))))
-        parts = self.runner.spread(partial(self.expansion, pace=pace), np.array_split(z, shares))
-        local = Local(*map(np.concatenate, zip(*parts, strict=True)))
-        if local.objective[lowest := local.objective.argmin()] < self.best[1]:
-            self.best = local.z[lowest], local.objective[lowest]
-        return local
+    def _in_pieces(self, work: Callable[[State], State], state: State) -> State:
+        """Each piece costs some Python in every iteration, so a light problem is cut into few."""
+        count = len(state["z"])
+        pieces = np.array_split(np.arange(count), max(min(2, count // 8), -(-count // self._piece)))
+        parts = self.runner.spread(work, [_rows(state, own) for own in pieces])
+        state = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        if state["objective"][lowest := state["objective"].argmin()] < self.best[1]:
+            self.best = state["z"][lowest].copy(), state["objective"][lowest]
+        return state
 
     def descend(
         self,
@@ -87,23 +126,34 @@ class Descents:
         bar: float = np.inf,
         fine: bool = False,
     ) -> Ends:
-        """The ends, judged at the engine's own tolerances. `bar` is the best objective that is known."""
-        exact = true_pace(self.problem, self.runner)
-        expand = partial(self._expand, exact._replace(rtol=_FINE_RTOL) if fine else self.pace)
-        state = opened(expand(z))
-        for iteration in range(iterations):
-            with np.errstate(invalid="ignore"):
-                behind = state["objective"] - min(bar, state["objective"].min())
-            level = np.fmax(_FINE_LEVEL if fine else _LEVEL, self._hopeless * behind)
-            if not (going := ~has_settled(state, level)).any():
+        """The ends, judged at the engine's own tolerances. `bar` is the best objective that is known.
+
+        The pieces descend on their own for a spell, which pays for a trip to a cluster. Then they learn the best
+        objective of all, and those that are still going are kept in the checkpoint and shared out anew.
+        """
+        exact, checkpoint, key = (
+            true_pace(self.problem, self.runner),
+            self.runner.checkpoint,
+            digest([stage, z.tobytes()]),
+        )
+        expand = partial(self.expansion, pace=exact._replace(rtol=_FINE_RTOL) if fine else self.pace)
+        rules = _Rules(
+            expand, self.unknowns.lower, self.unknowns.upper, _FINE_LEVEL if fine else _LEVEL, self._hopeless
+        )
+        state = checkpoint.get(key) or self._in_pieces(rules.opened, {"z": z})
+        while True:
+            bar, done = min(bar, state["objective"].min()), int(state["iterations"].max())
+            if done >= iterations or not (going := rules.going(state, bar)).any():
                 break
-            self.runner.report(stage, float(np.interp(max(iteration / iterations, 1 - going.mean()), (0, 1), share)))
-            moving = {name: own[going] for name, own in state.items()}
-            for name, rows in stepped(moving, expand, self.unknowns.lower, self.unknowns.upper).items():
+            checkpoint.put(key, state)
+            self.runner.report(stage, float(np.interp(max(done / iterations, 1 - going.mean()), (0, 1), share)))
+            spell = partial(rules.spell, min(1 + done, _SPELL, iterations - done), bar)
+            for name, rows in self._in_pieces(spell, _rows(state, going)).items():
                 state[name][going] = rows
         ended, objective = np.isfinite(state["objective"]), state["objective"]
         if ended.any():
             objective[ended] = self.values(state["z"][ended], exact)
+        checkpoint.drop(key)
         return state["z"], objective
 
     def shaken(self, z: Floats, generator: np.random.Generator, count: int) -> Floats:
@@ -166,7 +216,7 @@ class _Search:
 
     def _round(self, number: int, rounds: int) -> Ends:
         best, generator = self.z[self._distinct()], np.random.default_rng([self.options.seed, 1, number])
-        count = int(np.clip(self.options.starts // 2, 2, self.descents.width))
+        count = int(np.clip(self.options.starts // 2, 2, min(_ROUND, self.descents.width)))
         z = np.vstack([best[:1], self.descents.shaken(best, generator, count - 1)])
         share = 0.42 + 0.5 * number / rounds, 0.42 + 0.5 * (number + 1) / rounds
         return self.descents.descend(z, min(self.iterations, _BRIEF), "searching around the best", share, self.bar)

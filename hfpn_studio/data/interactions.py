@@ -20,6 +20,7 @@ _SIGNS: dict[Kind | None, str] = {
     "activator": r"activ|stimul|induc|promot|enhanc|up|pos|increas|\+(1(\.0*)?)?$|1(\.0*)?$|-+>|→",
     None: r"unknown|dual|both|n/?a$|nan$|none$|regul|control|interact|bind|p[dp]$|\?$|\+[-/]+$|±|0(\.0*)?$|$",
 }
+_OF_A_LOSS = r"[a-z]+s[ _-](its |the )?(degrad|decay|repress|inhib|inactiv)"  # promotes degradation
 _HEADERS = {
     "regulator": r"regulator|source|tf|transcription factor|from|factor|parent|(gene|node|entity) ?(1|a)",
     "target": r"target( gene)?|regulated( gene)?|to|child|(gene|node|entity) ?(2|b)",
@@ -45,6 +46,8 @@ class Interaction(Record, frozen=True):
 def _kinds(text: str) -> list[Kind | None]:
     """The one that the text means, or none."""
     text = re.sub("[−–]", "-", text.strip().casefold()).removeprefix("'")
+    if re.match(_OF_A_LOSS, text):
+        return []
     return [kind for kind, words in _SIGNS.items() if re.match(words, text)][:1]
 
 

@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import lru_cache
 
 from hfpn_studio.data.numerals import is_number, normal
@@ -30,6 +31,15 @@ _FORMS = [
 ]
 _FURTHER = re.compile(rf" ?{_NUMBER} ?{_UNIT}|(?<=h)(?P<minutes>[0-5]\d)(?!\d)", re.I)
 _CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
+_SPELLINGS: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = [
+    (re.compile(r"(?<![\d:])(\d{1,9}):([0-5]\d) ?(?:hours?|hrs?|h)(?![a-z])", re.I), r"\1h\2min"),
+    (re.compile(r"(?<![\d:])(\d{1,9}):([0-5]\d) ?(?:minutes?|mins?)(?![a-z])", re.I), r"\1min\2s"),
+    (re.compile(r"([ZC]T[ _]?\d{1,9}):([0-5]\d)(?![\d:])", re.I), r"\1h\2min"),
+    (re.compile(r"^\d(?:\.\d+)?e[-+]?\d\d?(?= ?[a-z]+$)", re.I), lambda found: f"{Decimal(found[0]):f}"),
+]
+# Of these times only a part would be read: 1/2h, 1:30:15 h, day 2 08:00.
+_ENDS_IN_A_PART = re.compile(r"(?:^|[\s_])\d+(?:/|:\d\d:)$|⁄$")
+_DAY_AND_CLOCK = re.compile(r"^d(?:ay)?[ _]?\d+[ ,_]+\d\d?:\d\d", re.I)
 _REPLICATE = re.compile(
     rf"{_START}(?:(?:bio|biol|biological|tech|technical)[ _.-]?)?"
     r"(?:(?:replicate|repeat|repl?|mouse|animal|sample|exp|batch)[ _.#-]*(\d+|[a-z])|(?:b?r|[msn])(\d+))"
@@ -54,18 +64,26 @@ class TimeLabel:
 
 @lru_cache(maxsize=4096)
 def time_label(label: str) -> TimeLabel | None:
-    label = normal(label)
     if is_number(label):
-        return TimeLabel(label, bare=True)
+        return TimeLabel(normal(label), bare=True)
+    label = _plain(label)
     if clock := _CLOCK.fullmatch(label):
         hours, minutes, seconds = map(float, clock.groups("0"))
         return TimeLabel(repr((hours * 3600 + minutes * 60 + seconds) / 3600), "clock")
     if re.match(r"[XT]?0_0*[1-9]\d*(?:h|min)", label):
         return None  # half an hour or five hours
     found = next(filter(None, (form.search(label) for form in _FORMS)), None)
-    if found is None or re.search(r"(?:^|[\s_])\d+/$|⁄$", label[: found.start("number")]):
-        return None  # of a fraction, only the denominator would be read
+    if found is None or _ENDS_IN_A_PART.search(label[: found.start("number")]) or _DAY_AND_CLOCK.search(label):
+        return None
     return _label_at(found, label)
+
+
+def _plain(label: str) -> str:
+    """With 1:30 h and ZT1:30 as 1h30min, and 1e-3 s as 0.001 s."""
+    label = normal(label)
+    for pattern, plain in _SPELLINGS:
+        label = pattern.sub(plain, label)
+    return label
 
 
 def _label_at(found: re.Match[str], label: str) -> TimeLabel:
@@ -92,7 +110,7 @@ def time_labels(cells: Iterable[str]) -> dict[str, TimeLabel | None]:
     others, firsts = {}, set()
     for cell, label in labels.items():
         if label and label.rest:
-            text, (start, end) = normal(cell), label.span
+            text, (start, end) = _plain(cell), label.span
             if found := _WITH_UNIT.search(f"{text[:start]}{'#' * (end - start)}{text[end:]}"):
                 others[cell] = _label_at(found, text)
                 firsts.add(text[start:end])

@@ -1,6 +1,8 @@
 """Where in a grid the table begins, and which way round it lies."""
 
+import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from hfpn_studio.data.cells import Grid, column_letters, texts
 from hfpn_studio.data.headers import Role, is_time, role_of
@@ -59,7 +61,7 @@ def find_layout(grid: Grid, options: Options) -> Layout:
     if not best:
         if options.time_column:
             find_column(grid, max(rows, key=_width), options.time_column)
-        raise _no_times(grid, rows)
+        raise _unreadable_time(grid, filled, rows) or _no_times(grid, rows)
     best[1].below.extend(filled[len(best[1].above) + 1 :])
     return best[1]
 
@@ -210,6 +212,16 @@ def _settle(grid: Grid, row: int, header: list[str], across: list[int], down: li
             "genes_in", f"Say where the genes are with {option('genes_in', 'rows')} or {option('genes_in', 'columns')}."
         ),
     )
+
+
+def _unreadable_time(grid: Grid, filled: list[int], rows: list[list[str]]) -> HfpnError | None:
+    """If a column is headed as times, but holds such as dates."""
+    for (header, cells), row in zip(pairwise(rows), filled[1:], strict=False):
+        for column, name in enumerate(header if any(map(is_number, cells)) else ()):
+            if role_of(name) is Role.TIME and re.search(r"\d", cells[column]) and not time_label(cells[column]):
+                fault = f"{cells[column]!r:.60} is not a time. Write the time since the start, such as 4, 30min or ZT4."
+                return grid.error(row, column, fault)
+    return None
 
 
 def _no_times(grid: Grid, rows: list[list[str]]) -> HfpnError:

@@ -71,10 +71,12 @@ def _require_plain_numbers(labels: dict[str, TimeLabel], complain: Callable[[str
         if label.lead[-1:] == "-" and label.lead[:-1] in leads and label.number.strip("0"):
             fault = f"{cell!r} may be before time 0. If so, write a space before its minus, and otherwise remove that."
             raise complain(cell, fault)
-        whole = re.fullmatch(r"(.*?)(\d+)_", label.lead)
-        if whole and whole[1] in leads and label.number in ("5", "25", "75"):
-            decimal = f"{whole[2]}.{label.number}"
-            raise complain(cell, f"{cell!r} may mean {decimal} or {label.number}. Write it as the other times are.")
+        front = re.search(r"(?<!\d)(\d+)([_ ])$", label.lead)
+        if front and label.lead[: front.start()] in leads:
+            is_decimal = front[2] == "_" and label.number in ("5", "25", "75")
+            if is_decimal or (front[2] == " " and re.fullmatch(r"\d{3}", label.number)):
+                whole = f"{front[1]}{'.' * is_decimal}{label.number}"
+                raise complain(cell, f"{cell!r} may mean {whole} or {label.number}. Write it as the other times are.")
 
 
 def _number(label: TimeLabel, mark: str) -> float:

@@ -80,3 +80,9 @@ def test_arrays_and_data_frames():
     pandas = pytest.importorskip("pandas")
     frame = pandas.DataFrame(rows, columns=["TF", "target", "effect"])
     assert interactions_of(frame[["effect", "target", "TF"]]) == interactions_of(pandas.DataFrame(rows)) == EXPECTED
+
+
+def test_to_promote_a_loss_is_not_to_activate():
+    with pytest.raises(hs.HfpnError, match="not a sign"):
+        interactions_of([("Mdm2", "p53", "promotes degradation")])
+    assert interactions_of([("Mdm2", "p53", "down-regulates quantity by repression")])[0].kind == "inhibitor"

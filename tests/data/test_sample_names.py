@@ -22,6 +22,10 @@ from hfpn_studio.data import match_series
         ("ZT -2,ZT 2,ZT 6", [-2, 2, 6], "h"),
         ("ZT-2,ZT-4,ZT-6", [2, 4, 6], "h"),
         ("-1h30,0h,1h30min36s", [-1.5, 0, 1.51], "h"),
+        ("0:30 h,1:00h,1:30 h", [0.5, 1, 1.5], "h"),
+        ("0:30 min,1:00 min,1:30 min", [0.5, 1, 1.5], "min"),
+        ("ZT06:30,ZT12:30,ZT18:00", [6.5, 12.5, 18], "h"),
+        ("1e-3 s,2.5e-2 s,1e1 s", [0.001, 0.025, 10], "s"),
         ("week 1,week 2,week 4", [1, 2, 4], "wk"),
         ("0 ms,500 ms,2 s", [0, 0.5, 2], "s"),
     ],
@@ -33,10 +37,19 @@ def test_the_time_in_a_name(read, header, times, unit):
 
 
 @pytest.mark.parametrize(
-    ("header", "cell"), [("ZT-2,ZT2,ZT6", "B1"), ("1h,1_5h,2h", "C1"), ("0h,1/2h,1h", "C1"), ("m2h,0h,2h", "B1")]
+    ("header", "cell"),
+    [
+        *((header, "B1") for header in ("ZT-2,ZT2,ZT6", "m2h,0h,2h", "day 1 08:00,day 2,day 3")),
+        *((header, "C1") for header in ("1h,1_5h,2h", "0h,1/2h,1h", "0 s,1 800 s,3 600 s", "0h,1:30:15 h,2h")),
+    ],
 )
 def test_a_time_that_is_in_doubt_is_refused(refusal, header, cell):
     assert f"cell {cell}" in refusal(f"gene,{header}¶Per2,1,2,3")
+
+
+@pytest.mark.parametrize("cell", ["2020-01-01 08:00", "8:00 AM"])
+def test_a_date_under_time_is_named(refusal, cell):
+    assert f"cell A2: {cell!r} is not a time" in refusal(f"time,A¶{cell},1¶{cell},2")
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,15 @@ class Format(NamedTuple):
 
 
 _OLDER_SNOOPY = (".spped", ".spept", ".spstochpn", ".spcontped", ".sphybrid")
-_COLOURED = (".colpn", ".colxpn", ".colspn", ".colcpn", ".colhpn", ".candl")
+_NOT_MODELS = {
+    (".colpn", ".colxpn", ".colspn", ".colcpn", ".colhpn", ".candl"): (
+        "a coloured net, which cannot be run. Export it from Snoopy as an unfolded net."
+    ),
+    (".csv", ".tsv", ".xlsx", ".xls", ".ods"): (
+        "a table, and a model is needed here. Give data with --data, or read them with hs.read_table."
+    ),
+    (".omex", ".zip", ".gz"): "an archive. Unpack it, and open the model that it holds.",
+}
 OWN = Format("Project", "hfpn", (".hfpn",))  # the only one that holds all of a project
 FORMATS = (
     OWN,
@@ -83,8 +91,8 @@ def decode(content: bytes, path: Path) -> Project:
 
 def _reader(content: bytes, suffix: str) -> Format:
     """Tools differ in the suffixes that they give to XML, so there the outermost element decides."""
-    if suffix in _COLOURED:
-        raise HfpnError("it is a coloured net, which cannot be run. Export it from Snoopy as an unfolded net.")
+    if what := next((what for suffixes, what in _NOT_MODELS.items() if suffix in suffixes), ""):
+        raise HfpnError(f"it is {what}")
     if (own := READ.get(suffix)) is None:
         what = "is only an export, and" if suffix in WRITTEN else "is of no known format, and"
         raise HfpnError(f"a file with the suffix {suffix!r} {what} cannot be opened. Use {', '.join(READ)}.")

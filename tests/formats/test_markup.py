@@ -75,3 +75,10 @@ def test_a_file_over_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(markup, "MOST_BYTES", len(NET))
     with pytest.raises(hs.HfpnError, match="over the limit"):
         load(tmp_path, NET + " ")
+
+
+@pytest.mark.parametrize(("name", "advice"), [("liver.csv", "--data"), ("model.omex", "Unpack it")])
+def test_what_is_no_model_is_named(name, advice, tmp_path):
+    (tmp_path / name).touch()
+    with pytest.raises(hs.HfpnError, match=advice):
+        hs.load(tmp_path / name)

@@ -81,7 +81,7 @@ def time_label(label: str) -> TimeLabel | None:
 def _plain(label: str) -> str:
     """With 1:30 h and ZT1:30 as 1h30min, and 1e-3 s as 0.001 s."""
     label = normal(label)
-    for pattern, plain in _SPELLINGS:
+    for pattern, plain in _SPELLINGS if ":" in label or label[:1].isdigit() else ():
         label = pattern.sub(plain, label)
     return label
 

@@ -57,7 +57,7 @@ def find_plate(grid: Grid, options: Options) -> Plate | None:
     sections = [row for row, cell in enumerate(firsts) if cell.startswith("[") and _SECTION.fullmatch(cell)]
     for row in sorted({*range(min(_TOP, len(firsts))), *(row + 1 for row in sections)} - {len(firsts)}):
         header = grid.row(row)
-        if any(map(cycles_in, header)) and not any(map(is_number, header)):
+        if not any(map(is_number, header)) and any(map(cycles_in, header)):
             end = next((section for section in sections if section > row), len(firsts))
             if plate := _under(grid, row, list(range(row + 1, end)), options):
                 return plate

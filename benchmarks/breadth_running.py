@@ -22,7 +22,7 @@ from hfpn_studio.formats import sbml
 from hfpn_studio.model import find_faults
 
 CLOCK = Path(__file__).parents[1] / "examples" / "clock.hfpn"
-MEMBERS = 512
+MEMBERS = {10: 1024, 100: 256, 1000: 16}  # by size
 # Our options, the peer's integrator and its settings, and the length of the run.
 EULER = {"step": 0.01}, "euler", {"subdivision_steps": 100}, 100
 ODE = {"rtol": 1e-6, "atol": 1e-12}, "cvode", {"relative_tolerance": 1e-6, "absolute_tolerance": 1e-12}, 100
@@ -48,7 +48,7 @@ def starting(folder, rounds):
         yield Row(job, own, peer=f"{named('Numba')} on one trivial function", theirs=floor, goal=1 / 1.3)
 
 
-def side_by_side(net, how, integrator, settings, until):
+def side_by_side(net, members, how, integrator, settings, until):
     """Seconds for our first run, their loading, our run, their run, and a member of our ensemble."""
     import roadrunner
 
@@ -66,12 +66,12 @@ def side_by_side(net, how, integrator, settings, until):
     run, first = cpu_timed(ours)
     if integrator != "gillespie":  # an output at an event may fall on either side of it
         assert np.isclose(run["x0"], theirs()[:, 0], rtol=1e-3).mean() > 0.95, f"the runs of {net.name} differ"
-    values = {"k0": np.linspace(1, 3, MEMBERS), "K": np.linspace(0.6, 1, MEMBERS)}
+    values = {"k0": np.linspace(1, 3, members), "K": np.linspace(0.6, 1, members)}
     single, peer, ensemble = least_cpu(ours, theirs, partial(ours, values=values), rounds=2)
-    return first, loading, single, peer, ensemble / MEMBERS
+    return first, loading, single, peer, ensemble / members
 
 
-def simulating(size, laws):
+def simulating(size, laws, members):
     peer, nets = named("libRoadRunner"), [pathway(size, law) for law in laws]
     jobs = {
         "10⁴ Euler steps": (nets, EULER),
@@ -81,10 +81,10 @@ def simulating(size, laws):
         "Gillespie's method": ([pathway(size, "shared derived", random=True)], SSA),
     }
     for title, (own, method) in jobs.items():
-        side_by_side(pathway(7, "hill()", random=method is SSA), *method)  # loads the native loops
-        first, loading, single, theirs, member = np.transpose([side_by_side(net, *method) for net in own])
+        side_by_side(pathway(7, "hill()", random=method is SSA), 8, *method)  # loads the native loops
+        first, loading, single, theirs, member = np.transpose([side_by_side(net, members, *method) for net in own])
         kinds = [("one run", single, theirs, 2), ("a member of an ensemble", member, theirs, ENSEMBLES)]
-        for kind, ours, other, goal in kinds + [("first run, against loading", first, loading, 2)] * (method is EULER):
+        for kind, ours, other, goal in kinds + [("first run, against loading", first, loading, 2)] * (own is nets):
             figure, ratios = Span.of if len(own) > 1 else np.ndarray.item, other / ours
             note = f"Over {len(own)} rate laws; {laws[ratios.argmin()]} is the worst" * (len(own) > 1)
             job = f"{title}, {size} entities: {kind}"
@@ -114,6 +114,6 @@ def growing(size, folder):
 def rows(tiny=False):
     with tempfile.TemporaryDirectory() as folder:
         yield from starting(Path(folder), 1 if tiny else 4)
-        for size in (10,) if tiny else (10, 100):
-            yield from simulating(size, list(LAWS)[: 1 if tiny else None])
+        for size, members in ({10: 8} if tiny else MEMBERS).items():
+            yield from simulating(size, ["hill()"] if tiny or size > 100 else list(LAWS), members)
         yield from growing(100 if tiny else 3000, Path(folder))

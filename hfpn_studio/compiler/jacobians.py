@@ -95,10 +95,11 @@ def under_roots(trees: Iterable[Expr]) -> set[Expr]:
     return set(postorder(*(p.args[0] for p in postorder(*trees) if p.op in ("sqrt", "log") or _is_root(p))))
 
 
-def computed_once(statements: Sequence[Assign], prefix: str) -> list[Statement]:
+def with_shared_parts_named(statements: Sequence[Assign], prefix: str) -> list[Statement]:
     """The statements, with a variable for each part that they share. None may read what one of them assigns.
 
-    A program that is cut into short functions would otherwise compute such a part in each.
+    A program that is cut into short functions would otherwise compute such a part in each. The emitter names
+    only long ones, and in a factorisation even the shortest is worth it.
     """
     parts = list(postorder(*(value for _, value in statements)))
     uses = Counter(arg for part in parts for arg in part.args)

@@ -14,7 +14,7 @@ from hfpn_studio.arrays import one_record
 from hfpn_studio.compiler.elimination import Elimination, Step, TooDense, unrolled
 from hfpn_studio.compiler.emitter import SMALL_PROGRAM, is_small
 from hfpn_studio.compiler.equations import Change, Flow, Structure
-from hfpn_studio.compiler.jacobians import Slopes, computed_once, partials, under_roots
+from hfpn_studio.compiler.jacobians import Slopes, partials, under_roots, with_shared_parts_named
 from hfpn_studio.compiler.kernels import Kernels
 from hfpn_studio.compiler.native import LANES
 from hfpn_studio.compiler.program import Assign, Hoister, Program, Rows, Statement, assign_all, symbols
@@ -54,7 +54,7 @@ class ImplicitNet:
         bodies = {name: hoist(body) for name, body in writer.bodies.items()}
         for name in bodies.keys() & {"advance", "observe"}:
             if not is_small(bodies[name], SMALL_PROGRAM):
-                bodies[name] = computed_once(bodies[name], name)  # type: ignore[arg-type]
+                bodies[name] = with_shared_parts_named(bodies[name], name)  # type: ignore[arg-type]
         programs = {name: Program(body) for name, body in bodies.items()}
         programs["start"] = Program(hoist.setup + writer.start(), rare=True)
         self.kernels = Kernels(programs, writer.rows, lanes)

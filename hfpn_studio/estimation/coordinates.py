@@ -33,6 +33,7 @@ class Coordinates:
         self._below, self._above = self._share(low), self._share(-high)  # the shares that are cut off
         self._mass = np.where(low > 0, self._share(-low) - self._above, self._share(high) - self._below)
         self._cut = ~self._flat & (self._below + self._above > 1e-17) | self._sharp
+        self.bounded = (self._flat | self._cut)[:, 0]
 
     def __len__(self) -> int:
         return len(self.names)

@@ -307,3 +307,19 @@ def test_a_filter_whose_particles_are_all_kicked_into_running_away_says_so():
     problem = hs.Problem(net, hs.Table.from_arrays([50], {"X": [1.0]}), step=0.1, noise=1)
     with pytest.raises(hs.HfpnError, match="Every run failed"):
         hs.sample(problem, method="particle-filter", particles=64, system_noise=1.0)
+
+
+def test_the_evidence_where_a_mode_lies_on_the_bound_of_a_prior():
+    """Synthetic data: two rates are measured precisely, and the other three look a little less than 0."""
+    net, times, rates = hs.Net(step=1), np.array([1.0, 2.0]), [0.5, 2, -2e-4, -2e-4, -2e-4]
+    logs, expected = np.linspace(np.log(1e-8), np.log(10), 400_001), 0.0
+    for index, rate in enumerate(rates):
+        net.add_parameter(f"k{index}", 1, prior=hs.LogUniform(1e-8, 10))
+        net.add_entity(f"x{index}", 1)
+        net.add_process(f"make{index}", rate=f"k{index}", outputs={f"x{index}": 1})
+        expected += np.log(stats.norm.pdf(np.outer(np.exp(logs) - rate, times), 0, 1e-3).prod(axis=1).mean())
+    table = hs.Table.from_arrays(times, {f"x{index}": 1 + rate * times for index, rate in enumerate(rates)})
+    problem = hs.Problem(net, table, {name: name for name in net.entities}, noise=1e-3)
+    posterior = hs.sample(problem, method="smc", particles=4000, seed=1)
+    assert "from the modes" in posterior.summary()
+    assert posterior.log_evidence == pytest.approx(expected, abs=0.2)

@@ -26,6 +26,7 @@ from hfpn_studio.runner import Stopped
 _STARTS, _MODES = 8, 2  # for each run
 _WIDENING = 4.0  # of the variance, in the directions that the data determine
 _PRIOR_SHARE = 0.1
+_FAR, _INWARD = 2.0, np.linspace(1, 0, 32)
 _SAME = 0.5  # in −2 log posterior
 
 
@@ -79,7 +80,8 @@ def find_anchors(target: Target, runs: int, seed: int) -> Anchors | None:
     starts.pace = pace = Pace(problem.search_step(starts.z[starts.ranked()[0]], 0.002), runner.flag, TRIAL_STEPS)
     starts.extra = None
     runner.run_errands(starts.further(best.ravel(), 20), "refining the modes", (0.0, 0.0))
-    modes = runner.map(lambda z: _normal_about(target, pace, z), starts.z[best.ravel()])
+    found = np.clip(target.coordinates.of(unknowns.theta(starts.z[best.ravel()])), -8, 8)
+    modes = runner.map(lambda u: _normal_about(target, pace, u), _off_the_bounds(target, found))
     means, axes, spreads = (np.reshape(own, (runs, _MODES, *own[0].shape)) for own in zip(*modes, strict=True))
     return Anchors(means, axes, spreads, unanimous)
 
@@ -105,11 +107,25 @@ def _searched(target: Target, pace: Pace, runs: int, seed: int) -> Starts:
     return starts
 
 
-def _normal_about(target: Target, pace: Pace, z: Floats) -> tuple[Floats, Floats, Floats]:
-    u = np.clip(target.coordinates.of(target.free_run.unknowns.theta(z)[None]), -8, 8)
-    slopes = target.coordinates.log_slopes(u)[0]
-    covariance = Polisher(target.free_run, pace, z[None], [[0]]).covariance()[0]
+def _off_the_bounds(target: Target, u: Floats) -> Floats:
+    """The points (mode, unknown), moved in to where the posterior's mass is.
+
+    A mode on the bound of a prior is infinitely far out in these coordinates, where particles would never leave.
+    """
+    u = u.copy()
+    for unknown in np.flatnonzero(target.coordinates.bounded & (np.abs(u) > _FAR).any(axis=0)):
+        far = np.abs(u[:, unknown]) > _FAR
+        trials = np.repeat(u[far, None], len(_INWARD), axis=1)
+        trials[:, :, unknown] *= _INWARD
+        density = target.log_density(trials.reshape(-1, u.shape[1])).reshape(trials.shape[:2])
+        u[far, unknown] *= _INWARD[density.argmax(axis=1)]
+    return u
+
+
+def _normal_about(target: Target, pace: Pace, u: Floats) -> tuple[Floats, Floats, Floats]:
+    slopes, z = target.coordinates.log_slopes(u[None])[0], target.coordinates.z(u[None])
+    covariance = Polisher(target.free_run, pace, z, [[0]]).covariance()[0]
     with np.errstate(all="ignore"):
         variances, axes = np.linalg.eigh(np.clip(np.nan_to_num(covariance / np.outer(slopes, slopes)), -1e6, 1e6))
     variances = np.clip(variances, 1e-14, 1)
-    return u[0], axes, np.sqrt(1 / (1 + (1 / variances - 1) / _WIDENING))
+    return u, axes, np.sqrt(1 / (1 + (1 / variances - 1) / _WIDENING))

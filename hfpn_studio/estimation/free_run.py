@@ -14,7 +14,7 @@ from hfpn_studio.compiler.native import LANES
 from hfpn_studio.estimation.conditions import PerSample, place_of, with_formulas
 from hfpn_studio.estimation.experiment import Conditions, OwnSettings, Settings
 from hfpn_studio.estimation.likelihood import Likelihood, Prediction, noise_of_each
-from hfpn_studio.estimation.measurements import Measurements
+from hfpn_studio.estimation.measurements import Measurements, summing
 from hfpn_studio.estimation.own_likelihood import Judged, OwnLikelihood, added
 from hfpn_studio.estimation.settling import Settler
 from hfpn_studio.estimation.trial_runs import TrialRuns
@@ -273,13 +273,18 @@ class FreeRun:
         cells, likelihood = self.cells[experiment], self.likelihood
         predicted = self._at_cells(experiment, self.observed, batch, self.run(batch, pace))
         series, means = self.data.series_of[cells], likelihood.means[cells]
-        own = (series[:, None] == series).astype(float)
+        matrix = summing(series, len(self.data.series))
+
+        def in_series(terms: Floats) -> Floats:
+            return (terms @ matrix.T)[..., series]
+
         with np.errstate(all="ignore"):
             if likelihood.logged.any():
                 gaps = likelihood.on_noise_scale(predicted, series) - means
-                gaps -= likelihood.relative * (gaps @ own) / own.sum(axis=0)
+                gaps -= likelihood.relative * in_series(gaps) / np.bincount(series)[series]
             else:
-                scales = (predicted * means) @ own / (predicted**2 @ own + 1e-300) if likelihood.relative else 1.0
-                gaps = predicted * scales - means
+                if likelihood.relative:
+                    predicted = predicted * in_series(predicted * means) / (in_series(predicted**2) + 1e-300)
+                gaps = predicted - means
             noise = np.where(np.isnan(likelihood.fixed_noise), likelihood.spread, likelihood.fixed_noise)
             return np.nan_to_num(np.square(gaps / noise[series]) @ likelihood.weights[cells], nan=1e300, posinf=1e300)

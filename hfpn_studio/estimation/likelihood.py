@@ -115,11 +115,14 @@ class Likelihood:
         """A member whose run failed, or that cannot explain the data, has a log-likelihood of −∞."""
         series = self.data.series_of
         with np.errstate(all="ignore"):
-            noise = np.broadcast_to(self.fixed_noise[series], prediction.values.shape)
+            noise = self.fixed_noise[None, series]  # one row, for as long as all members share it
             if prediction.noise is not None:
                 noise = np.where(self.by_formula[series], prediction.noise, noise)
-            scales = self._scales(prediction.values, np.where(self.by_formula[series], noise, 1.0))
-            fitted = self.on_noise_scale(prediction.values * scales[:, series], series)
+            scales, scaled = np.ones((len(prediction.values), len(self._counts))), prediction.values
+            if self.relative:
+                scales = self._scales(prediction.values, np.where(self.by_formula[series], noise, 1.0))
+                scaled = prediction.values * scales[:, series]
+            fitted = self.on_noise_scale(scaled, series)
             if self.relative and self.model != "lognormal" and prediction.noise is not None:
                 noise = np.where(self.by_formula[series], noise * scales[:, series], noise)
             misfit = self._misfit(fitted)
@@ -130,7 +133,7 @@ class Likelihood:
             terms = misfit / _where(~self._sharp, lambda own: 2 * own**2, noise)
             terms += self.weights * np.log(np.where(self._sharp, math.sqrt(2), math.sqrt(2 * math.pi)) * noise)
             total = self._constant - terms.sum(axis=1)
-        return Score(np.where(np.isfinite(total), total, -np.inf), fitted, noise, scales)
+        return Score(np.where(np.isfinite(total), total, -np.inf), fitted, np.broadcast_to(noise, fitted.shape), scales)
 
     def _misfit(self, fitted: Floats) -> Floats:
         """For each cell, the weighted sum over its points of r², or for Laplace noise of √2 |r|."""
@@ -146,8 +149,6 @@ class Likelihood:
 
     def _scales(self, predicted: Floats, noise: Floats) -> Floats:
         """The most likely scales. `noise` is the value of its formula where there is one, and 1 elsewhere."""
-        if not self.relative:
-            return np.ones((len(predicted), len(self._counts)))
         weights = self.weights / noise**2
         if self.model == "lognormal":
             scales = np.exp(self._sum(weights * (self.means - np.log(predicted))) / self._sum(weights))
@@ -168,8 +169,10 @@ class Likelihood:
     def errors(self, shape: tuple[int, ...], series: Ints | int, generator: np.random.Generator) -> Floats:
         """Draws of the noise of these `series`, along the last axis, with a standard deviation of 1."""
         sharp = self.laplace[series]
+        if not sharp.any():
+            return generator.standard_normal(shape)
         normal = 0.0 if sharp.all() else generator.standard_normal(shape)
-        return np.where(sharp, generator.laplace(0, math.sqrt(0.5), shape) if sharp.any() else 0.0, normal)
+        return np.where(sharp, generator.laplace(0, math.sqrt(0.5), shape), normal)
 
     def measured(self, values: Floats, noise: Floats, series: Ints | int, generator: np.random.Generator) -> Floats:
         """New measurements of these values, with noise of this standard deviation."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from hfpn_studio.expressions import identifier, names_in
 from hfpn_studio.model import Formula, Net, Scope
 
 MANY_SERIES = 200  # a table with more is taken to be a screen of the genome
+
+_FEW_SERIES = 16
 
 
 class Cells(NamedTuple):
@@ -104,6 +106,15 @@ class Measurements:
     def sum_by_cell(self, terms: Floats) -> Floats:
         """From points to cells, along the last axis."""
         return np.add.reduceat(terms, np.cumsum(self.replicates) - self.replicates, axis=-1)
+
+
+def summing(series: Ints, count: int, weights: Floats | float = 1.0) -> Any:
+    """The matrix (series, cell) that sums weighted cells. It is sparse if the series are many."""
+    if count <= _FEW_SERIES:
+        return (np.arange(count)[:, None] == series) * weights
+    from scipy.sparse import csr_array
+
+    return csr_array((weights * np.ones(len(series)), (series, np.arange(len(series)))), (count, len(series)))
 
 
 def _by_sample(table: Table, conditions: Conditions) -> dict[tuple[float, int], dict[str, Formula]]:

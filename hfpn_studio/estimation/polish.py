@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Mask
+from hfpn_studio.compiler.native import LANES
 from hfpn_studio.estimation.curvature import DESCENT, ERRORS, Curvature, downhill
 from hfpn_studio.estimation.free_run import FreeRun, Pace
 from hfpn_studio.estimation.likelihood import Score
@@ -23,6 +24,7 @@ _LONGEST_MOVE = 2.0  # of any z
 _SETTLED = 1e-6  # a gain in the objective below which a smooth descent has converged
 _IDLE = 3  # iterations with no such gain, which settle it if the slopes promise more
 _STAIR = 0.05  # likewise on a staircase
+AT_ONCE = 2**20  # predictions, or slopes: more would take memory, and fall out of the cache
 _PROBE = 0.02  # the typical difference in z on a staircase
 # The factor on the damping after no trial won, and its bounds. On stairs, that is often bad luck.
 _SMOOTH_DAMPING, _STAIRS_DAMPING = (1000, (1e-6, 1e12)), (3, (1, 300))
@@ -47,12 +49,20 @@ def _moves(gradient: Floats, hessian: Floats, dampings: Floats) -> Floats:
 class Polisher:
     """`z` (member, unknown) is the best point so far of each member, and `objective` is its value.
 
-    `keys` seed each member's random differences.
+    `keys` seed each member's random differences. A smooth descent ends once the slopes promise less than `enough`.
     """
 
     def __init__(
-        self, free_run: FreeRun, pace: Pace, z: Floats, keys: Sequence[Sequence[int]], extra: Extra | None = None
+        self,
+        free_run: FreeRun,
+        pace: Pace,
+        z: Floats,
+        keys: Sequence[Sequence[int]],
+        extra: Extra | None = None,
+        enough: float = _SETTLED,
     ) -> None:
+        # Among many unknowns, the rounding of the differences alone promises more than the usual gain.
+        self._enough = max(enough, _SETTLED * (z.shape[1] / 20) ** 2)
         self._free_run, self._pace, self._extra = free_run, pace, extra
         self._rough = free_run.has_jumps or (free_run.has_switches and pace.step is not None)
         self._curvature = Curvature(free_run, pace, z.shape, self._rough) if free_run.own else None
@@ -60,7 +70,7 @@ class Polisher:
         self.z = z.copy()
         self.objective = self._evaluate(z[:, None])[0][:, 0]
         self._damping = np.ones(len(z))
-        self._jacobian: Floats | float = 0.0
+        self._jacobian = np.zeros((0, 0, 0))  # (member, unknown, value)
         self._memory = np.zeros((len(z), 1, 1))  # how many Jacobians the average holds
         self._idle = np.zeros(len(z), np.int64)  # iterations since the last real gain
         self._gaining = np.zeros(len(z))  # the latest gains, each halved by every iteration since
@@ -102,23 +112,43 @@ class Polisher:
     def _linearise(self) -> tuple[Floats, Floats, Score, Floats]:
         """Update the Jacobian of the fitted values, the log noise where it is a formula, and the extra residuals."""
         probes, h = self._probes()
-        probed, score, extra = self._evaluate(probes)
-        varying = [score.fitted, *[np.log(score.noise)] * bool(self._free_run.likelihood.by_formula.any()), extra]
-        values = (extra if self._curvature else np.hstack(varying)).reshape(
-            *probed.shape, extra.shape[1] if self._curvature else -1
-        )
-        jacobian = values[:, 1:] - values[:, :1]
-        jacobian /= h[:, :, None]
-        jacobian[~np.isfinite(jacobian)] = 0
+        (members, count), cells = probes.shape[:2], len(self._free_run.data.means)
+        size, probed = LANES * max(1, AT_ONCE // (LANES * members * cells)), np.empty((members, count))
         self._memory += 1
-        self._jacobian = self._jacobian + (jacobian - self._jacobian) / self._memory if self._rough else jacobian
-        return (probes, probed, Score(*(field[:: probes.shape[1]] for field in score)), extra[:: probes.shape[1]])
+        for first in range(0, count, size):
+            probed[:, first : first + size], score, extra = self._evaluate(points := probes[:, first : first + size])
+            values = self._varying(score, extra)
+            values = values.reshape(*points.shape[:2], values.shape[1])
+            if not first:
+                centre = Score(*(field[:: points.shape[1]] for field in score)), extra[:: points.shape[1]]
+                base, values = values[:, :1], values[:, 1:]
+                if not self._jacobian.size:
+                    self._jacobian = np.zeros((members, count - 1, values.shape[2]))
+            own = slice(max(0, first - 1), first + size - 1)
+            slopes, kept = values - base, self._jacobian[:, own]
+            slopes /= h[:, own, None]
+            slopes[~np.isfinite(slopes)] = 0
+            kept[:] = kept + (slopes - kept) / self._memory if self._rough else slopes
+        return probes, probed, *centre
+
+    def _varying(self, score: Score, extra: Floats) -> Floats:
+        if self._curvature:
+            return extra
+        noise = [np.log(score.noise)] if self._free_run.likelihood.by_formula.any() else []
+        return np.hstack([score.fitted, *noise, extra]) if noise or extra.size else score.fitted
 
     def _normal_equations(self, parts: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
         """Half the gradient and half the curvature of the objective, without the priors."""
         pull, curvature = (np.hstack(column) for column in zip(*parts, strict=True))
-        jacobian = np.asarray(self._jacobian)
-        return (jacobian @ pull[:, :, None])[:, :, 0], (jacobian * curvature[:, None]) @ jacobian.transpose(0, 2, 1)
+        jacobian = self._jacobian
+        gradient = (jacobian @ pull[:, :, None])[:, :, 0]
+        if jacobian[0].size <= AT_ONCE:
+            return gradient, (jacobian * curvature[:, None]) @ jacobian.transpose(0, 2, 1)
+        hessian, size = np.zeros((*gradient.shape, gradient.shape[1])), AT_ONCE // jacobian.shape[1] + 1
+        for first in range(0, jacobian.shape[2], size):
+            scaled = jacobian[:, :, first : first + size] * np.sqrt(curvature[:, None, first : first + size])
+            hessian += scaled @ scaled.transpose(0, 2, 1)  # of a matrix and its own transpose, BLAS works out half
+        return gradient, hessian
 
     def _step(self) -> None:
         unknowns, likelihood = self._free_run.unknowns, self._free_run.likelihood
@@ -139,10 +169,10 @@ class Polisher:
         factor = np.where(tried.min(axis=1) < self.objective, _DAMPINGS[tried.argmin(axis=1) // len(_LENGTHS)], rise)
         self._damping = np.clip(self._damping * factor, *bounds)
         inside = (unknowns.clip(probes) == probes).all(axis=2)
-        self._go_to_best(np.hstack([trials, probes]), np.hstack([tried, np.where(inside, probed, np.inf)]))
-        if not (self._rough or self._curvature) and self._idle.all():
+        gain = self._go_to_best(np.hstack([trials, probes]), np.hstack([tried, np.where(inside, probed, np.inf)]))
+        if not (self._rough or self._curvature) and (gain <= self._enough).all():
             promised = -(gradient * _moves(gradient, hessian, np.full((len(gradient), 1), bounds[0]))[:, 0]).sum(axis=1)
-            self._idle[promised < _SETTLED] = _IDLE
+            self._idle[promised < self._enough] = _IDLE
 
     def _among_the_free(self, gradient: Floats, hessian: Floats) -> tuple[Floats, Floats]:
         """With 0 for each unknown that is held at a bound."""
@@ -158,7 +188,8 @@ class Polisher:
         moves = (moves[:, :, None] * _LENGTHS[:, None]).reshape(len(self.z), -1, self.z.shape[1])
         return self._free_run.unknowns.clip(self.z[:, None] + moves)
 
-    def _go_to_best(self, points: Floats, values: Floats) -> None:
+    def _go_to_best(self, points: Floats, values: Floats) -> Floats:
+        """Returns what each member gained."""
         best = np.arange(len(points)), values.argmin(axis=1)
         gain = np.nan_to_num(self.objective - values[best])
         z = np.where(gain[:, None] > 0, points[best], self.z)
@@ -168,6 +199,7 @@ class Polisher:
         self._gaining = self._gaining / 2 + np.clip(gain, 0, 1e6)
         self._idle = np.where(gain > (_STAIR if self._rough else _SETTLED), 0, self._idle + 1)
         self.z, self.objective = z, np.minimum(self.objective, values[best])
+        return gain
 
     def _information(self) -> Floats:
         """What the data hold about the first member's z."""

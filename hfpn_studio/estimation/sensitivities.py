@@ -13,6 +13,7 @@ from hfpn_studio.compiler.tangents import tangents_of
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.free_run import FreeRun, Pace
 from hfpn_studio.estimation.likelihood import Likelihood, Prediction, Score
+from hfpn_studio.estimation.measurements import summing
 from hfpn_studio.estimation.ode_slopes import OdeSlopes
 from hfpn_studio.estimation.readout import Readout, Tangents
 from hfpn_studio.estimation.settling import Settler
@@ -234,7 +235,7 @@ def _laplace_pulls(likelihood: Likelihood, score: Score) -> Floats:
     signs = np.where(met, 0.0, np.sign(gaps))
     if likelihood.relative:
         series = data.series_of[data.cell]
-        own = series[:, None] == np.arange(len(data.series))
+        own = summing(series, len(data.series)).T
         balance = -((signs * fitted) @ own) / ((met * np.abs(fitted)) @ own + 1e-300)
         signs = np.where(met, balance[:, series] * np.sign(fitted), signs)
     return np.sqrt(2) * data.weight * data.sum_by_cell(signs) / score.noise

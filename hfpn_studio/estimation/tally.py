@@ -5,14 +5,13 @@ need no history. Arrays here have the members last, as the engine leaves them.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.estimation.likelihood import Likelihood
-
-_FEW_SERIES = 16
+from hfpn_studio.estimation.measurements import summing
 
 
 class Calibration(NamedTuple):
@@ -20,15 +19,6 @@ class Calibration(NamedTuple):
 
     scales: Floats
     noise: Floats
-
-
-def _by_series(series: Ints, count: int, weights: Floats) -> Any:
-    """The matrix (series, cell) that sums weighted cells. It is sparse if the series are many."""
-    if count <= _FEW_SERIES:
-        return (np.arange(count)[:, None] == series) * weights
-    from scipy.sparse import csr_array
-
-    return csr_array((weights, (series, np.arange(len(series)))), (count, len(series)))
 
 
 class Tally:
@@ -51,7 +41,7 @@ class Tally:
         self._means, self._weights, self._scatter = (
             own[cells, None] for own in (likelihood.means, likelihood.weights, likelihood.scatter)
         )
-        self._weighing = _by_series(series, len(data.series), self._weights[:, 0])
+        self._weighing = summing(series, len(data.series), self._weights[:, 0])
         self._one_each = np.array_equal(series, np.arange(len(data.series)))
         self._counts = np.bincount(series, self._weights[:, 0], len(data.series))[:, None]
         scatter = np.bincount(series, self._scatter[:, 0], len(data.series))[:, None]

@@ -11,6 +11,7 @@ from hfpn_studio.estimation.own_likelihood import added
 from hfpn_studio.estimation.particles.dynamics import Stage
 from hfpn_studio.estimation.particles.filtering import Filter, fresh_cloud
 from hfpn_studio.estimation.particles.weights import effective_size, mean_evidence, normalised
+from hfpn_studio.estimation.polish import AT_ONCE
 from hfpn_studio.estimation.tally import Tally
 from hfpn_studio.estimation.target import Key, seed_of
 from hfpn_studio.runner import Runner
@@ -109,8 +110,10 @@ class Estimator:
         each = enumerate(zip(free_run.cells, free_run.data.times, strict=True))
         stages = [Stage(index, cells, times, 0.0, True, dynamics.measured) for index, (cells, times) in each]
 
+        size = min(self._task, max(_FEWEST_IN_A_TASK, AT_ONCE // len(free_run.data.means) // 8 * 8))
+
         def log_likelihoods(first: int) -> Floats:
-            values = dynamics.members(min(self._task, runs - first))
+            values = dynamics.members(min(size, runs - first))
             moves = [dynamics.advance(stage, values, None, seed_of(*key, first, stage.experiment)) for stage in stages]
             if self._whole:
                 return added([dynamics.judged(*own) for own in enumerate(moves)])
@@ -118,7 +121,7 @@ class Estimator:
             predicted = np.concatenate([move.predicted for move in moves])
             return self._tally.log_likelihood(self._tally.sums(predicted, np.concatenate(noises) if noises else None))
 
-        logs = np.concatenate(self._runner.spread(log_likelihoods, range(0, runs, self._task)))
+        logs = np.concatenate(self._runner.spread(log_likelihoods, range(0, runs, size)))
         shares, mean, error = log_mean(logs)
         groups = np.array([normalised(own)[1] - math.log(len(own)) for own in np.array_split(logs, _GROUPS)])
         return Integral(mean, error, 0.0 if mean is None else float(effective_size(shares)), runs), groups

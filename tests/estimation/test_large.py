@@ -1,5 +1,7 @@
 """What a large problem does differently must lead to the same answers."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy.optimize import least_squares
@@ -8,8 +10,10 @@ from scipy.stats import norm
 import hfpn_studio as hs
 from benchmarks.breadth_problems import ingredients
 from benchmarks.revision_cases import circadian as clock
-from hfpn_studio.estimation import economy
+from hfpn_studio.estimation import economy, polish
 from hfpn_studio.estimation.particles import smc
+from hfpn_studio.estimation.quality import judgement
+from hfpn_studio.estimation.sampling import preparation
 from hfpn_studio.estimation.tally import Tally
 from hfpn_studio.estimation.target import TOLERANCE, Target
 from hfpn_studio.figures import describe
@@ -116,3 +120,57 @@ def test_a_loosened_tolerance_keeps_the_likelihood_of_a_closed_form():
         target.loosen(u)
         assert target.rtol > 1e-5
         assert target.log_likelihood(u)[0] == pytest.approx(len(TIMES) * norm.logpdf(0, 0, 0.05), abs=TOLERANCE)
+
+
+@pytest.fixture(scope="module")
+def twenty():
+    return hs.Problem(*ingredients(20, 20, steps=48), noise=0.05)
+
+
+def test_slopes_that_are_taken_in_pieces_lead_to_the_mode_and_its_errors(twenty, monkeypatch):
+    whole = hs.fit(twenty, starts=1)
+    used = whole.judgement.used
+    for module in (polish, judgement):
+        monkeypatch.setattr(module, "AT_ONCE", 700)
+    pieces = hs.fit(twenty, starts=1)
+    assert pieces.values == pytest.approx(whole.values | mode_by_scipy(twenty, 0.05)[0], rel=1e-4)
+    assert pieces.errors == pytest.approx(whole.errors, rel=1e-3)
+    # Each unknown counts by as much of its prior's variance as the data remove.
+    removed = sum(1 - (pieces.errors[name] / pieces.values[name] / 0.7) ** 2 for name in twenty.unknowns)
+    assert [used, pieces.judgement.used] == pytest.approx([removed] * 2, rel=1e-4)
+
+
+def test_a_kalman_filter_of_many_unknowns_needs_no_tempering(twenty, monkeypatch):
+    monkeypatch.setattr(preparation, "Tempering", None)
+    posterior, (mode, evidence) = hs.sample(twenty, method="ekf"), mode_by_scipy(twenty, 0.05)
+    assert posterior.reliable and posterior.log_evidence == pytest.approx(evidence, abs=0.05)
+    assert all(abs(posterior.mean(name) - value) < 0.1 * posterior.std(name) for name, value in mode.items())
+
+
+def test_two_equal_modes_among_many_unknowns_are_both_explored():
+    net = gene(step=0.5)
+    net.edit("k", prior=hs.Uniform(0, 10))
+    net.edit("make", rate="(k - 5)^2")
+    for index in range(10):
+        net.add_parameter(f"idle{index}", 1.0, prior=hs.LogNormal(1.0, 1.0))
+    problem = hs.Problem(net, hs.Table.from_arrays(TIMES, {"x": relaxation(TIMES)}, synthetic=True), noise=0.05)
+    with Runner(1) as runner:
+        u = preparation.pilot(Target(problem, runner), 0, least_worth=0.0)
+    assert 0.1 < np.mean(u[:, problem.unknowns.index("k")] > 0) < 0.9
+
+
+def test_the_phase_of_a_settled_start_is_sought_in_memory_that_grows_with_the_cells():
+    net, (experiment,) = ingredients(20, 20, times=251, steps=250)
+    free_run = hs.Problem(net, hs.Experiment(experiment.data, start="settled"), relative=True).free_run
+    pace = polish.Pace(net.step)
+    batch = free_run.batch(0, free_run.values_at(free_run.unknowns.middle[None]), pace, settle=False)
+    predicted = free_run.predict_from([batch], pace).values.reshape(20, -1)
+    free_run._mismatch(0, batch, pace)
+    tracemalloc.start()
+    found = free_run._mismatch(0, batch, pace)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    means, noise = free_run.likelihood.means.reshape(20, -1), free_run.likelihood.fixed_noise
+    left = np.square(means).sum(axis=1) - (predicted * means).sum(axis=1) ** 2 / np.square(predicted).sum(axis=1)
+    assert found[0] == pytest.approx(2 * (left / noise**2).sum())
+    assert peak < 1_000 * means.size

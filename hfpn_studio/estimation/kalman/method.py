@@ -87,7 +87,8 @@ def _starts(request: Request, target: Target, found: dict[int, Estimate]) -> Ite
             raise HfpnError(f"start= is a fit with no value for {missing[0]!r}. Give a fit of this problem.")
         yield target.coordinates.of(np.array([[request.start.values[name] for name in names]]))[0], None
     if names:
-        saved = runner.checkpoint.get("explored") or {"u": pilot(target, request.options.seed)}
+        # A posterior that is far from normal fails the checks, however well it is explored.
+        saved = runner.checkpoint.get("explored") or {"u": pilot(target, request.options.seed, least_worth=0.0)}
         runner.checkpoint.put("explored", saved)
         yield saved["u"][np.argmax(target.log_density(saved["u"]))], saved["u"]
     if not any(estimate.settled for estimate in found.values()):

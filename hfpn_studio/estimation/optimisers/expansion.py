@@ -5,6 +5,7 @@ import numpy as np
 from hfpn_studio.arrays import Floats, Mask
 from hfpn_studio.estimation.free_run import FreeRun, Pace
 from hfpn_studio.estimation.likelihood import Prediction, Score
+from hfpn_studio.estimation.measurements import summing
 from hfpn_studio.estimation.optimisers.objectives import LeastSquares
 from hfpn_studio.estimation.optimisers.trust_region import Local
 from hfpn_studio.estimation.sensitivities import Sensitivities
@@ -106,7 +107,8 @@ class Expansion:
 
     def _beyond_scales(self, slopes: Floats, by_scale: Floats) -> Floats:
         """The slopes (member, cell, unknown), less what each series' own scale would make up for."""
-        series = self._free_run.data.series_of
-        own = (series == np.arange(series.max() + 1)[:, None]) * by_scale[:, None]
-        shares = own @ slopes / (np.square(own).sum(axis=2, keepdims=True) + 1e-300)
-        return slopes - own.transpose(0, 2, 1) @ shares
+        data, left = self._free_run.data, np.empty_like(slopes)
+        for member, (own, by) in enumerate(zip(slopes, by_scale, strict=True)):
+            matrix = summing(data.series_of, len(data.series), by)
+            left[member] = own - matrix.T @ (matrix @ own / (matrix @ by + 1e-300)[:, None])
+        return left

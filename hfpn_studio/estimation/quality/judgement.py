@@ -10,6 +10,7 @@ from scipy.special import fdtrc
 from hfpn_studio.arrays import Floats
 from hfpn_studio.estimation.free_run import TRIAL_STEPS, FreeRun, Pace
 from hfpn_studio.estimation.likelihood import Score, noise_of_each
+from hfpn_studio.estimation.polish import AT_ONCE
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.quality.assessment import Assessment
 from hfpn_studio.estimation.quality.signal_and_noise import CHANCE, Analysis, Means, analyse, p_explained, significant
@@ -154,15 +155,21 @@ def _leverages(free_run: FreeRun, pace: Pace, z: Floats, score: Score, means: Me
     likelihood, unknowns = free_run.likelihood, free_run.unknowns
     shifts = np.where(z + _SHIFT <= unknowns.upper, _SHIFT, -_SHIFT)
     probes = z + np.eye(len(z) + 1, len(z), -1) * shifts
-    fitted = likelihood.score(free_run.predict(free_run.values_at(probes), pace)).fitted
+    parts = np.array_split(probes, min(len(probes), 1 + len(probes) * len(free_run.data.means) // AT_ONCE))
+    fitted = np.vstack([likelihood.score(free_run.predict(free_run.values_at(own), pace)).fitted for own in parts])
     with np.errstate(all="ignore"):
         spread = np.sqrt(unknowns.variance(z)) if priors else np.full(len(z), 100.0)
-        slopes = (fitted[1:] - fitted[0]) * (spread / shifts)[:, None]
+        centre, slopes = fitted[0], fitted[1:]
+        slopes -= centre
+        slopes *= (spread / shifts)[:, None]
         if likelihood.relative:  # a scale has no prior
             own = free_run.data.series_of == np.arange(len(free_run.data.series))[:, None]
-            slopes = np.vstack([slopes, 100 * own * (1.0 if likelihood.model == "lognormal" else fitted[0])])
-        slopes = slopes / score.noise[0]
+            slopes = np.vstack([slopes, 100 * own * (1.0 if likelihood.model == "lognormal" else centre)])
+        slopes /= score.noise[0]
     slopes[~np.isfinite(slopes)] = 0
-    directions, strengths, _ = np.linalg.svd(slopes * np.sqrt(likelihood.weights), full_matrices=False)
-    pulls = directions.T @ means.total(slopes) / np.sqrt(means.counts)
-    return np.minimum(1.0, (1 / (1 + strengths**2)) @ np.square(pulls))
+    root, size = np.eye(len(slopes)), max(4 * len(slopes), AT_ONCE // (1 + len(slopes)))  # of the posterior's precision
+    for own in (slice(first, first + size) for first in range(0, slopes.shape[1], size)):
+        rows = (slopes[:, own] * np.sqrt(likelihood.weights[own])).T
+        root = np.asarray(np.linalg.qr(np.vstack([root, rows]), mode="r"))
+    pulls = np.linalg.inv(root).T @ means.total(slopes)
+    return np.minimum(1.0, np.einsum("um,um->m", pulls, pulls) / means.counts)

@@ -36,6 +36,7 @@ from hfpn_studio.runner import Errand, Runner, Stopped
 
 _DRAWS, _MOST_DRAWS = 1000, 10**6
 _ITERATIONS, _HARD_ITERATIONS = 150, 20  # of a refit, and of one that has crossed the stairs
+_ENOUGH = 0.01  # the gain at which a refit ends; the step that made it was a tenth of a standard deviation
 _SOFT_SHARE = 0.85  # of its work
 _FITTING = 0.3  # of the whole job
 _TOLERATED = 0.05  # the share of refits that may fail or stall
@@ -199,7 +200,7 @@ class _Bootstrap:
         start = mode + (centres - mode) @ self._give
         if model.has_switches:
             start = yield from self._crossed(start, centres, points)
-        polisher = Polisher(model, self.pace, start, keys)
+        polisher = Polisher(model, self.pace, start, keys, enough=_ENOUGH)
         share, iterations = (_SOFT_SHARE, _HARD_ITERATIONS) if model.has_switches else (0.0, _ITERATIONS)
         yield from (share + (1 - share) * done for done in polisher.steps(iterations))
         if not self.runner.halted:

@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 from hfpn_studio.arrays import Floats, Mask
 from hfpn_studio.errors import HfpnError, did_you_mean
 from hfpn_studio.selection.design.candidates import Candidates
-from hfpn_studio.selection.design.forecasts import Forecaster
+from hfpn_studio.selection.design.forecasts import ALL, Forecaster
 from hfpn_studio.selection.design.records import Assay, DesignOptions
 
 _FAINTEST = 0.01  # of an entity's usual level, below which even noise that is in proportion stops shrinking
@@ -145,10 +145,10 @@ class Assays:
         noise = variation / math.exp(heights[moment])
         return Gauge(noise, noise), moment
 
-    def readings(self, knockout: str | None, times: Floats) -> list[Floats]:
+    def readings(self, knockout: str | None, times: Floats, entities: slice = ALL) -> list[Floats]:
         """What each net's draws would show without noise (draw, entity, time). NaN where a run fails."""
         pairs = zip(self._forecasters, self._divisors, strict=True)
-        return [own.courses(knockout, times, self._measured) / divisors[:, :, None] for own, divisors in pairs]
+        return [own.courses(knockout, times, self._measured, entities) / by[:, entities, None] for own, by in pairs]
 
     def standardised(self, readings: Floats) -> Floats:
         """(entity, time, draw), on the scale where the mean of the replicates has the noise 1."""

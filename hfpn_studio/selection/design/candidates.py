@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -53,11 +54,17 @@ def stopped_by(net: Net, knockout: str) -> list[str]:
     """The process of this name, or all that make the entity of this name."""
     if knockout in net.processes:
         return [knockout]
-    gains = {
-        name: {arc.kind for arc in process.arcs if arc.kind in ("input", "output") and net[arc.entity].name == knockout}
-        for name, process in net.processes.items()
-    }
-    return [name for name, kinds in gains.items() if kinds == {"output"}]
+    return _makers(net, net.revision).get(knockout, [])
+
+
+@lru_cache(maxsize=1)
+def _makers(net: Net, revision: int) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for name, process in net.processes.items():
+        given, taken = ({net[a.entity].name for a in process.arcs if a.kind == way} for way in ("output", "input"))
+        for entity in given - taken:
+            found.setdefault(entity, []).append(name)
+    return found
 
 
 def _shared(nets: Sequence[Net], known: Sequence[list[str]], given: Names, kind: str) -> list[str]:

@@ -11,10 +11,12 @@ from hfpn_studio.estimation.experiment import Conditions, changes_the_net
 from hfpn_studio.estimation.free_run import TRIAL_STEPS, FreeRun, Pace, Values
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.sampling.bands import tree_of
+from hfpn_studio.expressions import names_in
 from hfpn_studio.model.knockouts import switch_of, with_switches
 from hfpn_studio.runner import Runner
 from hfpn_studio.selection.design.candidates import Candidates, stopped_by
 
+ALL = slice(None)
 _RTOL = 1e-6
 
 
@@ -47,7 +49,7 @@ class Forecaster:
         unstopped = [replace(conditions, stop=()) for conditions in own.experiments]
         self._free_run = free_run = FreeRun(net, own.data, unstopped, problem.settings)
         values = Values(problem.unknowns, np.ascontiguousarray(theta[usable].T))
-        self._batch = free_run.batch(control, values, self._pace)._replace(recorded=free_run.engine.every_state)
+        self._batch = free_run.batch(control, values, self._pace)
 
         names, observed = own.data.series, free_run.observed
         self._trees = [
@@ -58,15 +60,17 @@ class Forecaster:
         ones = np.ones(usable.sum())
         self._scales = np.stack([ones if at is None else self.score.scales[:, at] for at in self.series], axis=1)
 
-    def courses(self, knockout: str | None, times: Floats, scaled: Sequence[bool]) -> Floats:
+    def courses(self, knockout: str | None, times: Floats, scaled: Sequence[bool], entities: slice = ALL) -> Floats:
         """(draw, entity, time), in the table's units for the entities that are `scaled`. NaN where a run fails."""
-        free_run, batch = self._free_run, self._batch
+        free_run, batch, trees = self._free_run, self._batch, self._trees[entities]
         stops = [] if knockout is None else self._stops[knockout]
         rows = np.array([free_run.equations.input_index[switch_of(name)] for name in stops], np.int64)
         batch = batch._replace(
             times=times - self.problem.settings.origin,
+            recorded=np.array([int(name[1:]) for name in names_in(*trees) if name[0] == "x"], np.int64),
             rows=np.append(rows, batch.rows),
             columns=np.vstack([np.zeros((len(rows), batch.columns.shape[1])), batch.columns]),
         )
-        found = free_run.read(self._trees, batch, free_run.run(batch, self._pace))
-        return found * np.where(scaled, self._scales, 1.0)[:, :, None]
+        found = free_run.read(trees, batch, free_run.run(batch, self._pace))
+        found *= np.where(scaled, self._scales, 1.0)[:, entities, None]
+        return found

@@ -74,7 +74,8 @@ def proposals_of(candidates: Candidates, assays: Assays, judged: dict[str | None
 def forecast(assays: Assays, candidates: Candidates, start: float, choice: tuple[str, str | None]) -> Forecast | None:
     """Of an entity under a knockout, from the `start` to the last of the candidates' times."""
     times, (entity, knockout) = np.unique(np.linspace(start, candidates.times[-1], _POINTS)), choice
-    if (readings := _running(assays.readings(knockout, times))) is None:
+    at = candidates.entities.index(entity)
+    if (readings := _running(assays.readings(knockout, times, slice(at, at + 1)))) is None:
         return None
-    quantiles = [np.quantile(own[:, candidates.entities.index(entity)], _SHARES, axis=0) for own in readings]
+    quantiles = [np.quantile(own[:, 0], _SHARES, axis=0) for own in readings]
     return Forecast(entity, knockout, tuple(times.tolist()), np.array(quantiles, "<f4").tobytes())

@@ -25,6 +25,23 @@ CONNECT_SECONDS = 10.0
 _CENSUS_SECONDS = 0.5  # between counts of the workers
 _PATIENCE_SECONDS = 3.0  # after which a wait is worth telling of
 _CLOSE_SECONDS = 0.5
+_PYTHON = f"{sys.version_info[0]}.{sys.version_info[1]}"
+# Text, since a worker may lack this package, and the compiled code of one Python crashes another.
+_GATE = """
+import sys, distributed
+wanted = f"HFPN Studio {version} on Python {python}"
+try:
+    from hfpn_studio.version import __version__
+    found = f"HFPN Studio {__version__} on Python {sys.version_info[0]}.{sys.version_info[1]}"
+except ImportError:
+    found = "no HFPN Studio"
+if found == wanted:
+    from hfpn_studio.cluster.worker import serve
+    answer = serve(*arguments)
+else:
+    address = distributed.get_worker().address
+    answer = "unfit", f"The worker at {address} has {found}, and this is {wanted}. Install the same on each."
+"""
 
 _log = logging.getLogger("hfpn_studio")
 # A client that is closed while it seeks a lost scheduler logs that as an error, with a traceback.
@@ -32,7 +49,7 @@ logging.getLogger("distributed.client").addFilter(lambda record: not isinstance(
 
 
 class Cluster:
-    """`threads` are those of all workers. `waiting` says what holds the job up, if anything does."""
+    """`workers` has the threads of each, by address. `waiting` says what holds the job up, if anything does."""
 
     def __init__(self, client: Any, silent: bool) -> None:
         """A job that is `silent` shows no progress, so a wait is logged."""
@@ -44,12 +61,17 @@ class Cluster:
             )
         self.client: Any = None if self._is_own else client
         self.address = client.strip() if self._is_own else getattr(client.scheduler, "address", "its old address")
-        self.threads, self.waiting, self._silent = 0, "", silent
+        self.waiting, self._silent = "", silent
+        self.workers: dict[str, int] = {}
         self.parcels: Parcels = {}
         self._sent: dict[str, Any] = {}
         self._connecting: Future[Any] | None = None
         self._census: Future[Any] | None = None
         self._asked, self._waiting_since = 0.0, 0.0
+
+    @property
+    def threads(self) -> int:
+        return sum(self.workers.values())
 
     def open(self, look_up: Callable[[], None]) -> None:
         if self.client is None:
@@ -83,7 +105,7 @@ class Cluster:
             wait([closing], _CLOSE_SECONDS * connecting.done())
 
     def check(self) -> None:
-        """Raises if the scheduler is gone, and keeps `threads` and `waiting` up to date."""
+        """Raises if the scheduler is gone, and keeps `workers` and `waiting` up to date."""
         if self.client.status != "running":
             raise self.lost()
         if self._census is None and time.monotonic() > self._asked + _CENSUS_SECONDS:
@@ -92,7 +114,7 @@ class Cluster:
             census, self._census = self._census, None
             if census.cancelled() or census.exception():
                 raise self.lost()
-            self.threads = sum(census.result().values())
+            self.workers = census.result()
             self._wait_for("" if self.threads else "workers")
         elif self._census is not None and time.monotonic() > self._asked + _PATIENCE_SECONDS:
             self._wait_for("the scheduler")
@@ -125,13 +147,20 @@ class Cluster:
 
         return asyncio.run_coroutine_threadsafe(awaited(), self.client.loop.asyncio_loop)
 
-    def submit(self, function: Callable[..., Any], name: str, *arguments: Any) -> Any:
+    def submit(self, function: Callable[..., Any], name: str, *arguments: Any, worker: str | None = None) -> Any:
+        """The `worker` is a wish: another takes over if it is gone, or is busy while that one is idle."""
+        where = {} if worker is None else {"workers": [worker], "allow_other_workers": True}
         try:
-            return self.client.submit(function, *arguments, key=f"{name}-{uuid.uuid4().hex}")
+            return self.client.submit(function, *arguments, key=f"{name}-{uuid.uuid4().hex}", **where)
         except Exception:
             if self.client.status != "running":
                 raise self.lost() from None
             raise
+
+    def serve(self, worker: str | None, *arguments: Any) -> Any:
+        """The task of `worker.serve`, behind a check of versions."""
+        names = {"gate": _GATE, "version": __version__, "python": _PYTHON, "arguments": list(arguments)}
+        return self.submit(eval, "hfpn-work", "exec(gate) or answer", names, worker=worker)
 
     def sent(self, parcel: Parcel) -> Any:
         """It is the result of a task, which the scheduler can repeat. What is scattered dies with its worker."""
@@ -157,26 +186,3 @@ def _in_background(call: Callable[[], Any]) -> Future[Any]:
 
     Thread(target=run, daemon=True).start()
     return future
-
-
-def gate() -> Callable[..., tuple[str, Any]]:
-    """`worker.serve`, behind a check of versions. As a local function it travels whole, and needs no package."""
-    wanted = f"HFPN Studio {__version__} on Python {sys.version_info[0]}.{sys.version_info[1]}"
-
-    def checked(*arguments: Any) -> tuple[str, Any]:
-        from distributed import get_worker
-
-        try:
-            from hfpn_studio.version import __version__ as version
-
-            found = f"HFPN Studio {version} on Python {sys.version_info[0]}.{sys.version_info[1]}"
-        except ImportError:
-            found = "no HFPN Studio"
-        if found != wanted:
-            address = get_worker().address
-            return "unfit", f"The worker at {address} has {found}, and this is {wanted}. Install the same on each."
-        from hfpn_studio.cluster.worker import serve
-
-        return serve(*arguments)
-
-    return checked

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from queue import SimpleQueue
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 
 from distributed import KilledWorker
 
-from hfpn_studio.cluster.connection import Cluster, gate
+from hfpn_studio.cluster.connection import Cluster
 from hfpn_studio.cluster.packing import Parcel, packed, unpacked
 from hfpn_studio.cluster.worker import TOPIC
 from hfpn_studio.errors import HfpnError
@@ -18,6 +19,7 @@ from hfpn_studio.runner import POLL_SECONDS, ClusterError, Runner
 
 MOST_LOSSES = 24  # of workers under one bundle, which is then taken for their killer
 _BUNDLE_SECONDS, _BUNDLE_BYTES = 0.25, 2**24  # of work, and of results
+_UNPLACED = 8  # bundles that wait while there is no worker, by which an adaptive cluster knows to start some
 _INLINE_BYTES = 2**16  # work that is larger is sent once, and not with each bundle
 
 _mailboxes: dict[str, SimpleQueue[Any]] = {}  # by the key of a task. A client has one handler for all its jobs
@@ -31,6 +33,7 @@ def _deliver(event: tuple[float, Any]) -> None:
 class _Bundle(NamedTuple):
     places: range
     losses: int
+    worker: str | None  # that it was meant for
     task: Any  # Dask's future
     answer: Future[Any]
 
@@ -52,7 +55,7 @@ class Dispatch:
         seconds: float | None = None,
     ) -> None:
         self._runner, self._cluster, self._items, self._keep, self._in_steps = runner, cluster, items, keep, in_steps
-        self._work, self._gate, self.seconds, self._bytes = self._packed(work), gate(), seconds, 0.0
+        self._work, self.seconds, self._bytes = self._packed(work), seconds, 0.0
         self._out: dict[str, _Bundle] = {}
         self._news: SimpleQueue[Any] = SimpleQueue()
         self._next, self._failure = 0, (len(items), "")
@@ -74,7 +77,7 @@ class Dispatch:
             if self._in_steps:
                 cluster.client.subscribe_topic(TOPIC, _deliver)
             while self._next < self._failure[0] or any(own.places[0] < self._failure[0] for own in self._out.values()):
-                while self._next < self._failure[0] and len(self._out) < 2 * cluster.threads + 8:
+                while self._next < self._failure[0] and len(self._out) < (2 * cluster.threads or _UNPLACED):
                     self._send(range(self._next, self._next + self._size()), 0)
                     look_up()
                 wait([own.answer for own in self._out.values()], POLL_SECONDS, FIRST_COMPLETED)
@@ -98,12 +101,17 @@ class Dispatch:
         most = min(_BUNDLE_SECONDS / max(self.seconds, 1e-9), _BUNDLE_BYTES / max(self._bytes, 1))
         return max(1, min(int(most), math.ceil(len(self._items) / threads), len(self._items) - self._next))
 
+    def _least_busy(self) -> str | None:
+        """Left to itself, Dask queues a task where its parcels are, and only later moves some to idle workers."""
+        threads, held = self._cluster.workers, Counter(own.worker for own in self._out.values())
+        return min(threads, key=lambda worker: held[worker] / threads[worker], default=None)
+
     def _send(self, places: range, losses: int) -> None:
         cluster, items = self._cluster, self._packed([self._items[place] for place in places])
         parcels = {name: cluster.sent(own) for name, own in (self._work.needs | items.needs).items()}
         work = self._work.content if len(self._work.content) < _INLINE_BYTES else cluster.sent(self._work)
-        task = cluster.submit(self._gate, "hfpn-work", work, items.content, parcels, self._in_steps)
-        self._out[task.key] = _Bundle(places, losses, task, cluster.soon(lambda: task))
+        task = cluster.serve(worker := self._least_busy(), work, items.content, parcels, self._in_steps)
+        self._out[task.key] = _Bundle(places, losses, worker, task, cluster.soon(lambda: task))
         _mailboxes[task.key], self._next = self._news, max(self._next, places.stop)
 
     def _recall(self, key: str) -> _Bundle:

@@ -125,6 +125,18 @@ def test_work_runs_in_the_workers_processes_which_listen_on_loopback_alone(clien
     assert {own.laddr.ip for own in sockets if own.status == "LISTEN"} == {"127.0.0.1"}
 
 
+def test_pieces_do_not_queue_on_the_one_worker_that_has_their_parcel(client):
+    class Shared:
+        sent_once = True
+
+    shared, places = Shared(), []
+    with Runner(client=client) as runner:
+        for _ in range(3):
+            runner.cluster.parcels.clear()  # so that it is sent anew
+            runner.each(lambda _: shared and os.getpid(), range(2), lambda _, pid: places.append(pid))
+    assert sorted(Counter(places).values()) == [3, 3]
+
+
 def test_work_that_proves_too_quick_stays_here(client):
     with Runner(client=client) as runner:
         rounds = [runner.spread(lambda _: os.getpid(), range(2)) for _ in range(20)]
@@ -346,6 +358,16 @@ def test_a_worker_with_another_version_or_none_is_named(client, monkeypatch):
             hs.fit(gene(), client=client)
     finally:
         client.run(lambda: sys.modules.pop("hfpn_studio.version"))
+
+
+def test_no_bytecode_reaches_a_worker_before_its_python_is_known(client, monkeypatch):
+    """It would crash another."""
+    submit, sent = client.submit, []
+    monkeypatch.setattr(client, "submit", lambda *task, **how: sent.append(pickle.dumps(task)) or submit(*task, **how))
+    monkeypatch.setattr(connection, "_PYTHON", "3.0")
+    with pytest.raises(hs.HfpnError, match=r"this is .* on Python 3\.0\."), Runner(client=client) as runner:
+        runner.spread(abs, [1])
+    assert sent and not any(b"hfpn_studio" in own.replace(connection._GATE.encode(), b"") for own in sent)
 
 
 def test_local_work_needs_no_dask_and_a_missing_one_is_named():

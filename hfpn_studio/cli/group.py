@@ -24,10 +24,10 @@ class _Commands(click.Group):
         return import_module(f"{__package__}.{name.replace('-', '_')}").command if name in COMMANDS else None
 
     def invoke(self, context: click.Context) -> object:
-        from hfpn_studio import checkpoints
-
-        interrupts.before_leaving = checkpoints.write_held
         try:
+            from hfpn_studio import checkpoints
+
+            interrupts.before_leaving = checkpoints.write_held
             with checkpoints.held(), warnings.catch_warnings():
                 warnings.simplefilter("ignore", HfpnWarning)  # each command reports its own in plain text
                 return super().invoke(context)

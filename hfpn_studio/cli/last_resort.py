@@ -3,14 +3,15 @@
 No Python can run then, on any thread, so this thread runs a few lines of machine code. It needs POSIX.
 """
 
-import ctypes
 import signal
 import socket
 from collections.abc import Iterable
+from ctypes import CFUNCTYPE, byref, c_bool, c_char_p, c_int32, c_uint64, c_void_p
 from threading import Thread
 
-called_off = ctypes.c_bool(False)  # set by whoever will end the process, but has something to finish first
+called_off = c_bool(False)  # set by whoever will end the process, but has something to finish first
 
+_SIGNATURE = CFUNCTYPE(None, c_int32, c_int32, c_uint64, c_int32, c_void_p, c_char_p, c_uint64)
 _WATCH = """
 declare i64 @recv(i32, ptr, i64, i32)
 declare i64 @write(i32, ptr, i64)
@@ -55,12 +56,12 @@ def stand_by(listening: int, signals: Iterable[int], seconds: float, message: by
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(opt=0, jit=True)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(_WATCH), machine)
     engine.finalize_object()
-    watch = ctypes.CFUNCTYPE(None)(engine.get_function_address("watch"))
+    watch = _SIGNATURE(engine.get_function_address("watch"))
     engine.detach()  # the thread is still in its code while Python tidies up
-    mask, length = ctypes.c_uint64(sum(1 << number for number in signals)), ctypes.c_uint64(len(message))
+    mask = sum(1 << number for number in signals)
 
     def run() -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())  # a second one would cut the wait short
-        watch(listening, int(socket.MSG_PEEK), mask, int(seconds * 1e6), ctypes.byref(called_off), message, length)
+        watch(listening, socket.MSG_PEEK, mask, int(seconds * 1e6), byref(called_off), message, len(message))
 
     Thread(target=run, name="hfpn-last-resort", daemon=True).start()

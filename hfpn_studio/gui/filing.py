@@ -117,7 +117,11 @@ class Filing:
 
     def save_as(self) -> bool:
         path = self._destination("Save the project", {".hfpn": "Project"})
-        return path is not None and self._save_to(path)
+        if path is None:
+            return False
+        # Whoever agrees to replace the open file takes it to hold what they opened.
+        is_open = self._document.path is not None and path.resolve() == self._document.path.resolve()
+        return self._save_to(path, self.watch.stamp if is_open else None)
 
     def _save_to(self, path: Path, replacing: Stamp | None = None) -> bool:
         self._window.steps.commit_pending()

@@ -1,7 +1,9 @@
 """A checkpoint costs no work and no file, whatever happens around it."""
 
 import os
+from functools import partial
 from pathlib import Path
+from threading import Event
 
 import numpy as np
 import pytest
@@ -9,6 +11,8 @@ from click.testing import CliRunner
 
 import hfpn_studio as hs
 from hfpn_studio import checkpoints, files
+from hfpn_studio.analysis.scans import pilot
+from hfpn_studio.analysis.scans.notation import outputs_in
 from hfpn_studio.checkpoints import Checkpoint
 from hfpn_studio.cli import hfpn
 from hfpn_studio.estimation.optimisers import multistart
@@ -90,3 +94,16 @@ def test_descents_under_error_control_go_on_from_their_last_spell(folder, monkey
         with pytest.raises(KeyboardInterrupt):
             fit()
     assert needed > 1 and fit().estimates == whole.estimates
+
+
+def test_a_scan_that_is_resumed_and_stopped_again_in_its_trial_runs_keeps_its_checkpoint(folder, monkeypatch):
+    """Until the trials have chosen the outputs, the job cannot tell what the checkpoint's numbers are."""
+    net, cancel, put = hs.load("gene.hfpn").net, Event(), Checkpoint.put
+    scan = partial(hs.scan, net, "k=1:2:40; d=1:2:40", step=0.1, workers=1, checkpoint="kept")
+    whole = scan()
+    with monkeypatch.context() as patch:
+        patch.setattr(Checkpoint, "put", lambda *given: (put(*given), cancel.set()))
+        assert scan(cancel=cancel).stopped
+        patch.setattr(pilot, "unplanned", lambda *_: outputs_in("max(x); min(x); mean(x)"))
+        assert np.isnan(scan(cancel=cancel).values).all()
+    np.testing.assert_array_equal(scan().values, whole.values)

@@ -88,13 +88,13 @@ def run(
             own = _blank(reader, 1)
         readings = _blank(reader, design.size)
         with suppress(Stopped):
+            runner.report("trial runs", 0.0)  # if those were cut short, the checkpoint has other outputs than these
             _fill(readings, reader, design, runner)
             notes += _failures(readings, reader, design, runner)
-        stopped = bool((readings.endings == NOT_RUN).any())
     notes += _warnings(readings, reader)
     reference, cycles = (tuple(None if math.isnan(x) else x for x in array[:, 0].tolist()) for array in own[:2])
     setup = Setup(tuple(map(str, reader.outputs)), reader.until, runs, reference, cycles, tuple(notes))
-    return Finished(setup, list(reader.outputs), readings, failure, time.perf_counter() - begin, stopped)
+    return Finished(setup, list(reader.outputs), readings, failure, time.perf_counter() - begin, runner.halted)
 
 
 def _blank(reader: Reader, members: int) -> Readings:

@@ -1,7 +1,7 @@
 """Ten thousand edits in one window, each followed by its run, with what is alive and in memory along the way.
 
-Run `python -m benchmarks.endurance [EDITS]`. Steps of undo and kept runs hold memory by design, so both are let go
-before each census. Memory is the process's peak, which a leak raises without end.
+Run `python -m benchmarks.endurance [EDITS]`. Steps of undo, kept runs and the bounded caches of formulas hold
+objects by design, so all are let go before each census. Memory is the process's peak, which a leak raises without end.
 """
 
 import gc
@@ -22,6 +22,9 @@ from benchmarks.table import show
 from benchmarks.window import opened
 from hfpn_studio.editing import arrangement, elements
 from hfpn_studio.editing.removal import delete
+from hfpn_studio.expressions import parse
+from hfpn_studio.expressions.spelling import mentions
+from hfpn_studio.expressions.trends import trend
 from hfpn_studio.model import Note
 
 EDITS, ROUND = 10_000, 500
@@ -98,6 +101,8 @@ def census(window):
     window.document.history.clear()
     window.document.select(["x"])
     settle(window)
+    for cache in (parse, mentions, trend):
+        cache.cache_clear()
     gc.unfreeze()
     gc.collect()
     alive = gc.get_objects()
@@ -123,6 +128,7 @@ def rows(tiny=False, edits=EDITS):
     (before, low), (after, high) = found[len(found) // 2 - 1], found[-1]
     span = f"in the second half of {edits:,} edits and runs"
     yield Row(f"Memory gained {span}", high - low, "MB", at_most=30)
+    yield Row(f"Python objects gained {span}", after.python_objects - before.python_objects, "", at_most=500)
     yield Row(f"Kernels gained {span}", after.kernels - before.kernels, "", at_most=8, note=f"{after.kernels} alive")
 
 

@@ -1,6 +1,7 @@
 """Machine code for programs."""
 
 from collections.abc import Mapping
+from functools import cache
 from weakref import finalize
 
 import llvmlite.binding as llvm
@@ -22,28 +23,29 @@ class Kernels:
         text = emit(programs, rows, lanes, min(lanes, register_width()) * apart, register_width())
         self.rows = len(rows)
         with global_compiler_lock:
-            machine = _target_machine()
-            module = llvm.parse_assembly(text, context := llvm.create_context())
-            module.triple, module.data_layout = machine.triple, str(machine.target_data)
-            # The emitter has already shared and hoisted terms, so these two passes are all that pay.
-            passes = llvm.create_new_module_pass_manager()
-            passes.add_always_inliner_pass()
-            passes.add_sroa_pass()
-            passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(1)))
-            code = llvm.create_mcjit_compiler(module, machine)
+            # This processor, or the one that NUMBA_CPU_NAME and NUMBA_CPU_FEATURES describe.
+            processor = config.CPU_NAME or llvm.get_host_cpu_name(), _features()
+            # An engine keeps its module and its machine, which weigh far more than the code. So both are left unused.
+            code = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine(*processor))
+            code.add_object_file(_object_file(text, _compiling_machine(*processor)))
             code.finalize_object()
             self.addresses = {name: code.get_function_address(name) for name in programs}
-            finalize(self, _release, code, context).atexit = False
+            finalize(self, code.close).atexit = False
             Kernels.compiled += 1
 
     def __reduce__(self) -> str:
         raise TypeError("machine code stays in its process, so what holds it must pickle as its recipe")
 
 
-def _release(code: llvm.ExecutionEngine, context: llvm.ContextRef) -> None:
-    """In this order. Were they part of a cycle of garbage, the context could go first, and the process would crash."""
-    code.close()
-    context.close()
+def _object_file(text: str, machine: llvm.TargetMachine) -> llvm.ObjectFileRef:
+    with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        # The emitter has already shared and hoisted terms, so these two passes are all that pay.
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_always_inliner_pass()
+        passes.add_sroa_pass()
+        passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(1)))
+        return llvm.ObjectFileRef.from_data(machine.emit_object(module))
 
 
 def _features() -> str:
@@ -55,10 +57,11 @@ def register_width() -> int:
     return 8 if "+avx512f" in _features() else 4
 
 
-def _target_machine() -> llvm.TargetMachine:
-    """This processor, or the one that NUMBA_CPU_NAME and NUMBA_CPU_FEATURES describe."""
+def _target_machine(cpu: str, features: str) -> llvm.TargetMachine:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    cpu = config.CPU_NAME or llvm.get_host_cpu_name()
     target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(cpu, _features(), opt=2, codemodel="jitdefault", jit=True)
+    return target.create_target_machine(cpu, features, opt=2, codemodel="jitdefault", jit=True)
+
+
+_compiling_machine = cache(_target_machine)

@@ -18,14 +18,15 @@ Edge = Literal["left", "centre", "right", "top", "middle", "bottom"]
 
 
 def route_of(layout: Layout, key: ArcKey) -> Route:
-    return next((route for route in layout.routes if route.key == key), Route(*key))
+    return next((route for route in layout.routes if route.process == key.process and route.key == key), Route(*key))
 
 
 def reroute(project: Project, key: ArcKey, **changes: Any) -> None:
     layout = project.layout
-    routes = {route.key: route for route in layout.routes}
-    routes[key] = replace(route_of(layout, key), **changes)
-    project.layout = replace(layout, routes=tuple(own for own in routes.values() if own != Route(*own.key)))
+    new, routes = replace(old := route_of(layout, key), **changes), list(layout.routes)
+    at = routes.index(old) if old in routes else len(routes)
+    routes[at : at + 1] = [new] * (new != Route(*key))
+    project.layout = replace(layout, routes=tuple(routes))
 
 
 def shifted(layout: Layout, parts: Iterable[Part], by: Point) -> Layout:

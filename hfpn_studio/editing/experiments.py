@@ -82,8 +82,8 @@ def _columns(project: Project) -> list[dict[str, str]]:
 def observed(project: Project) -> dict[str, Formula | None]:
     """Every series with what it measures, or None if it is not used. Those in use come first."""
     found, columns = _matched(project)
-    pairs = zip(project.experiments, columns, strict=True)
-    spare = (name for experiment, own in pairs for name in experiment.data.names if name not in own.values())
+    pairs = zip(project.experiments, (set(own.values()) for own in columns), strict=True)
+    spare = (name for experiment, used in pairs for name in experiment.data.names if name not in used)
     return {**found, **{name: None for name in spare if name not in found}}
 
 

@@ -193,6 +193,8 @@ def renamed_layout(layout: Layout, names: Mapping[str, str]) -> Layout:
         subnets={new(key): replace(s, members=tuple(map(new, s.members))) for key, s in layout.subnets.items()},
         routes=tuple(
             replace(route, process=new(route.process), entity=new(route.entity), alias=route.alias and new(route.alias))
+            if route.process in names or route.entity in names or route.alias in names
+            else route
             for route in layout.routes
         ),
     )

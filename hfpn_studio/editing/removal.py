@@ -28,7 +28,7 @@ def delete(project: Project, parts: Iterable[Part]) -> None:
     net, parts = project.net, list(parts)
     spots = set(with_members(project.layout, (part for part in parts if isinstance(part, str))))
     doomed = {element.name: element for element in net if element.name in spots}
-    naming = users(net)
+    naming = users(net, doomed)
     others = {name for gone in doomed for name in naming.get(gone, ()) if name not in doomed}
     touched = [process for process in net.processes.values() if process.name in others]
     with sweeping(project, [*touched, *(element for element in doomed.values() if isinstance(element, Node))]):

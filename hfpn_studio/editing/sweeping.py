@@ -39,7 +39,7 @@ def sweeping_once(project: Project) -> Iterator[None]:
 
 def _sweep(project: Project, used: set[str]) -> None:
     if used:
-        net, needed, in_data = project.net, users(project.net), names_in_data(project)
+        net, needed, in_data = project.net, users(project.net, used), names_in_data(project)
         for name in used:
             if name in net and name not in needed and identifier(name) not in in_data:
                 net.remove(name)

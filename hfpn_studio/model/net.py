@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -37,6 +38,8 @@ from hfpn_studio.records import as_finite, build
 E = TypeVar("E", bound=Element)
 
 Arcs = Mapping[str, Formula]
+
+_key_of = lru_cache(maxsize=1 << 16)(identifier)
 
 
 class Net(Displayed):
@@ -146,7 +149,7 @@ class Net(Displayed):
 
     def put(self, element: Element) -> None:
         """Add an element, or replace the one of the same name, without reading its formulas."""
-        key = identifier(element.name)
+        key = _key_of(element.name)
         if not element.name.strip() or key == "time":
             raise HfpnError(f"{element.title}: a name cannot be blank or 'time'. Choose another name.")
         old = self._elements.get(key)
@@ -154,7 +157,7 @@ class Net(Displayed):
             raise HfpnError(f"{element.title}: formulas spell it {key}, as they do {old.title}. Rename one.")
         self._elements[key] = element
         self.revision += 1
-        self.structure_revision += not _same_but_for_value(old, element)
+        self.structure_revision += not same_but_for_value(old, element)
 
     def edit(self, name: str, /, **changes: Any) -> None:
         """Change fields of an element: `net.edit("k", value=2.0, prior=None)`."""
@@ -221,7 +224,7 @@ class Net(Displayed):
             return None
         element = self._elements.get(name)
         if element is None:
-            element = self._elements.get(identifier(name))
+            element = self._elements.get(_key_of(name))
             return element if element is not None and element.name == name else None
         return element
 
@@ -316,7 +319,7 @@ def _checked(element_type: type[E], /, **fields: Any) -> E:
     return element
 
 
-def _same_but_for_value(old: Element | None, new: Element) -> bool:
+def same_but_for_value(old: Element | None, new: Element) -> bool:
     if not (isinstance(old, Quantity) and isinstance(new, Quantity)):
         return False
     numeric = isinstance(old.value, float) and isinstance(new.value, float)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
+from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import asdict, replace
@@ -19,20 +20,29 @@ E = TypeVar("E", bound=Element)
 _FORMULA_FIELDS = ("value", "rate", "formula", "delay", "priority", "condition")
 
 
+@cache
+def _formula_fields(kind: type) -> list[str]:
+    return [field for field in _FORMULA_FIELDS if hasattr(kind, field)]
+
+
 def _waveform_formulas(signal: Signal) -> dict[str, str]:
     fields = asdict(signal.waveform).items()
     return {field: text for field, text in fields if isinstance(text, str) and field != "interpolation"}
 
 
-def mentioned_by(element: Element) -> list[Mention]:
-    """The names in all of an element's formulas, other than a function's own arguments."""
-    formulas = [getattr(element, field, None) for field in _FORMULA_FIELDS]
+def _formulas(element: Element) -> list[str]:
+    formulas = [getattr(element, field) for field in _formula_fields(type(element))]
     if isinstance(element, Process):
-        formulas += [*(arc.value for arc in element.arcs), *element.assignments.values()]
+        formulas += [*[arc.value for arc in element.arcs], *element.assignments.values()]
     elif isinstance(element, Signal):
         formulas += _waveform_formulas(element).values()
+    return [formula for formula in formulas if isinstance(formula, str)]
+
+
+def mentioned_by(element: Element) -> list[Mention]:
+    """The names in all of an element's formulas, other than a function's own arguments."""
     own = element.arguments if isinstance(element, Function) else ()
-    found = (mention for formula in formulas if isinstance(formula, str) for mention in mentions(formula))
+    found = (mention for formula in _formulas(element) for mention in mentions(formula))
     return [mention for mention in found if mention.called or mention.name not in own]
 
 
@@ -51,10 +61,22 @@ def references(net: Net, element: Element) -> list[Element]:
     return list({other.name: other for other in found}.values())
 
 
-def users(net: Net) -> dict[str, list[str]]:
-    """For each element that is named anywhere, the other elements that name it."""
+def may_name(element: Element, spellings: Set[str]) -> bool:
+    """A quick test, which looks nothing up. Give each name along with its identifier."""
+    if getattr(element, "compartment", None) in spellings:
+        return True
+    if isinstance(element, Process) and not spellings.isdisjoint(
+        [*(arc.entity for arc in element.arcs), *element.assignments]
+    ):
+        return True
+    return any(mention.name in spellings for formula in _formulas(element) for mention in mentions(formula))
+
+
+def users(net: Net, of: Iterable[str] | None = None) -> dict[str, list[str]]:
+    """For each element that is named anywhere, the other elements that name it. With `of`, only those are in full."""
     found: dict[str, list[str]] = {}
-    for element in net:
+    spellings = {spelling for name in of or () for spelling in (name, identifier(name))}
+    for element in net if of is None else [own for own in net if spellings and may_name(own, spellings)]:
         for other in references(net, element):
             if other is not element:
                 found.setdefault(other.name, []).append(element.name)
@@ -84,6 +106,8 @@ class Renaming:
 
     def element(self, element: E) -> E:
         """The same object, if nothing in it changes."""
+        if element.name not in self.names and not may_name(element, self._references.keys()):
+            return element
         arguments = element.arguments if isinstance(element, Function) else ()
         changes: dict[str, object] = {"name": self.names.get(element.name, element.name)}
         for field in _FORMULA_FIELDS:

@@ -8,12 +8,14 @@ from typing import NamedTuple
 from hfpn_studio.errors import HfpnError, did_you_mean
 from hfpn_studio.expressions import identifier
 from hfpn_studio.model.elements import Arc, Compartment, Derived, Element, Entity, Function, Process, Quantity, Signal
-from hfpn_studio.model.net import Net, formulas_of
+from hfpn_studio.model.net import Net, formulas_of, same_but_for_value
 from hfpn_studio.model.scope import FormulaError, Scope, starting_order
 from hfpn_studio.records import as_finite
 
 MAX_ELEMENTS = 200_000
 _MOST_LISTED = 10
+
+_last_sound: list[Element] = []  # those of the last net that had no faults. One run checks its net several times
 
 
 class Fault(NamedTuple):
@@ -23,11 +25,14 @@ class Fault(NamedTuple):
 
 def find_faults(net: Net, most: int = 100) -> list[Fault]:
     """The net's faults in the order of its elements, up to `most` of them."""
+    global _last_sound
     faults: dict[Fault, None] = {}
-    for fault in _faults(net):
+    for fault in _faults(net, elements := list(net)):
         faults[fault] = None
         if len(faults) == most:
             break
+    if not faults:
+        _last_sound = elements
     return list(faults)
 
 
@@ -38,14 +43,14 @@ def require_valid(net: Net) -> None:
         raise HfpnError("\n".join(messages[:_MOST_LISTED] + more))
 
 
-def _faults(net: Net) -> Iterator[Fault]:
-    if sum(1 for _ in net) > MAX_ELEMENTS:
+def _faults(net: Net, elements: list[Element]) -> Iterator[Fault]:
+    if len(elements) > MAX_ELEMENTS:
         yield Fault(None, f"Net {net.name!r} has over {MAX_ELEMENTS:,} elements. Split it into smaller nets.")
         return
     if net.step is not None and (as_finite(net.step) or 0) <= 0:
         yield Fault(None, f"Net {net.name!r}: the step is {net.step!r}. Make it a number above 0, or give none.")
-    scope = Scope(net)
-    for element in net:
+    scope, revalued = Scope(net), _revalued(_last_sound, elements)
+    for element in elements if revalued is None else revalued:
         rules = list(_broken_rules(net, element))
         yield from (Fault(element.name, f"{element.title}: {rule}") for rule in rules)
         for field, formula in formulas_of(element) if not isinstance(element, Function) else ():
@@ -58,10 +63,20 @@ def _faults(net: Net) -> Iterator[Fault]:
                 scope.meaning(element)
         except FormulaError as error:
             yield Fault(error.element, str(error))
+    if revalued is not None:
+        return
     try:
         starting_order(net, scope)
     except FormulaError as error:
         yield Fault(error.element, str(error))
+
+
+def _revalued(before: list[Element], after: list[Element]) -> list[Element] | None:
+    """Those that have other numbers as values, which bears on no other element. None if anything else differs."""
+    if len(before) != len(after):
+        return None
+    pairs = [(old, new) for old, new in zip(before, after, strict=True) if old is not new]
+    return [new for _, new in pairs] if all(same_but_for_value(*pair) for pair in pairs) else None
 
 
 def _has_rate(element: Element) -> bool:

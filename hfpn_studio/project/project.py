@@ -98,7 +98,7 @@ class Project(Displayed):
     @property
     def layout(self) -> Layout:
         """The current net's layout, which may lack some or all of its elements."""
-        return self.layouts.get(self.net, Layout())
+        return self.layouts.get(self.net) or Layout()
 
     @layout.setter
     def layout(self, layout: Layout) -> None:

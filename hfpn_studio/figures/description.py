@@ -302,7 +302,7 @@ class SideBySide(Plot):
 def range_of(series: Iterable[Floats], log: bool = False, margin: float = 0.05) -> Range:
     """All that an axis can show of the series, with a share of that as a margin at each end."""
     low, high = math.inf, -math.inf
-    for values in series:
+    for values in series if log else [np.concatenate([np.zeros(0), *series], axis=None)]:
         shown = values[(values > (1 / _LARGEST if log else -_LARGEST)) & (values < _LARGEST)]
         if shown.size:
             least = max(shown.min(), _DEEPEST_FALL * shown[0]) if log else shown.min()

@@ -27,7 +27,7 @@ def describe_fit(fit: Fit, band: bool = False) -> Plot:
 def describe_problem(problem: Problem, assessment: Assessment | None = None) -> Plot:
     """At the net's current values. Pass the `assessment` at those if it is at hand."""
     assessment = assessment or problem.assess()
-    score = "" if math.isnan(assessment.r_squared) else f" (R² = {assessment.r_squared:.3f})"
+    score = "" if math.isnan(assessment.r_squared) else f" (R² = {assessment.r_squared:z.3f})"
     return _free_run(problem, assessment, f"The net at its current values{score}.", band=False)
 
 
@@ -47,7 +47,7 @@ def _free_run(problem: Problem, assessment: Assessment, title: str, band: bool) 
 
     panels = []
     for series, curves in by_series.items():
-        lines, remark = tuple(map(line, curves)), "" if math.isnan(scores[series]) else f", R² = {scores[series]:.3f}"
+        lines, remark = tuple(map(line, curves)), "" if math.isnan(scores[series]) else f", R² = {scores[series]:z.3f}"
         pairs = zip(curves, lines, strict=True) if band else ()
         areas = tuple(_noise(problem, assessment, series, numbers[curve.experiment], own) for curve, own in pairs)
         panels.append(series_panel(problem, series, remark, lines=lines, areas=areas))

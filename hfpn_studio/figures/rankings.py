@@ -82,7 +82,7 @@ def _score_panel(title: str, names: tuple[str, ...], scores: Floats, ink: str) -
 def _score_text(score: float, error: float) -> str:
     if not math.isfinite(score):
         return "not reliable" if math.isnan(score) else "cannot explain the data"
-    return f"{score:,.2f}".replace("-", "−") + (f" ± {error:,.2f}" if math.isfinite(error) else "")
+    return f"{score:z,.2f}".replace("-", "−") + (f" ± {error:,.2f}" if math.isfinite(error) else "")
 
 
 def has_rhythm(ranking: Ranking) -> bool:
@@ -145,7 +145,7 @@ def describe_ranking(ranking: Ranking) -> Plot:
         lows, highs = zip(*(panel.value_range() for panel in across), strict=True)
         panels += [replace(panel, limits=(min(lows), max(highs)), shares=across[0].name) for panel in across]
 
-    scores = "; ".join(f"{shortened(row.name)}: {row.monte_carlo_bic:,.1f}" for row in rows)
+    scores = "; ".join(f"{shortened(row.name)}: {row.monte_carlo_bic:z,.1f}" for row in rows)
     caption = f"Monte Carlo BIC {_size(ranking)}, best on the left. {scores}.{_left_out(ranking, len(rows))}"
     if (count := len(rows[0].fit.scales)) > MOST_SERIES:
         caption += f" Showing {MOST_SERIES} of {count:,} series."

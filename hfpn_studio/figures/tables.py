@@ -32,13 +32,19 @@ def describe_table(table: Table) -> Plot:
     return Plot(table.source or "Data", caption, time_label(table.time_unit), panels, excluded_key(panels))
 
 
-def describe_experiments(project: Project) -> Plot:
-    """A panel for each series, with the observed ones first, and a colour for each experiment."""
+def describe_experiments(project: Project, only: int | None = None, containing: str = "") -> Plot:
+    """A panel for each series, with the observed ones first, and a colour for each experiment.
+
+    It can be narrowed to `only` one experiment, and to the series with names `containing` a text.
+    """
     net, observe = project.net, project.settings.observe or {}
     tables = [experiment.data for experiment in project.experiments]
     if not tables:
         raise HfpnError("The project has no data to plot. Add a table.")
     unit, columns = common_unit(net, tables), _columns(tables, observe)
+    if only is not None:
+        columns = {series: {only: own[only]} for series, own in columns.items() if only in own}
+    columns = {series: own for series, own in columns.items() if containing.casefold() in series.casefold()}
     panels = tuple(
         Panel(
             series_title(net, series, str(observe.get(series, series))),
@@ -48,7 +54,11 @@ def describe_experiments(project: Project) -> Plot:
         for series, own in islice(columns.items(), MOST_SERIES)
     )
     names = [experiment.conditions.name or str(number) for number, experiment in enumerate(project.experiments, 1)]
-    keys = [Key(experiment_label(name), colour(at), "point") for at, name in enumerate(names) if len(names) > 1]
+    keys = [
+        Key(experiment_label(name), colour(at), "point")
+        for at, name in enumerate(names)
+        if len(names) > 1 and only in (None, at)
+    ]
     caption = f"Each point is one replicate of the {kind_of_data(tables)}."
     if len(panels) < len(columns):
         caption += f" Showing the first {len(panels)} of {len(columns):,} series."

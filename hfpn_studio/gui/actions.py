@@ -6,6 +6,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
+from hfpn_studio.gui.text import keys_named
 from hfpn_studio.gui.theme import theme
 
 Key = QKeySequence.StandardKey
@@ -19,7 +20,7 @@ def make_action(
     each = (QKeySequence.keyBindings(key) if isinstance(key, Key) else [QKeySequence(key)] for key in keys)
     action.setShortcuts(list({own.toString(): own for bindings in each for own in bindings}.values()))
     if keys:
-        action.setToolTip(f"{action.iconText()} ({action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)})")
+        action.setToolTip(f"{action.iconText()} ({keys_named(action.shortcut())})")
     if icon:
         theme.decorate(action, icon)
     action.triggered.connect(lambda: run())

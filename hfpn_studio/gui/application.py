@@ -3,9 +3,9 @@
 import gc
 import signal
 import sys
+import time
 from pathlib import Path
 
-from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
@@ -14,25 +14,37 @@ from hfpn_studio.gui.safekeeping import settings
 from hfpn_studio.gui.theme import theme
 from hfpn_studio.gui.window import Window
 
+_SHARE_FOR_GARBAGE = 0.01  # of the time, for looking through all objects, which stalls a window with a large net
 
-class _Collector(GarbageCollector):
-    """What an import brings lives for ever, and to look through it again and again would stall the window."""
 
-    modules = 0
+class _Collector(QTimer):
+    """Python would collect garbage on whichever thread is running, and a widget must die on its own thread."""
 
-    def check(self) -> None:
-        if len(sys.modules) > self.modules + 20:
-            self.modules = len(sys.modules)
+    def __init__(self, application: QApplication) -> None:
+        super().__init__(application, interval=250)
+        self._modules, self._next_whole = 0, 0.0
+        self.timeout.connect(self._collect)
+        self.start()
+
+    def _collect(self) -> None:
+        if len(sys.modules) > self._modules + 20:  # what an import brings lives for ever
+            self._modules = len(sys.modules)
             gc.freeze()
-        super().check()
+        young, middle, old = (count > most for count, most in zip(gc.get_count(), gc.get_threshold(), strict=True))
+        if young and old and (start := time.monotonic()) > self._next_whole:
+            gc.collect()
+            self._next_whole = start + (time.monotonic() - start) / _SHARE_FOR_GARBAGE
+        elif young:
+            gc.collect(1 if middle else 0)
 
 
 def prepare(application: QApplication, look: str | None = None) -> None:
     """`look` is a theme to use in place of the one that the user chose."""
     application.setApplicationName("HFPN Studio")
     theme.apply(application, look or str(settings().value("theme", "system")))
-    # Python would collect garbage on whichever thread is running, and a widget must die on its own thread.
-    application.setProperty("garbage collector", _Collector(interval=0.25))
+    if application.findChild(_Collector) is None:
+        _Collector(application)
+    gc.disable()
     # A repaint waits for the interpreter's lock many times, and a busy thread keeps it this long each time.
     sys.setswitchinterval(0.0002)
 

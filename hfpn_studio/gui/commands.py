@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from itertools import groupby
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from hfpn_studio.gui.welcome import Example
     from hfpn_studio.gui.window import Window
 
+_PAGE_KEYS = "Ctrl+Alt" if sys.platform == "darwin" else "Alt"  # on a Mac, Alt and a digit type [, ] or |
 _GUIDE = """To draw: pick a motif or a node in the palette and click the canvas, or drag it there. \
 Double-click the canvas for an entity.
 
@@ -213,7 +215,7 @@ class Commands:
         self.stop = action("&Stop and keep", running.stop, "Ctrl+.", tip="Stop, and keep what has been found so far")
         self.variant = action("New &variant", steps.hypotheses.duplicate, tip="Duplicate this net, and edit the copy")
         self.pages = {
-            title: action(title, partial(steps.turn_to, title), f"Alt+{number}")
+            title: action(title, partial(steps.turn_to, title), f"{_PAGE_KEYS}+{number}")
             for number, title in enumerate(steps.pages, 1)
         }
         self.cluster = ClusterAction(window)

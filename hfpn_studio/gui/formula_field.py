@@ -25,11 +25,13 @@ from PySide6.QtWidgets import (
 
 from hfpn_studio.editing.formula_help import Completion, Verdict, completions, judge, open_call, word_start
 from hfpn_studio.gui.document import Document
-from hfpn_studio.gui.text import tooltip
+from hfpn_studio.gui.text import keys_named, tooltip
 from hfpn_studio.gui.theme import theme
 from hfpn_studio.model import Element
 
 Key = Qt.Key
+# On a Mac, Qt's Control is ⌘, whose Space opens Spotlight. The key that is marked Control is Qt's Meta.
+_LISTING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.MetaModifier
 ENTER = (Key.Key_Return, Key.Key_Enter)
 _TABS = (Key.Key_Tab, Key.Key_Backtab)
 _PAUSE_MILLISECONDS = 250  # in the typing, after which a new fault is shown
@@ -301,7 +303,7 @@ class FormulaField(Entry):
         unknown = self.verdict.unknown
         self.creating.setVisible(bool(unknown))
         self.creating.setText(f"Create parameter{'s' * (len(unknown) > 1)}")
-        self.creating.setToolTip(tooltip(f"{self.creating.text()} (Alt+Enter)", ", ".join(unknown)))
+        self.creating.setToolTip(tooltip(f"{self.creating.text()} ({keys_named('Alt+Return')})", ", ".join(unknown)))
         super()._judge()
 
     def create_parameters(self) -> None:
@@ -338,7 +340,7 @@ class FormulaField(Entry):
     def _pressed(self, event: QKeyEvent) -> bool:
         if event.key() in ENTER and event.modifiers() & Qt.KeyboardModifier.AltModifier:
             self.create_parameters()
-        elif event.key() == Key.Key_Space and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+        elif event.key() == Key.Key_Space and event.modifiers() & _LISTING:
             self._suggest(eager=True)
         else:
             return super()._pressed(event)

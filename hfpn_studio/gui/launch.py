@@ -13,7 +13,12 @@ QT_LIBRARIES = (
     "libegl1 libgl1 libfontconfig1 libdbus-1-3 libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 "
     "libxcb-keysyms1 libxcb-shape0 libxcb-randr0 libglib2.0-0 fonts-dejavu-core"
 )
-_INSTALL = f"install Qt's libraries (on Debian or Ubuntu: sudo apt install {QT_LIBRARIES})"
+_SYSTEM_LIBRARIES = sys.platform not in ("darwin", "win32")  # on those, PySide brings all that it needs
+_INSTALL = (
+    f"install Qt's libraries (on Debian or Ubuntu: sudo apt install {QT_LIBRARIES})"
+    if _SYSTEM_LIBRARIES
+    else "run pip install --force-reinstall PySide6-Essentials"
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -31,10 +36,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"hfpn-studio cannot load Qt ({error}): {_INSTALL}.", file=sys.stderr)
         return 1
 
-    def leave_if_fatal(kind: QtMsgType, _context: object, _message: str) -> None:
+    def leave_if_fatal(kind: QtMsgType, _context: object, message: str) -> None:
         # Qt aborts the process when this returns, and its own message blames the wrong library.
         if kind == QtMsgType.QtFatalMsg:
-            print(_why_no_window(), file=sys.stderr, flush=True)
+            print(_why_no_window(message), file=sys.stderr, flush=True)
             os._exit(1)
 
     qInstallMessageHandler(leave_if_fatal)
@@ -46,7 +51,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return run(application, options.file, options.fit)
 
 
-def _why_no_window() -> str:
+def _why_no_window(message: str) -> str:
+    if not _SYSTEM_LIBRARIES:
+        return f"hfpn-studio cannot open a window. {message}"
     if display := os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"):
         return f"hfpn-studio cannot open a window on display {display}: check that it is running, or {_INSTALL}."
     return "hfpn-studio needs a display, and there is none. Without one, use: hfpn fit FILE --plot OUT.png"

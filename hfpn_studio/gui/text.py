@@ -4,6 +4,7 @@ import html
 import textwrap
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QFont, QFontDatabase, QKeySequence
 from PySide6.QtWidgets import QLabel
 
 
@@ -15,6 +16,22 @@ def plain_label(text: str = "", style: str = "", wrap: bool = True) -> QLabel:
     label.setObjectName(style)
     label.setWordWrap(wrap)
     return label
+
+
+def fixed_font() -> QFont:
+    font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+    font.setStyleHint(QFont.StyleHint.Monospace)
+    return font
+
+
+def keys_named(keys: str | QKeySequence) -> str:
+    """As on this system's keyboard: Qt's Ctrl+C is ⌘C on a Mac."""
+    return QKeySequence(keys).toString(QKeySequence.SequenceFormat.NativeText)
+
+
+def window_title(text: str) -> str:
+    """Qt takes a single [*] for the place of the mark of unsaved changes."""
+    return text.replace("[*]", "[*][*]")
 
 
 def tooltip(heading: str, *lines: str) -> str:

@@ -21,7 +21,7 @@ from hfpn_studio.gui.filing import Filing
 from hfpn_studio.gui.finder import Finder
 from hfpn_studio.gui.jobs import Jobs
 from hfpn_studio.gui.safekeeping import RecentFiles, RecoveryBar, settings
-from hfpn_studio.gui.text import plain_label
+from hfpn_studio.gui.text import plain_label, window_title
 from hfpn_studio.gui.theme import theme
 from hfpn_studio.gui.welcome import WelcomePage, read_examples
 from hfpn_studio.gui.workbench.orders import Order
@@ -184,7 +184,7 @@ class Window(QMainWindow):
         self.toolbar.nets.setEnabled(free)
         self.toolbar.setVisible(is_open)
         self.statusBar().setVisible(is_open)
-        self.setWindowTitle(f"{document.name}[*] – HFPN Studio" if is_open else "HFPN Studio[*]")
+        self.setWindowTitle(f"{window_title(document.name)}[*] – HFPN Studio" if is_open else "HFPN Studio[*]")
         self.setWindowModified(document.modified)
 
     def report(self, error: Exception) -> None:

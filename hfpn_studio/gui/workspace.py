@@ -115,7 +115,7 @@ class Workspace(QMainWindow):
             self.removeDockWidget(dock)
             area = Area.LeftDockWidgetArea if title == "Palette" else Area.RightDockWidgetArea
             self.addDockWidget(Area.BottomDockWidgetArea if title in DRAWERS else area, dock)
-            dock.show()
+            dock.setVisible(title not in DRAWERS)
         self.tabifyDockWidget(docks["Inspector"], docks["Sliders"])
         docks["Inspector"].raise_()
         for title in DRAWERS[1:]:

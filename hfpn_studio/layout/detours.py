@@ -21,17 +21,21 @@ def find_detours(nodes: Mapping[str, Box], arcs: Mapping[K, tuple[str, str]]) ->
     index = {spot: number for number, spot in enumerate(nodes)}
     left, top, right, bottom = np.array(list(nodes.values())).reshape(-1, 4).T
     centres, halves = (left + right + 1j * (top + bottom)) / 2, (right - left + 1j * (bottom - top)) / 2
-    bows = {}
+    order, widest = np.argsort(centres.real, kind="stable"), np.abs(halves).max(initial=0)
+    across, margin, bows = centres.real[order], _BOWS[-1] + widest + _CLEARANCE, {}
     for key, (source, target) in arcs.items():
         start, span = centres[index[source]], centres[index[target]] - centres[index[source]]
         if (length := abs(span)) == 0:
             continue
-        way = span / length
-        seen = (centres - start) / way  # along the arc, and to its right
-        reach = np.maximum(halves.real * abs(way.imag), halves.imag * abs(way.real))
-        reach = np.maximum(reach, np.minimum(halves.real, halves.imag)) + _CLEARANCE
+        first, last = across.searchsorted(
+            (start.real + min(span.real, 0) - margin, start.real + max(span.real, 0) + margin)
+        )
+        own, way = order[first:last], span / length
+        seen, half = (centres[own] - start) / way, halves[own]  # along the arc, and to its right
+        reach = np.maximum(half.real * abs(way.imag), half.imag * abs(way.real))
+        reach = np.maximum(reach, np.minimum(half.real, half.imag)) + _CLEARANCE
         near = (seen.real > 0) & (seen.real < length) & (np.abs(seen.imag) < _BOWS[-1] + reach)
-        near[[index[source], index[target]]] = False
+        near &= (own != index[source]) & (own != index[target])
         if 0 < np.count_nonzero(np.abs(seen.imag[near]) < reach[near]) <= _MOST_IN_THE_WAY:
             tried = _BOWS[np.abs(_BOWS) < 0.45 * length]
             if bow := tried[np.argmin(_cost(tried[:, None], length, seen[near], reach[near]))]:

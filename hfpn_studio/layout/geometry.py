@@ -27,6 +27,9 @@ class Box(NamedTuple):
     def holds(self, box: "Box") -> bool:
         return self.left <= box.left and self.top <= box.top and box.right <= self.right and box.bottom <= self.bottom
 
+    def touches(self, box: "Box") -> bool:
+        return self.left <= box.right and box.left <= self.right and self.top <= box.bottom and box.top <= self.bottom
+
     def grown(self, margin: float) -> "Box":
         return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
 

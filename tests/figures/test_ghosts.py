@@ -1,3 +1,4 @@
+from itertools import pairwise
 from types import SimpleNamespace
 
 import pytest
@@ -7,8 +8,8 @@ from hfpn_studio.bundled import examples
 from hfpn_studio.editing.arrangement import add_aliases, group, update_subnet
 from hfpn_studio.figures.net.arcs import line_of
 from hfpn_studio.figures.net.drawing import picture_of
-from hfpn_studio.figures.net.ghosts import ghosts_of, haunted, tags_of
-from hfpn_studio.figures.net.marks import Disc
+from hfpn_studio.figures.net.ghosts import ghost_symbols, ghosts_of, haunted, tags_of
+from hfpn_studio.figures.net.marks import Disc, Path, box_about, outline_of
 from hfpn_studio.layout import NODE_RADIUS
 from hfpn_studio.model import ArcKey
 
@@ -61,3 +62,17 @@ def test_a_ghost_starts_at_the_nearest_alias_and_ends_on_a_collapsed_subnet(proj
     update_subnet(project, group(project, list(project.layout.positions)), collapsed=True)
     picture = picture_of(project)
     assert len(haunted(picture, ghosts_of(picture, CANDIDATES))) > len(picture.symbols) + 2 * 6
+
+
+def test_a_label_that_a_ghost_cannot_avoid_is_painted_over_it_on_paper(project):
+    picture = picture_of(project)
+    ghosts = ghosts_of(picture, CANDIDATES)
+    marks = [mark for symbol in ghost_symbols(ghosts, picture.measure) for mark in symbol.marks]
+    last_line = max(at for at, mark in enumerate(marks) if isinstance(mark, Path) and mark.pen and mark.pen.dashes)
+    pieces = [ends for ghost in ghosts for line in ghost.lines for ends in pairwise(line)]
+    spots = [box_about(start + share / 50 * (end - start), 0j) for start, end in pieces for share in range(51)]
+    crossed = [label for label in picture.labels.values() if any(map(label.box.holds, spots))]
+    assert crossed
+    for label in crossed:
+        at = marks.index(label.marks[0])
+        assert at > last_line and marks[at - 1] == Path(outline_of(label.box), None, "paper")

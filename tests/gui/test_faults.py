@@ -1,6 +1,7 @@
 """The window with a rival on its file, with odd names, and after long use."""
 
 import random
+from pathlib import Path
 
 from PySide6.QtCore import QAbstractItemModel, QModelIndex, Qt
 from PySide6.QtGui import QAction
@@ -94,6 +95,11 @@ def test_names_stay_text_on_every_page(user, window, tmp_path):
     assert misread(window) == {ODD}
 
 
+def test_a_name_that_holds_the_mark_of_unsaved_changes_is_shown_whole(user, window):
+    window.document.reset(hs.Project(), Path("a[*]b.hfpn"), modified=True)
+    assert window.windowHandle().title().startswith("a[*]b.hfpn")
+
+
 def test_edits_and_runs_leave_nothing_behind(user, window, tmp_path):
     hs.save(endurance.project(), tmp_path / "gene.hfpn")
     user.open(tmp_path / "gene.hfpn")
@@ -106,4 +112,4 @@ def test_edits_and_runs_leave_nothing_behind(user, window, tmp_path):
     _, before, after = counts
     assert after.kernels - before.kernels <= 1 < Kernels.compiled - compiled  # the fit's are in a cache of their own
     assert (after.projects, after.qt_objects) == (before.projects, before.qt_objects)
-    assert after.python_objects < before.python_objects + 2000
+    assert after.python_objects < before.python_objects + 500

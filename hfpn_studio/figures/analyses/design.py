@@ -58,7 +58,7 @@ def describe_predictions(design: Design) -> Plot:
         )
         reference = design.assays[entity].reference
         unit = "" if reference is None else f"Ratio to time {reference:.4g}"
-        title = f"{shortened(entity, 16)} {shortened(design.condition(knockout), 34)}: {row.bits:.2f} bits"
+        title = f"{shortened(entity, 16)} {shortened(design.condition(knockout), 34)}: {row.bits:z.2f} bits"
         panels.append(Panel(title, lines, (), unit, name=f"{entity} {knockout}", rules=(Rule(row.time, True, INK),)))
     keys = [Key(shortened(name), colour(at)) for at, name in enumerate(design.names)]
     keys += [Key("90% of the runs that the data allow", NEUTRAL, "band"), Rule(0, True, INK).key("best time")]

@@ -52,9 +52,11 @@ def describe_candidate(found: Suggestions, candidate: Candidate) -> Plot:
     for series in worst_series(before.r_squared_by_series):
         old, new = (fit.r_squared_by_series[series] for fit in (before, after))
         both = (*lines(before, series, _BEFORE), *lines(after, series, _AFTER))
-        panels.append(series_panel(problem, series, f", R² {old:.3f} → {new:.3f}" * (not math.isnan(old)), lines=both))
+        panels.append(
+            series_panel(problem, series, f", R² {old:z.3f} → {new:z.3f}" * (not math.isnan(old)), lines=both)
+        )
     standing = "Recommended" if candidate.recommended else "Not recommended"
-    title = f"{standing}: {candidate.text}, with a gain of {candidate.gain:,.1f}."
+    title = f"{standing}: {candidate.text}, with a gain of {candidate.gain:z,.1f}."
     return against_data(problem, title, "", panels, [Key(_BEFORE, NEUTRAL, dash=1), Key(_AFTER, ink_of(problem))])
 
 
@@ -63,7 +65,7 @@ def describe_gains(found: Suggestions) -> Plot:
     gains, chosen = np.array([own.gain for own in shown]), np.array([own.recommended for own in shown])
     rows, sides = np.arange(float(len(shown))), (("recommended", colour(0), chosen), ("not", NEUTRAL, ~chosen))
     bars = [Bars(rows[own], 0 * rows[own], gains[own], ink, "gain", True, solid=True) for _, ink, own in sides]
-    texts = [f"{own.gain:,.1f}, group {own.group}" for own in shown]
+    texts = [f"{own.gain:z,.1f}, group {own.group}" for own in shown]
     panel = bar_panel("Gain over the net as it is", [own.text for own in shown], bars, texts, longest=70)
     keys = tuple(
         Key(label + " recommended" * (label == "not"), ink, "band", opacity=SOLID_OPACITY)

@@ -65,7 +65,7 @@ def by_misfit(result: Fit | Posterior) -> Colouring:
     notes: dict[Part, list[str]] = {}
     for series, r_squared in fit.r_squared_by_series.items():
         quality = qualities[series]
-        score = "does not vary, so it has no R²" if math.isnan(r_squared) else f"has R² = {r_squared:.3f}"
+        score = "does not vary, so it has no R²" if math.isnan(r_squared) else f"has R² = {r_squared:z.3f}"
         for name in drawn_in(net, observe[series]):
             notes.setdefault(name, []).append(f"Series {series} {score}" + f": {quality}" * bool(quality))
             if quality:

@@ -21,6 +21,7 @@ from hfpn_studio.figures.net.marks import (
     Text,
     Tint,
     box_about,
+    distance_to,
     outline_of,
     union,
     unit,
@@ -39,7 +40,8 @@ ABOUT = (
 )
 _TAG = Font(12, bold=True)
 _DASHES = (3.2, 2.0)
-_BOWS = (0.0, *(side * bow for bow in (18.0, 32.0, 50.0, 72.0, 100.0, 135.0, 175.0) for side in (1, -1)))
+_BOWS = (0.0, *(side * bow for bow in (9, 18, 25, 32, 41, 50, 60, 72, 86, 100, 117, 135, 155, 175) for side in (1, -1)))
+_ON_A_NODE, _ON_WORDS = 30.0, 2.5  # costs, each more than that of the widest bow
 _SHARES = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8)  # of the way along a line, where its tag may sit
 _HIDDEN = Look((), NODE_RADIUS * (1 + 1j), True)
 
@@ -48,7 +50,7 @@ class Ghost(NamedTuple):
     """`place` is that of its candidate in the list, from 0. Its `tag` sits at `at`.
 
     `shapes` are its arcs and any new node, or the strokes through the arc that it would remove. `lines` are
-    what a pointer can pick.
+    what a pointer can pick. Where those found no way round a label of the net, they pass `under` it.
     """
 
     place: int
@@ -57,10 +59,11 @@ class Ghost(NamedTuple):
     at: complex
     shapes: tuple[Mark, ...]
     lines: tuple[tuple[complex, ...], ...]
+    under: tuple[Symbol, ...]
 
     def distance(self, point: complex) -> float:
         """A tag counts as nearer than any line that passes under it."""
-        return min(abs(point - self.at) - 12, *(_distance(point, line) for line in self.lines))
+        return min(abs(point - self.at) - 12, *(distance_to(point, line) for line in self.lines))
 
 
 def tags_of(candidates: Sequence[Candidate]) -> list[str]:
@@ -84,7 +87,11 @@ def ghosts_of(picture: Picture, candidates: Sequence[Candidate], chosen: int | N
         """All their lines come before their tags, so that no line runs over a tag."""
         for place, (shapes, lines) in [(place, room.draft(candidates[place])) for place in places]:
             at = room.tag_spot(lines, picture.measure(tags[place], _TAG), candidates[place].change == "removal")
-            yield Ghost(place, tags[place], candidates[place].recommended, at, shapes, lines)
+            pieces = [ends for line in lines for ends in pairwise(line)]
+            reach = union(box_about(point, 5 + 5j) for line in lines for point in line)
+            near = (own for own in picture.labels.values() if own.box.touches(reach))
+            under = tuple(own for own in near if any(_cuts(own.box.grown(3), *ends) for ends in pieces))
+            yield Ghost(place, tags[place], candidates[place].recommended, at, shapes, lines, under)
 
     best = range(min(len(candidates), most_ghosts(picture)))
     return [*placed(best), *placed([] if chosen is None or chosen in best else [chosen])]
@@ -95,7 +102,10 @@ def ghost_symbols(ghosts: Sequence[Ghost], measure: Measure, chosen: int | None 
     order = sorted(ghosts, key=lambda ghost: (ghost.place == chosen, -ghost.place))
     bodies = [Symbol.of(*_inked(ghost, ghost.place == chosen)) for ghost in order]
     tags = (_tag(ghost.at, ghost.tag, ghost.recommended, measure, ghost.place == chosen) for ghost in order)
-    return [*bodies, *tags]
+    crossed = dict.fromkeys(label for ghost in order for label in ghost.under)
+    labels = (Symbol.of(Path(outline_of(own.box), None, "paper"), *own.marks) for own in crossed)
+    heads = [mark for body in bodies for mark in body.marks if isinstance(mark, Path) and mark.pen is None]
+    return [*bodies, *labels, *(Symbol.of(head) for head in heads if crossed), *tags]
 
 
 def haunted(picture: Picture, ghosts: Sequence[Ghost]) -> list[Symbol]:
@@ -210,10 +220,9 @@ class _Room:
         length, style = abs(target.centre - source.centre), Style("activator", inhibits, "faint")
         region = union([box_about(source.centre, 0j), box_about(target.centre, 0j)]).grown(_BOWS[-2] + 20)
         bodies = [box for box in self._bodies.values() if complex(*box.centre) not in (source.centre, target.centre)]
-        boxes = [(box.grown(2), 4.0) for box in bodies] + [(box, 0.4) for box in self._words]
-        boxes = [(box, weight) for box, weight in boxes if _overlap(box, region)]
+        boxes = [(box.grown(2), _ON_A_NODE) for box in bodies] + [(box.grown(2), _ON_WORDS) for box in self._words]
+        boxes = [(box, weight) for box, weight in boxes if box.touches(region)]
         lines = [line for line in self._lines if any(_holds(region, point) for point in line)]
-
         steps = min(max(round(length / 12), 8), 64)
 
         def drawn(bow: float) -> Symbol:
@@ -222,11 +231,11 @@ class _Room:
         def cost(bow: float) -> float:
             points = line_of(drawn(bow)).points
             probes = [_along(points, step / steps) for step in range(1, steps + 1)]
-            hits = sum(weight for box, weight in boxes for own in probes if _holds(box, own))
-            shared = sum(any(_distance(own, line) < 7 for line in lines) for own in probes)
+            hits = sum(weight for box, weight in boxes if any(_cuts(box, *ends) for ends in pairwise(points)))
+            shared = sum(any(distance_to(own, line) < 7 for line in lines) for own in probes)
             return hits + shared / 5 + abs(bow) / 80
 
-        symbol = drawn(min((bow for bow in _BOWS if abs(bow) <= max(0.45 * length, 18)), key=cost))
+        symbol = drawn(min((bow for bow in _BOWS if abs(bow) <= max(0.6 * length, 25)), key=cost))
         line = line_of(symbol)
         self._lines.append(line.points)
         return line._replace(pen=Pen("faint", 1, _DASHES)), symbol.marks[1]
@@ -243,9 +252,9 @@ class _Room:
         return at
 
     def _covered(self, box: Box) -> float:
-        hidden = sum(_overlap(box, other) for other in (*self._bodies.values(), *self._words))
+        hidden = sum(box.touches(other) for other in (*self._bodies.values(), *self._words))
         centre, reach = complex(*box.centre), (box.bottom - box.top) / 2
-        return 4 * hidden + sum(_distance(centre, line) < reach for line in self._lines)
+        return 4 * hidden + sum(distance_to(centre, line) < reach for line in self._lines)
 
 
 def _cross(centre: complex, way: complex) -> tuple[Path, ...]:
@@ -256,8 +265,13 @@ def _holds(box: Box, point: complex) -> bool:
     return box.left <= point.real <= box.right and box.top <= point.imag <= box.bottom
 
 
-def _overlap(one: Box, other: Box) -> bool:
-    return one.left <= other.right and other.left <= one.right and one.top <= other.bottom and other.top <= one.bottom
+def _cuts(box: Box, start: complex, end: complex) -> bool:
+    """Whether their bounds overlap, and the box has corners on both sides of the segment."""
+    (left, right), (top, bottom) = sorted((start.real, end.real)), sorted((start.imag, end.imag))
+    if not box.touches(Box(left, top, right, bottom)):
+        return False
+    sides = [((corner - start) * (end - start).conjugate()).imag for corner in outline_of(box)]
+    return min(sides) <= 0 <= max(sides)
 
 
 def _along(points: Sequence[complex], share: float) -> complex:
@@ -267,11 +281,3 @@ def _along(points: Sequence[complex], share: float) -> complex:
             return start + unit(end - start) * left
         left -= length
     return points[-1]
-
-
-def _distance(point: complex, line: Sequence[complex]) -> float:
-    def to_segment(start: complex, end: complex) -> float:
-        share = ((point - start) / (end - start)).real if end != start else 0.0
-        return abs(point - start - min(max(share, 0.0), 1.0) * (end - start))
-
-    return min(to_segment(start, end) for start, end in pairwise(line))

@@ -1,6 +1,7 @@
 """What a picture is made of. Points are complex numbers here, so that turning one is a multiplication."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from hfpn_studio.figures.palettes import Palette
@@ -94,8 +95,8 @@ def box_about(centre: complex, half: complex) -> Box:
 
 
 def union(boxes: Iterable[Box]) -> Box:
-    lefts, tops, rights, bottoms = zip(*list(boxes) or [Box(0, 0, 0, 0)], strict=True)
-    return Box(min(lefts), min(tops), max(rights), max(bottoms))
+    edges = [*chain.from_iterable(boxes)] or [0] * 4
+    return Box(min(edges[::4]), min(edges[1::4]), max(edges[2::4]), max(edges[3::4]))
 
 
 def outline_of(box: Box, radius: float = 0.0) -> tuple[complex, ...]:
@@ -109,6 +110,14 @@ def outline_of(box: Box, radius: float = 0.0) -> tuple[complex, ...]:
 
 def unit(vector: complex) -> complex:
     return vector / abs(vector) if vector else 1
+
+
+def distance_to(point: complex, line: Sequence[complex]) -> float:
+    def to_segment(start: complex, end: complex) -> float:
+        share = ((point - start) / (end - start)).real if end != start else 0.0
+        return abs(point - start - min(max(share, 0.0), 1.0) * (end - start))
+
+    return min(to_segment(start, end) for start, end in pairwise(line))
 
 
 def colour_of(paint: Paint, palette: Palette) -> str:

@@ -84,8 +84,8 @@ def _level_marks(picture: Picture, node: Node, level: float, share: float, detai
 def _brief(level: float) -> str:
     """In the four letters that an entity has room for."""
     if level == 0 or 10 <= abs(level) < 9999.5:
-        return f"{level:.0f}"
+        return f"{level:z.0f}"
     if 0.005 <= abs(level) < 10:
-        return f"{level:.2f}" if abs(level) < 1 else f"{level:.1f}"
+        return f"{level:z.2f}" if abs(level) < 1 else f"{level:z.1f}"
     mantissa, _, exponent = f"{level:.0e}".partition("e")
     return f"{mantissa}e{int(exponent)}" if exponent else mantissa

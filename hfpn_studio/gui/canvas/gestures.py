@@ -12,10 +12,10 @@ from PySide6.QtGui import QColor, QPainter, QPen
 from hfpn_studio.editing import arrangement
 from hfpn_studio.editing.connections import Connection, connect, extend, refusal
 from hfpn_studio.figures.net.arcs import End, Style, arc_symbol
-from hfpn_studio.figures.net.marks import Path, Pen, Symbol, box_about, outline_of
+from hfpn_studio.figures.net.marks import Path, Pen, Symbol, box_about, distance_to, outline_of
 from hfpn_studio.figures.net.nodes import Look
 from hfpn_studio.gui.canvas.painting import Layer, measure
-from hfpn_studio.gui.canvas.scene import RING, distance_to_segment
+from hfpn_studio.gui.canvas.scene import RING
 from hfpn_studio.gui.theme import theme
 from hfpn_studio.layout import Box, Part
 from hfpn_studio.layout.grouping import with_members
@@ -243,7 +243,7 @@ class Bend(Gesture):
         self._ends = source, target = self.picture.ends[self._arc.source], self.picture.ends[self._arc.target]
         corners = [source.centre, *self._arc.bends, target.centre]
         if index is None:
-            gaps = [distance_to_segment(start, *ends) for ends in pairwise(corners)]
+            gaps = [distance_to(start, ends) for ends in pairwise(corners)]
             corners.insert((index := gaps.index(min(gaps))) + 1, start)
         self._before, self._after = corners[: index + 1], corners[index + 2 :]
         self._bends = self._arc.bends
@@ -251,7 +251,7 @@ class Bend(Gesture):
         canvas.highlights.show(())
 
     def move(self, point: complex) -> None:
-        straight = distance_to_segment(point, self._before[-1], self._after[0]) < 6 / self.canvas.magnification
+        straight = distance_to(point, (self._before[-1], self._after[0])) < 6 / self.canvas.magnification
         self._bends = (*self._before[1:], *[self._snap(point)] * (not straight), *self._after[:-1])
         style = self._arc.style._replace(colour="accent")
         self.sketch = [*self._snap.guides, arc_symbol(style, *self._ends, measure, self._bends)]

@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QPoint, QPointF, QRect, QSize, Qt
 from PySide6.QtGui import QBrush, QColor, QFont, QFontMetricsF, QPainter, QPen, QPixmap, QPolygonF, QRegion, QTransform
 
-from hfpn_studio.arrays import Ints
+from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.figures.net.marks import Disc, Font, Mark, Paint, Pen, Symbol, Text, colour_of, union
 from hfpn_studio.figures.palettes import Palette
 from hfpn_studio.gui.theme import theme
 from hfpn_studio.layout import Box
 
 DETAILED = 0.36  # the zoom below which text, dashes and the insides of nodes are too small to see
+_SPECKS = 0.03  # the scale below which a node is a pixel, and one symbol stands for all that share its pixels
 _HINTS = QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing
 
 
@@ -146,15 +148,23 @@ class Symbols:
 
     def __init__(self, symbols: Iterable[Symbol] = ()) -> None:
         self.all = list(symbols)
-        edges = (edge for symbol in self.all for edge in symbol.box)
-        self._edges = np.fromiter(edges, float, 4 * len(self.all)).reshape(-1, 4).T
+
+    @cached_property
+    def _edges(self) -> Floats:
+        edges = chain.from_iterable([symbol.box for symbol in self.all])
+        return np.fromiter(edges, float, 4 * len(self.all)).reshape(-1, 4).T
 
     def indices(self, box: Box) -> Ints:
         left, top, right, bottom = self._edges
         return np.flatnonzero((left <= box.right) & (right >= box.left) & (top <= box.bottom) & (bottom >= box.top))
 
-    def touching(self, box: Box) -> list[Symbol]:
-        return [self.all[index] for index in self.indices(box).tolist()]
+    def touching(self, box: Box, grain: float = 0.0) -> list[Symbol]:
+        """Of those whose boxes are the same to the nearest `grain`, only the first."""
+        indices = self.indices(box)
+        if grain:
+            cells = np.ascontiguousarray(np.rint(self._edges[:, indices].T / grain) + 0.0).view("V32")
+            indices = indices[np.sort(np.unique(cells, return_index=True)[1])]
+        return [self.all[index] for index in indices.tolist()]
 
 
 class Layer:
@@ -165,9 +175,11 @@ class Layer:
         self._stale: list[Box] = []
 
     def show(self, symbols: Iterable[Symbol]) -> None:
-        new = Symbols(symbols)
-        if changed := set(new.all).symmetric_difference(self.symbols.all):
-            self._stale = [union([*self._stale, *(symbol.box for symbol in changed)])]
+        if (new := Symbols(symbols)).all == self.symbols.all:
+            return
+        if self._shown is not None:
+            changed = set(new.all).symmetric_difference(self.symbols.all)
+            self._stale = [union([*self._stale, *(symbol.box for symbol in changed)])] if changed else self._stale
         self.symbols = new
 
     def paint(self, painter: QPainter, view: View) -> None:
@@ -181,7 +193,8 @@ class Layer:
                 own.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceOver)
                 own.setClipRect(rect)
                 own.setTransform(QTransform(view.scale, 0, 0, view.scale, view.x, view.y))
-                paint_symbols(own, self.symbols.touching(view.page_box(rect.adjusted(-3, -3, 3, 3))), view.detailed)
+                box, grain = view.page_box(rect.adjusted(-3, -3, 3, 3)), (view.scale < _SPECKS) / view.scale
+                paint_symbols(own, self.symbols.touching(box, grain), view.detailed)
         painter.save()
         painter.scale(1 / view.ratio, 1 / view.ratio)
         painter.drawPixmap(0, 0, self._pixmap)

@@ -1,19 +1,19 @@
 """The picture of the document as it is now, and what lies where in it."""
 
 from collections.abc import Iterable
-from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
 from hfpn_studio.figures.net.arcs import line_of
-from hfpn_studio.figures.net.marks import Disc, Path, Pen, Symbol, box_about, outline_of
-from hfpn_studio.figures.net.picture import FRAME_TITLE, UNTIDY, Picture, Tidying
+from hfpn_studio.figures.net.marks import Disc, Path, Pen, Symbol, box_about, distance_to, outline_of
+from hfpn_studio.figures.net.picture import FRAME_TITLE, Picture, Tidying
 from hfpn_studio.gui.canvas.painting import Symbols, measure
 from hfpn_studio.gui.checks import Checks
 from hfpn_studio.gui.document import Document
 from hfpn_studio.gui.jobs import Jobs
 from hfpn_studio.layout import Box, Diagram, Part, diagram_of
+from hfpn_studio.layout.wiring import Wiring
 from hfpn_studio.model import ArcKey, Net
 from hfpn_studio.model.references import users
 from hfpn_studio.project import Layout
@@ -35,13 +35,18 @@ class Scene(QObject):
     def __init__(self, document: Document, jobs: Jobs, checks: Checks) -> None:
         super().__init__(document)
         self._document, self._jobs, self._checks = document, jobs, checks
-        self._shown: tuple[Net, Layout] = Net(), Layout()
-        self.picture = Picture(diagram_of(Net()), Layout(), measure)
-        self._users: dict[str, list[str]] | None = None
-        self._mark_faults()
-        document.opened.connect(lambda: setattr(self.picture, "tidying", UNTIDY))
+        self._users: dict[str, list[str]] = {}  # of what was last asked about
+        self._found: dict[str, tuple[list, Symbols]] = {}  # by the picture's attribute, once it is first searched
+        self._forget()
+        document.opened.connect(self._forget)
         document.changed.connect(self._follow)
         checks.changed.connect(self._mark_faults)
+
+    def _forget(self) -> None:
+        self._jobs.drop("tidy")
+        self._shown, self._wiring = (Net(), Layout()), Wiring()
+        self._tidy: list[Symbol] = []  # of the last picture that was tidy
+        self.picture, self._found = Picture(diagram_of(Net()), Layout(), measure), {}
 
     def _follow(self) -> None:
         (net, layout), project = self._shown, self._document.project
@@ -50,32 +55,34 @@ class Scene(QObject):
         self._shown = project.net, project.layout
         before, diagram = self.picture, self.picture.diagram
         if project.net is not net or (project.layout.aliases, project.layout.routes) != (layout.aliases, layout.routes):
-            diagram, self._users = diagram_of(project.net, project.layout), None
+            diagram, self._users = diagram_of(project.net, project.layout, wiring=self._wiring), {}
         self._draw(diagram, project.layout, before.tidying)
         if self.picture.symbols != before.symbols:
-            picture = self.picture
-            self._jobs.start("tidy", lambda _: picture.tidy(), self._tidied)
+            picture, tidy = self.picture, self._tidy
+            self._jobs.start("tidy", lambda _: picture.tidy(since=tidy), self._tidied)
 
     def _tidied(self, tidying: Tidying) -> None:
         if tidying != self.picture.tidying:
             self._draw(self.picture.diagram, self.picture.layout, tidying)
+        self._tidy = self.picture.symbols
 
     def _mark_faults(self) -> None:
         self._draw(self.picture.diagram, self.picture.layout, self.picture.tidying)
 
     def _draw(self, diagram: Diagram, layout: Layout, tidying: Tidying) -> None:
         faulty = {fault.element or "" for fault in self._checks.faults}
-        self.picture = picture = Picture(diagram, layout, measure, tidying, faulty, self.picture)
-        self._found: dict[str, tuple[list, Symbols]] = {
-            "node": (list(picture.nodes), Symbols(picture.nodes.values())),
-            "label": (list(picture.labels), Symbols(picture.labels.values())),
-            "arc": (list(picture.arcs), Symbols(picture.arcs.values())),
-            "frame": (list(picture.frames), Symbols(picture.frames.values())),
-        }
+        before, self.picture = self.picture, Picture(diagram, layout, measure, tidying, faulty, self.picture)
+        if self.picture.symbols == before.symbols:
+            self.picture.bounds = before.bounds
+        else:
+            self._found = {}
         self.changed.emit()
 
     def _near(self, what: str, box: Box) -> list:
         """Topmost first."""
+        if what not in self._found:
+            own = getattr(self.picture, what)
+            self._found[what] = list(own), Symbols(own.values())
         parts, symbols = self._found[what]
         return [parts[index] for index in symbols.indices(box)[::-1]]
 
@@ -86,27 +93,29 @@ class Scene(QObject):
             centre, look = self.picture.ends[spot]
             return max(abs(point - centre) - abs(look.rim(point - centre)), 0)
 
-        near = [spot for spot in self._near("node", box_about(point, margin * (1 + 1j))) if spot not in other_than]
+        near = [spot for spot in self._near("nodes", box_about(point, margin * (1 + 1j))) if spot not in other_than]
         nearest = min(near, key=gap, default=None)
         return nearest if nearest is not None and gap(nearest) <= margin else None
 
     def hit(self, point: complex, magnification: float) -> Hit | None:
         picture, reach = self.picture, _REACH / magnification
         around = box_about(point, reach * (1 + 1j))
-        arcs = [key for key in self._near("arc", around) if _distance(point, picture.arcs[key]) <= reach]
+        arcs = [
+            key for key in self._near("arcs", around) if distance_to(point, line_of(picture.arcs[key]).points) <= reach
+        ]
         for key in [*(part for part in self._document.selection if part in picture.drawn), *arcs]:
             for index, bend in enumerate(picture.drawn[key].bends):
                 if abs(bend - point) <= 1.5 * reach:
                     return Hit("bend", key, index)
         if (spot := self.node_at(point, max(0.0, 4 / magnification - 10))) is not None:
             return Hit("node", spot)
-        for spot in self._near("label", box_about(point, 0j)):
+        for spot in self._near("labels", box_about(point, 0j)):
             return Hit("label", spot)
         if (spot := self.node_at(point, RING)) in picture.diagram.nodes and spot is not None:
             return Hit("ring", spot)
-        for key in sorted(arcs, key=lambda key: _distance(point, picture.arcs[key])):
+        for key in sorted(arcs, key=lambda key: distance_to(point, line_of(picture.arcs[key]).points)):
             return Hit("arc", key)
-        for key in self._near("frame", around):
+        for key in self._near("frames", around):
             left, top, right, bottom = picture.frames[key].box.grown(-reach)
             if point.imag < top + FRAME_TITLE and point.real < left + 18:
                 return Hit("fold", key)
@@ -116,8 +125,8 @@ class Scene(QObject):
 
     def parts_in(self, box: Box) -> list[Part]:
         """The nodes that the box touches, and the subnets that it holds whole."""
-        frames = [key for key in self._near("frame", box) if box.holds(self.picture.frames[key].box)]
-        return [*self._near("node", box)[::-1], *frames]
+        frames = [key for key in self._near("frames", box) if box.holds(self.picture.frames[key].box)]
+        return [*self._near("nodes", box)[::-1], *frames]
 
     def shown_for(self, parts: Iterable[Part]) -> list[Part]:
         """What stands for the parts on the page. For a parameter or the like, that is whatever uses it."""
@@ -127,8 +136,10 @@ class Scene(QObject):
             part = picture.hidden.get(part, part)  # type: ignore[arg-type]
             (shown if part in picture.nodes or part in picture.arcs or part in picture.frames else unseen).append(part)
         if unseen:
-            naming = self._users = self._users or users(self._shown[0])
-            using = (picture.hidden.get(name, name) for part in unseen for name in naming.get(str(part), ()))
+            if not (names := set(map(str, unseen))) <= self._users.keys():
+                found = users(self._shown[0], names)
+                self._users = {name: found.get(name, []) for name in names}
+            using = (picture.hidden.get(name, name) for part in unseen for name in self._users[str(part)])
             shown += [spot for spot in using if spot in picture.nodes]
         return list(dict.fromkeys(shown))
 
@@ -164,12 +175,3 @@ class Scene(QObject):
         twins = [spot for key, name in aliases.items() if name in names for spot in (key, name)]
         dashed = _SELECTED._replace(width=1.5, dashes=(2.5, 2.0))
         return [self.halo(part, _SELECTED if part in parts else dashed) for part in self.shown_for([*parts, *twins])]
-
-
-def distance_to_segment(point: complex, start: complex, end: complex) -> float:
-    share = ((point - start) / (end - start)).real if end != start else 0.0
-    return abs(point - start - min(max(share, 0), 1) * (end - start))
-
-
-def _distance(point: complex, arc: Symbol) -> float:
-    return min(distance_to_segment(point, *ends) for ends in pairwise(line_of(arc).points))

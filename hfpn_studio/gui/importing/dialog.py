@@ -34,7 +34,7 @@ from hfpn_studio.gui.importing.plots import describe_series, legend
 from hfpn_studio.gui.importing.series_choice import SeriesChoice
 from hfpn_studio.gui.jobs import Job, Jobs
 from hfpn_studio.gui.live.chart import Chart
-from hfpn_studio.gui.text import plain_label
+from hfpn_studio.gui.text import plain_label, window_title
 from hfpn_studio.gui.theme import set_tone
 from hfpn_studio.listing import counted, quoted
 from hfpn_studio.project import Project
@@ -48,7 +48,7 @@ class DataDialog(QDialog):
     def __init__(self, parent: QWidget, document: Document, jobs: Jobs, source: Path | str) -> None:
         super().__init__(parent)
         title = source.name if isinstance(source, Path) else PASTED
-        self.setWindowTitle(f"Load data: {shortened(title, 60)}")
+        self.setWindowTitle(window_title(f"Load data: {shortened(title, 60)}"))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._document, self._jobs, self._source = document, jobs, source
         self._found: Attempt | None = None

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QObject, QRect, QSize, Qt, Signal
-from PySide6.QtGui import QAction, QFocusEvent, QKeyEvent, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import QAction, QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QLabel, QLineEdit, QSizePolicy, QSlider, QStyle, QStyleOptionSlider, QToolButton
 
 from hfpn_studio.editing.elements import formula_from
 from hfpn_studio.errors import HfpnError
+from hfpn_studio.gui.actions import make_action
 from hfpn_studio.gui.text import tooltip
-from hfpn_studio.gui.theme import theme
 
 PATIENCE = 400  # milliseconds, after which a panel says that it is waiting
 
@@ -17,13 +17,8 @@ PATIENCE = 400  # milliseconds, after which a panel says that it is waiting
 def action(
     parent: QObject, text: str, slot: Callable[[], object], icon: str = "", keys: str = "", checkable: bool = False
 ) -> QAction:
-    made = QAction(text, parent, checkable=checkable)
-    made.triggered.connect(lambda: slot())
-    made.setShortcut(QKeySequence(keys))
-    if keys:
-        made.setToolTip(f"{made.iconText()} ({made.shortcut().toString(QKeySequence.SequenceFormat.NativeText)})")
-    if icon:
-        theme.decorate(made, icon)
+    made = make_action(parent, text, slot, *filter(None, [keys]), icon=icon)
+    made.setCheckable(checkable)
     made.setIconVisibleInMenu(not checkable)
     return made
 

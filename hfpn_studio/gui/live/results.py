@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QAction, QActionGroup, QContextMenuEvent, QFont, QFontDatabase
+from PySide6.QtGui import QAction, QActionGroup, QContextMenuEvent
 from PySide6.QtWidgets import (
     QComboBox,
     QFrame,
@@ -27,7 +27,7 @@ from hfpn_studio.gui.live.chooser import Chooser
 from hfpn_studio.gui.live.controls import ShortLabel, action, button
 from hfpn_studio.gui.live.legend import Legend
 from hfpn_studio.gui.live.outcomes import NOTHING, Outcome, Page
-from hfpn_studio.gui.text import plain_label, tooltip
+from hfpn_studio.gui.text import fixed_font, plain_label, tooltip
 from hfpn_studio.gui.theme import set_tone, theme
 
 _PAGES: dict[Page, str] = {
@@ -116,9 +116,7 @@ class Results(QWidget):
         corner.addWidget(self.whole, 0, Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignRight)
         _stack(self._sheet, self._axes, self.chart, self.legend)
 
-        fixed = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
-        fixed.setStyleHint(QFont.StyleHint.Monospace)
-        self.summary.setFont(fixed)
+        self.summary.setFont(fixed_font())
         self.summary.setFrameShape(QFrame.Shape.NoFrame)
         self.summary.document().setDocumentMargin(10)
         self.notice.setMargin(20)
@@ -154,7 +152,9 @@ class Results(QWidget):
         """What is on show no longer belongs to the project, and is greyed until the next outcome."""
         self._waiting = True
         self._say(message, "plain")
-        self._show_page()
+        self.chart.grey()
+        self.legend.setEnabled(False)
+        self.notice.clear()
 
     def show_outcome(self, outcome: Outcome, has_data: bool) -> None:
         self._outcome, self._view, self._waiting = outcome, outcome.view or self._view, False

@@ -16,6 +16,8 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF
 
 from hfpn_studio.arrays import Floats, Mask
 from hfpn_studio.figures.description import CLOUD_OPACITY, DASHES, PIN_OPACITY, Key, Line
+from hfpn_studio.figures.net.marks import Tint, colour_of
+from hfpn_studio.figures.palettes import Palette
 from hfpn_studio.gui.theme import theme
 
 Emphasis = Literal["plain", "strong", "weak"]
@@ -63,7 +65,7 @@ def stamp(painter: QPainter, x: Floats, y: Floats, colour: str, mark: str) -> No
 
 
 @lru_cache(256)
-def _picture(colour: str, mark: str, ratio: float, palette: object, right: int, down: int) -> QImage:
+def _picture(colour: str, mark: str, ratio: float, palette: Palette, right: int, down: int) -> QImage:
     """Its centre is so many half pixels off. `palette` only tells the themes apart."""
     reach = math.ceil(_MARK_REACH * ratio)
     image = QImage(2 * reach + 1, 2 * reach + 1, QImage.Format.Format_ARGB32_Premultiplied)
@@ -107,10 +109,12 @@ def tint(colour: str, opacity: float) -> QColor:
 
 def shade(colour: str, opacity: float) -> QColor:
     """Mixed with the paper, since hairlines that let it shine through would add up."""
-    ink, paper = QColor(theme.curve(colour)), QColor(theme.colours.paper)
-    pairs = ((ink.red(), paper.red()), (ink.green(), paper.green()), (ink.blue(), paper.blue()))
-    red, green, blue = (round(opacity * own + (1 - opacity) * under) for own, under in pairs)
-    return QColor(red, green, blue)
+    return QColor(_mixed(theme.curve(colour), opacity, theme.colours))
+
+
+@lru_cache(256)
+def _mixed(colour: str, opacity: float, palette: Palette) -> str:
+    return colour_of(Tint(colour, opacity), palette)
 
 
 def thinned(x: Floats, y: Floats, left: float, right: float, ratio: float) -> tuple[Floats, Floats]:

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QListWidget
+from PySide6.QtWidgets import QLineEdit, QListWidget
 
 from hfpn_studio.editing import experiments as edits
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.figures import Line, Panel, Plot, Points
-from hfpn_studio.figures.tables import describe_experiments
+from hfpn_studio.figures.description import COLOURS
+from hfpn_studio.figures.tables import MOST_SERIES, describe_experiments
 from hfpn_studio.gui.document import Document
 from hfpn_studio.gui.engine import load_engine
 from hfpn_studio.gui.jobs import Jobs
@@ -20,6 +22,7 @@ from hfpn_studio.gui.workbench.forms.conditions import ExperimentRows, series_ro
 from hfpn_studio.gui.workbench.forms.form import Form
 from hfpn_studio.gui.workbench.page import Page, column, holding, push, row, same_problem, scrolling
 from hfpn_studio.gui.workbench.views.plot_view import PlotView
+from hfpn_studio.model import Formula
 from hfpn_studio.project import Project
 
 _NO_DATA = "Drop a table of time courses here, paste its cells from a spreadsheet, or choose Load."
@@ -35,13 +38,17 @@ class DataPage(Page):
         self.remove_button = push("Remove", self._remove, "Remove this experiment")
         self.experiments, self.conditions, self.series, self.settings = QListWidget(), Form(), Form(), Form()
         self.experiments.setAccessibleName("Experiments")
+        self.search = QLineEdit(clearButtonEnabled=True)
+        self.search.setAccessibleName("Find a series")
+        self._observed: dict[str, Formula | None] = {}
+        self._verdict = "", "plain"
         self.view = PlotView(jobs, "data plot")
         self.view.chart.picks_points = True
         self._details = holding(
             column(
                 self.experiments, self.conditions,
                 plain_label("UNITS, TIME AND NOISE OF ALL EXPERIMENTS", "group"), self.settings,
-                plain_label("WHAT EACH SERIES MEASURES", "group"), self.series,
+                plain_label("WHAT EACH SERIES MEASURES", "group"), self.search, self.series,
             )
         )  # fmt: skip
         buttons = row(plain_label("Experiments", "heading", wrap=False), None, self.load_button, self.paste_button)
@@ -49,7 +56,9 @@ class DataPage(Page):
         self.split(scrolling(column(buttons, self._details, None, margin=12)), self.view, 410)
         context = Qt.ShortcutContext.WidgetWithChildrenShortcut
         QShortcut(QKeySequence.StandardKey.Paste, self, context=context).activated.connect(paste)
-        self.experiments.currentRowChanged.connect(self._show_conditions)
+        self.experiments.currentRowChanged.connect(self._turn)
+        self.search.textEdited.connect(self._show_series)
+        document.opened.connect(self.search.clear)
         self.view.chart.point_clicked.connect(self._toggle)
 
     def show_project(self, before: Project | None) -> None:
@@ -65,11 +74,17 @@ class DataPage(Page):
             self.jobs.drop("data check")
             self.view.clear(_NO_DATA)
             return
-        self.series.show_rows(series_rows(project, self.change))
+        self._observed = edits.observed(project)
+        self.search.setPlaceholderText(f"The first {MOST_SERIES} are listed. Find any of {len(self._observed):,}")
+        self.search.setVisible(len(self._observed) > MOST_SERIES or bool(self.search.text()))
         self.settings.show_rows(setting_rows(project, self.change))
-        self.view.show_plot(_plot(project))
-        self.view.say("Checking the data against the net…")
-        self.jobs.start("data check", lambda _: _checked(project), lambda found: self.view.say(*found))
+        self._verdict = "Checking the data against the net…", "plain"
+        self._show_series()
+        self.jobs.start("data check", lambda _: _checked(project), self._tell)
+
+    def _tell(self, verdict: tuple[str, str]) -> None:
+        self._verdict = verdict
+        self.view.say(*verdict)
 
     def _list(self, project: Project, current: int) -> None:
         self.experiments.blockSignals(True)
@@ -82,6 +97,23 @@ class DataPage(Page):
         self.experiments.blockSignals(False)
         self.experiments.setFixedHeight(self.experiments.sizeHintForRow(0) * min(self.experiments.count(), 6) + 6)
         self._show_conditions()
+
+    @property
+    def _only(self) -> int | None:
+        """Where colours cannot tell the experiments apart, only the chosen one is plotted."""
+        return self.experiments.currentRow() if self.experiments.count() > len(COLOURS) else None
+
+    def _show_series(self) -> None:
+        project, text = self.document.project, self.search.text().strip()
+        found = (pair for pair in self._observed.items() if text.casefold() in pair[0].casefold())
+        self.series.show_rows(series_rows(project, dict(islice(found, MOST_SERIES)), self.change))
+        self.view.show_plot(_plot(project, self._observed, self._only, text))
+        self.view.say(*self._verdict)
+
+    def _turn(self) -> None:
+        self._show_conditions()
+        if self._only is not None:
+            self._show_series()
 
     def _show_conditions(self) -> None:
         index = self.experiments.currentRow()
@@ -96,14 +128,15 @@ class DataPage(Page):
         self.attempt(description, lambda project: edits.toggle_point(project, *points.ids[index]))
 
 
-def _plot(project: Project) -> Plot:
+def _plot(project: Project, observed: dict[str, Formula | None], only: int | None, containing: str) -> Plot:
     """With each series titled by what it measures, even where that was matched by name."""
     shown = project.copy()
-    observe = {series: target for series, target in edits.observed(project).items() if target is not None}
+    observe = {series: target for series, target in observed.items() if target is not None}
     shown.settings = project.settings.updated(observe=observe)
-    plot = describe_experiments(shown)
+    plot = describe_experiments(shown, only, containing)
     panels = (replace(own, lines=tuple(_means(p) for p in own.points if not p.crossed)) for own in plot.panels)
-    return replace(plot, panels=tuple(panels), caption=f"{plot.caption} Lines join the means.")
+    others = " Choose another experiment in the list to see it." * (only is not None)
+    return replace(plot, panels=tuple(panels), caption=f"{plot.caption} Lines join the means.{others}")
 
 
 def _means(points: Points) -> Line:

@@ -182,4 +182,4 @@ def _best_so_far(problem: "Problem", values: dict[str, float], shown: Plot | Non
         plot = describe_problem(problem, assessment)
     except HfpnError:
         return shown
-    return replace(plot, title=f"The best fit so far has R² = {assessment.r_squared:.3f}.")
+    return replace(plot, title=f"The best fit so far has R² = {assessment.r_squared:z.3f}.")

@@ -1,8 +1,7 @@
 """The rows of the Data page: an experiment's conditions, and how the series relate to the net."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from itertools import islice
 from typing import Any
 
 from hfpn_studio.editing import experiments as edits
@@ -17,7 +16,6 @@ from hfpn_studio.project import Project
 
 Change = Callable[[str, Callable[[Project], object]], None]
 
-_MOST_SERIES = 200
 _STARTS = {
     "auto": "what suits its conditions",
     "initial": "the net's initial values",
@@ -44,6 +42,8 @@ class ExperimentRows:
     def __init__(self, project: Project, index: int, change: Change) -> None:
         self._net, self._index, self._change = project.net, index, change
         self._own = project.experiments[index].conditions
+        labels = ((own.name, getattr(own, "label", "")) for own in self._net)
+        self._words = {name: f"{name} ({label})" for name, label in labels if label and label != name}
 
     def _set(self, description: str, **changes: Any) -> None:
         self._change(description, lambda project: edits.set_conditions(project, self._index, **changes))
@@ -66,12 +66,8 @@ class ExperimentRows:
             yield Row("per_sample", "In single samples", f"other values of {quoted(own.per_sample, 3)}")
 
     def _adding(self, key: str, title: str, help: str, blank: str, names: list[str], add: Callable) -> Iterator[Row]:
-        def words(name: str) -> str:
-            label = getattr(self._net[name], "label", "")
-            return f"{name} ({label})" if label and label != name else name
-
         if names:
-            yield Row(key, title, None, add, help, blank, {name: words(name) for name in names})
+            yield Row(key, title, None, add, help, blank, {name: self._words.get(name, name) for name in names})
 
     def _knockouts(self) -> Iterator[Row]:
         stop = self._own.stop
@@ -148,7 +144,7 @@ class ExperimentRows:
             )  # fmt: skip
 
 
-def series_rows(project: Project, change: Change) -> Iterator[Row]:
+def series_rows(project: Project, observed: Mapping[str, Formula | None], change: Change) -> Iterator[Row]:
     def write(series: str, text: str) -> None:
         change("matching", lambda draft: edits.observe(draft, series, text))
 
@@ -156,7 +152,7 @@ def series_rows(project: Project, change: Change) -> Iterator[Row]:
         return [*project.net.entities, *project.net.all(Derived)]
 
     help = "The entity that this series measures, or a formula such as PER + PC. Leave it empty not to use the series."
-    for series, target in islice(edits.observed(project).items(), _MOST_SERIES):
+    for series, target in observed.items():
         yield Row(series, series, written(target), partial(write, series), help, "not used", offers=offers)
 
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QToolTip
 from hfpn_studio.editing.variants import layout_for
 from hfpn_studio.figures.net.colouring import Colouring
 from hfpn_studio.figures.net.marks import box_about
-from hfpn_studio.figures.net.picture import Picture
+from hfpn_studio.figures.net.picture import UNTIDY, Picture
 from hfpn_studio.gui.canvas.colours import Colours
 from hfpn_studio.gui.canvas.painting import Layer, Symbols, measure
 from hfpn_studio.gui.canvas.viewport import Viewport
@@ -23,11 +23,11 @@ from hfpn_studio.project import Layout
 KEY_ROOM = 24  # above the net
 
 
-def tidy_picture(net: Net, layout: Layout) -> Picture:
-    """The layout may be that of a later version of the net."""
-    own = layout_for(net, layout)
-    untidy = Picture(diagram := diagram_of(net, own), own, measure)
-    return Picture(diagram, own, measure, untidy.tidy(), previous=untidy)
+def tidy_picture(net: Net, layout: Layout, previous: Picture | None = None) -> Picture:
+    """The layout may be that of a later version of the net. What it shares with the `previous` one is reused."""
+    own, tidying = layout_for(net, layout), previous.tidying if previous else UNTIDY
+    untidy = Picture(diagram := diagram_of(net, own), own, measure, tidying, previous=previous)
+    return Picture(diagram, own, measure, untidy.tidy(previous.symbols if previous else ()), previous=untidy)
 
 
 class NetView(Viewport):
@@ -42,7 +42,8 @@ class NetView(Viewport):
         theme.changed.connect(self.update)
 
     def show_net(self, net: Net, layout: Layout, colouring: Callable[[], Colouring | None]) -> None:
-        self._jobs.start(self._name, lambda _: (tidy_picture(net, layout), colouring()), self._show)
+        shown = self.picture
+        self._jobs.start(self._name, lambda _: (tidy_picture(net, layout, shown), colouring()), self._show)
 
     def _show(self, drawn: tuple[Picture, Colouring | None]) -> None:
         self.picture, self.colours.colouring = drawn

@@ -45,7 +45,7 @@ def lines_of(project: Project) -> list[Line]:
 
 def _detail(run: Run) -> str:
     saved = run.saved
-    score = f"R² = {saved.r_squared:.3f}" if isinstance(saved, SavedFit) and saved.r_squared is not None else ""
+    score = f"R² = {saved.r_squared:z.3f}" if isinstance(saved, SavedFit) and saved.r_squared is not None else ""
     return " · ".join(filter(None, ("stale" * bool(run.stale), "stopped early" * run.stopped, score, run.net)))
 
 

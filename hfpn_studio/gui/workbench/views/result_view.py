@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QFont, QFontDatabase
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QPlainTextEdit, QStackedWidget, QTabBar, QWidget
 
 from hfpn_studio.analysis.result import Analysis
@@ -12,7 +11,7 @@ from hfpn_studio.figures.net import ghosts
 from hfpn_studio.figures.net.colouring import by_determination, by_misfit
 from hfpn_studio.gui.document import Document
 from hfpn_studio.gui.jobs import Jobs
-from hfpn_studio.gui.text import plain_label
+from hfpn_studio.gui.text import fixed_font, keys_named, plain_label
 from hfpn_studio.gui.workbench.page import column, holding, row
 from hfpn_studio.gui.workbench.views.listing_view import Listings
 from hfpn_studio.gui.workbench.views.net_view import NetView
@@ -25,7 +24,7 @@ _NETS = {"misfit": ("Misfit", by_misfit), "determination": ("Determined", by_det
 _ABOUT = {
     "misfit": "Each measured entity is coloured by how well its series is fitted. Point at one for the figures.",
     "determination": "Each part is coloured by how well the data determine the values that it uses. Point at one.",
-    "tables": "Click a heading to sort. Ctrl+C copies for a spreadsheet.",
+    "tables": f"Click a heading to sort. {keys_named('Ctrl+C')} copies for a spreadsheet.",
     "summary": "",
     "ghosts": f"{ghosts.ABOUT} Click one.",
 }
@@ -45,9 +44,7 @@ class ResultView(QWidget):
         self.view, self.net = PlotView(jobs, "result plot", headline=False), NetView(jobs, "result net")
         self.listings, self.summary, self.unknowns = Listings(), QPlainTextEdit(readOnly=True), QListWidget()
         self.suggestions = SuggestionsView(jobs)
-        fixed = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
-        fixed.setStyleHint(QFont.StyleHint.Monospace)
-        self.summary.setFont(fixed)
+        self.summary.setFont(fixed_font())
         self.summary.setFrameShape(QFrame.Shape.NoFrame)
         self.summary.document().setDocumentMargin(12)
         self.about.setContentsMargins(12, 6, 12, 2)

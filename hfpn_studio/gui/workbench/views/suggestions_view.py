@@ -107,7 +107,7 @@ class GhostView(NetView):
         if (ghost := self._ghost_at(point)) is None or self._suggestions is None:
             return super()._tip(picture, point)
         candidate = self._suggestions[ghost.place]
-        return tooltip(candidate.text, f"Gain {candidate.gain:,.1f}{', recommended' * candidate.recommended}")
+        return tooltip(candidate.text, f"Gain {candidate.gain:z,.1f}{', recommended' * candidate.recommended}")
 
 
 class SuggestionsView(QSplitter):
@@ -147,9 +147,9 @@ class SuggestionsView(QSplitter):
         self._suggestions = None
         self.candidates.clear()
         for tag, own in zip(tags_of(suggestions), suggestions, strict=True):
-            fit = "" if own.trial.refit.r_squared is None else f"{own.r_squared:.3f}"
+            fit = "" if own.trial.refit.r_squared is None else f"{own.r_squared:z.3f}"
             item = QTreeWidgetItem(
-                self.candidates, [tag, own.text, f"{own.gain:,.1f}", fit, yes_or_no(own.recommended)]
+                self.candidates, [tag, own.text, f"{own.gain:z,.1f}", fit, yes_or_no(own.recommended)]
             )
             item.setToolTip(1, tooltip(own.text))
             (font := self.font()).setBold(own.recommended)

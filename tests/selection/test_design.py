@@ -12,6 +12,7 @@ from scipy.stats import norm
 
 import hfpn_studio as hs
 from hfpn_studio.figures import views_of
+from hfpn_studio.selection.design import entry
 from hfpn_studio.selection.design.information import information
 from hfpn_studio.selection.design.records import Designing
 from hfpn_studio.selection.design.result import Design
@@ -185,3 +186,14 @@ def test_stopping_and_saving(fit, tmp_path):
 def test_bad_options(fit, options, message):
     with pytest.raises(hs.HfpnError, match=message):
         hs.next_experiment(fit, **options)
+
+
+def test_an_entity_that_a_knockout_does_not_reach_keeps_its_bits(monkeypatch):
+    fit = fitted(with_hidden("hidden", 2.0, hs.LogNormal(2.0, 1.0), rate="0.3"))
+    spared, judge = hs.next_experiment(fit), entry.judge
+    monkeypatch.setattr(entry, "judge", lambda assays, times, _, knockout: judge(assays, times, None, knockout))
+    found, expected = (
+        np.frombuffer(own.record.bits, "<f4").reshape(3, -1) for own in (spared, hs.next_experiment(fit))
+    )
+    assert found == pytest.approx(expected, abs=2e-4)
+    assert (np.abs(expected[1:] - expected[0]).max(axis=1) > 0.1).all()

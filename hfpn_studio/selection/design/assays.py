@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import nnls
 
-from hfpn_studio.arrays import Floats, Mask
+from hfpn_studio.arrays import Floats, Ints, Mask
 from hfpn_studio.errors import HfpnError, did_you_mean
 from hfpn_studio.selection.design.candidates import Candidates
 from hfpn_studio.selection.design.forecasts import ALL, Forecaster
@@ -150,7 +150,7 @@ class Assays:
         pairs = zip(self._forecasters, self._divisors, strict=True)
         return [own.courses(knockout, times, self._measured, entities) / by[:, entities, None] for own, by in pairs]
 
-    def standardised(self, readings: Floats) -> Floats:
-        """(entity, time, draw), on the scale where the mean of the replicates has the noise 1."""
-        each = [gauge.standardised(readings[:, at].T) for at, gauge in enumerate(self.gauges)]
+    def standardised(self, readings: Floats, entities: Ints) -> Floats:
+        """(entity, time, draw) of these entities, on the scale where the mean of the replicates has the noise 1."""
+        each = [self.gauges[at].standardised(readings[:, at].T) for at in entities.tolist()]
         return np.stack(each) * math.sqrt(self._options.replicates)

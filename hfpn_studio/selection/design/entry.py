@@ -130,14 +130,14 @@ class _Work:
             for number, own in enumerate(self._subjects)
         ]
         assays = Assays(forecasters, candidates, self._options)
-        knockouts = candidates.knockouts
+        knockouts, (plain,) = candidates.knockouts, runner.map(partial(judge, assays, candidates.times, None), [None])
         for first in range(0, len(knockouts), _BATCH):
             runner.report("judging experiments", _REFITTING + (1 - _REFITTING) * first / len(knockouts))
             own, key = knockouts[first : first + _BATCH], f"knockouts {first}"
             if not (kept := runner.checkpoint.get(key)):
-                parts = zip(*runner.spread(partial(judge, assays, candidates.times), own), strict=True)
+                parts = zip(*runner.spread(partial(judge, assays, candidates.times, plain), own), strict=True)
                 runner.checkpoint.put(key, kept := dict(zip(Judged._fields, map(np.array, parts), strict=True)))
-            self._judged |= zip(own, map(Judged, kept["bits"], kept["quantiles"]), strict=True)
+            self._judged |= zip(own, map(Judged, *(kept[field] for field in Judged._fields)), strict=True)
             self._assays = assays
         if not (proposals := proposals_of(candidates, assays, self._judged)):
             raise HfpnError(f"The runs fail before time {candidates.times[-1]:g}. Give earlier times=.")

@@ -25,6 +25,7 @@ class Judged(NamedTuple):
 
     bits: Floats  # (entity, time)
     quantiles: Floats  # (net, 3, entity, time)
+    sums: Floats  # (net, entity, time): over the draws, to tell whether a knockout changes them
 
 
 def _running(readings: list[Floats]) -> list[Floats] | None:
@@ -32,13 +33,22 @@ def _running(readings: list[Floats]) -> list[Floats] | None:
     return kept if all(len(own) >= _RUNNING * len(every) for own, every in zip(kept, readings, strict=True)) else None
 
 
-def judge(assays: Assays, times: Floats, knockout: str | None) -> Judged:
+def judge(assays: Assays, times: Floats, plain: Judged | None, knockout: str | None) -> Judged:
+    """An entity that the knockout does not reach keeps its figures from the `plain` experiment."""
     every = assays.readings(knockout, times)
     shape = every[0].shape[1:]
+    bits, quantiles = np.full(shape, -1.0), np.zeros((len(every), len(_SHARES), *shape))
     if (readings := _running(every)) is None:
-        return Judged(np.full(shape, -1.0), np.zeros((len(every), len(_SHARES), *shape)))
-    bits = information([assays.standardised(own).reshape(-1, len(own)) for own in readings])
-    return Judged(bits.reshape(shape).round(4), np.array([np.quantile(own, _SHARES, axis=0) for own in readings]))
+        return Judged(bits, quantiles, np.full((len(every), *shape), np.nan))
+    sums, reached = np.array([own.sum(axis=0) for own in readings]), np.arange(shape[0])
+    if plain is not None:
+        bits, quantiles = plain.bits.copy(), plain.quantiles.copy()
+        reached = np.flatnonzero((sums != plain.sums).any(axis=(0, 2)))
+    if reached.size:
+        found = information([assays.standardised(own, reached).reshape(-1, len(own)) for own in readings])
+        bits[reached] = found.reshape(len(reached), -1).round(4)
+        quantiles[:, :, reached] = [np.quantile(own[:, reached], _SHARES, axis=0) for own in readings]
+    return Judged(bits, quantiles, sums)
 
 
 def _peaks(bits: Floats) -> Iterator[tuple[int, int, int]]:
@@ -57,7 +67,7 @@ def _peaks(bits: Floats) -> Iterator[tuple[int, int, int]]:
 def proposals_of(candidates: Candidates, assays: Assays, judged: dict[str | None, Judged]) -> list[Proposal]:
     """Best first and, among equals, the simpler first. A knockout counts only where it adds something."""
     found, times = [], candidates.times.tolist()
-    for knockout, (bits, quantiles) in judged.items():
+    for knockout, (bits, quantiles, _) in judged.items():
         if knockout is not None:
             bits = np.where(bits > judged[None].bits + _WORTH_IT, bits, -1.0)
         for at, entity in enumerate(candidates.entities):

@@ -45,6 +45,8 @@ class _Standing:
         in_the_running = best is not None and self.lowest < best + _OUT_OF_THE_RUNNING
         if self.reliable:
             return in_the_running and self.error > _PRECISE
+        if in_the_running and best is not None and self.score > best:  # its gap says how firmly the first is favoured
+            return True
         # At best, the variance of a group falls as its runs grow.
         curable = math.isinf(self.scatter) or self.scatter**2 <= GROWTH ** (self.estimator.rounds_left + 1)
         nearly = best is not None and GROWTH * self.integral.effective_size >= FEWEST

@@ -11,8 +11,8 @@ from threading import Thread
 from hfpn_studio import files
 from hfpn_studio.cli import last_resort
 
-GRACE_SECONDS = 0.3  # for the command to end by itself
-LAST_SECONDS = 0.75  # for any Python to run at all
+GRACE_SECONDS = 0.4  # for the command to end by itself. `subprocess` takes 0.25 s to give up on a child
+LAST_SECONDS = 0.8  # for any Python to run at all
 
 before_leaving: Callable[[], object] = tuple  # keeps the work of one that did not
 

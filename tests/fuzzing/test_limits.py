@@ -22,7 +22,7 @@ CONSTANTS = {
     "Characters in a formula that an import or export writes out": "expressions.printer:MAX_PRINTED",
     "Elements in a net": "model.validation:MAX_ELEMENTS",
     "Points in a tabulated signal": "model.waveforms:MAX_POINTS",
-    "A project or a checkpoint": "files:MAX_FILE_BYTES",
+    "A project": "files:MAX_FILE_BYTES",
     "Any XML file": "formats.markup:MOST_BYTES",
     "Tags in an XML file": "formats.markup:MOST_TAGS",
     "Depth of an XML file": "formats.markup:MOST_DEPTH",

@@ -100,7 +100,7 @@ class Order:
 
     def work(self, job: Job) -> Finding:
         load_engine("selection.comparing", "project.comparisons")
-        checkpoint = self._folder / f"{self.done}.npz"
+        checkpoint = self._folder / f"{self.done}.checkpoint"
         controls = {"progress": job.report, "cancel": job.cancel, "checkpoint": checkpoint}
         return self.steps[self.done].work(controls | {"client": scheduler_address()})
 

@@ -9,7 +9,7 @@ import numpy as np
 from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.free_run import FreeRun, Pace, Values
-from hfpn_studio.estimation.options import FitOptions
+from hfpn_studio.estimation.options import EveryStart, FitOptions
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.quality.judgement import Judgement
 from hfpn_studio.estimation.search import ENDED_EARLY, indifference
@@ -21,10 +21,18 @@ _ITERATIONS = 400  # of all the descents of a search
 _MOST = 0.75  # of the starts
 
 
-def may_end_early(options: FitOptions) -> bool:
-    """Only the default search does. Whoever chose the method, the solver or the starts gets all of them."""
+def goes_by_rounds(options: FitOptions) -> bool:
+    """Only the default search does, if it is long."""
     usual = FitOptions()
     return (options.method, options.solver, options.starts) == (usual.method, usual.solver, usual.starts)
+
+
+def may_end_early(options: FitOptions) -> bool:
+    """Whoever asked for the usual number of starts gets the same rounds, but all of them.
+
+    So `starts=50` repeats any default search that made them all.
+    """
+    return not isinstance(options, EveryStart)
 
 
 def _iteration(free_run: FreeRun, pace: Pace) -> float:

@@ -7,9 +7,11 @@ from importlib import import_module
 from threading import Event
 from typing import Any
 
+from msgspec.structs import astuple
+
 from hfpn_studio.estimation.fingerprint import in_order
 from hfpn_studio.estimation.optimisers.objectives import with_objective
-from hfpn_studio.estimation.options import checked_fit_options
+from hfpn_studio.estimation.options import EveryStart, asks_for_starts, checked_fit_options
 from hfpn_studio.estimation.problem import Problem
 from hfpn_studio.estimation.result import Fit
 from hfpn_studio.estimation.running import snapshot_of
@@ -64,13 +66,14 @@ def fit(
     if isinstance(problem, Problem) and options.get("method") is None:
         options["method"] = problem.settings.fit_method or _suited_to_own(problem)
     chosen = checked_fit_options(options)
+    asked = EveryStart(*astuple(chosen)) if asks_for_starts(options) else chosen
     method = import_module(f"hfpn_studio.estimation.{METHODS[chosen.method]}")
     problem, begin = snapshot_of(problem, "fit"), time.perf_counter()
     if (own := problem.free_run.own) and chosen.method == "smoothness-prior":
         own.refuse("fit: the method 'smoothness-prior'", "Leave out method=, or name any other")
     controls = workers, progress, cancel, time_limit, checkpoint, watch, client
-    with running(lambda: [in_order(problem), chosen], *controls) as runner:
-        found = method.search(with_objective(problem, chosen.objective), chosen, runner)
+    with running(lambda: [in_order(problem), asked], *controls) as runner:
+        found = method.search(with_objective(problem, chosen.objective), asked, runner)
     seconds = round(time.perf_counter() - begin, 2)
     stopped = runner.halted
     return Fit(

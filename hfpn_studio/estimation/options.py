@@ -57,6 +57,10 @@ class FitOptions(Record, frozen=True, omit_defaults=False):
     levels: Annotated[int | None, about("How many values of each unknown to try.", "grid")] = None
 
 
+class EveryStart(FitOptions, frozen=True, omit_defaults=False):
+    """Options whose `starts` were asked for, so that the search may not end early. They are never saved as such."""
+
+
 R = TypeVar("R", bound=Record)
 
 
@@ -97,11 +101,16 @@ def checked_fit_options(options: dict[str, Any]) -> FitOptions:
     return replace(chosen, starts=_usual_starts(chosen.method)) if options.get("starts") is None else chosen
 
 
+def asks_for_starts(options: dict[str, Any]) -> bool:
+    """A whole record of options, as from a file or a form, states `starts` whether or not anyone chose it."""
+    return options.get("starts") is not None and not options.keys() >= set(FitOptions.__struct_fields__)
+
+
 def carried_over(stored: FitOptions, given: dict[str, Any]) -> dict[str, Any]:
     """The `given` options and the `stored` ones, less those that were meant for another method."""
-    kept = asdict(stored)
+    kept = {name: value for name, value in asdict(stored).items() if value is not None}
+    if stored.starts == _usual_starts(stored.method):
+        del kept["starts"]
     if given.get("method", stored.method) != stored.method:
         kept = {name: value for name, value in kept.items() if not methods_of(FitOptions, name)}
-        if stored.starts == _usual_starts(stored.method):
-            del kept["starts"]
     return kept | given

@@ -51,6 +51,11 @@ class Search(Record, frozen=True):
     converged: bool = True  # unless a local descent from the estimate still gains
 
     @property
+    def ended_early(self) -> bool:
+        """Whether its first starts spared it the rest, which they never do if `starts` is asked for."""
+        return any(ENDED_EARLY in note for note in self.notes)
+
+    @property
     def planned(self) -> int:
         """How many starts the search meant to finish."""
-        return len(self.objectives) if any(ENDED_EARLY in note for note in self.notes) else self.options.starts
+        return len(self.objectives) if self.ended_early else self.options.starts

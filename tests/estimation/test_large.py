@@ -4,12 +4,15 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
+from msgspec.structs import asdict
 from scipy.optimize import least_squares
 from scipy.stats import norm
 
 import hfpn_studio as hs
 from benchmarks.breadth_problems import ingredients
 from benchmarks.revision_cases import circadian as clock
+from hfpn_studio.cli import hfpn
 from hfpn_studio.estimation import economy, polish
 from hfpn_studio.estimation.particles import smc
 from hfpn_studio.estimation.quality import judgement
@@ -78,6 +81,17 @@ def test_starts_that_agree_on_a_poor_fit_do_not_end_the_first_round(all_are_long
     rounds, every = hs.fit(problem), hs.fit(problem, starts=51)
     assert (len(rounds.search.objectives), len(every.search.objectives)) == (16, 51)
     assert rounds.log_likelihood == pytest.approx(every.log_likelihood, abs=0.01)
+
+
+@pytest.mark.parametrize("stiff", [False, True])
+def test_fifty_starts_that_are_asked_for_are_all_made(all_are_long, stiff, tmp_path):
+    problem = hs.Problem(*ingredients(5, 2, stiff=stiff), noise=0.05)
+    usual, every = hs.fit(problem), hs.fit(problem, starts=50)
+    assert (len(usual.search.objectives), len(every.search.objectives), every.options) == (8, 50, usual.options)
+    assert hs.fit(problem, **asdict(usual.options)).values == usual.values
+    hs.save(hs.Project.of(every), path := tmp_path / "fit.hfpn")
+    for flags, count in (([], 8), (["--starts", "50"], 50)):
+        assert f"of {count} starts agreed" in CliRunner().invoke(hfpn, ["fit", str(path), *flags]).output
 
 
 def test_a_rhythm_that_descents_alone_miss_gets_every_start(all_are_long):

@@ -14,7 +14,7 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints, Mask
 from hfpn_studio.checkpoints import State
-from hfpn_studio.estimation.economy import SETTLED, few_starts, is_long, is_settled, may_end_early
+from hfpn_studio.estimation.economy import SETTLED, few_starts, goes_by_rounds, is_long, is_settled, may_end_early
 from hfpn_studio.estimation.free_run import Pace
 from hfpn_studio.estimation.optimisers.conclusion import give_up, has_converged, notes_on, true_pace
 from hfpn_studio.estimation.optimisers.expansion import Expansion
@@ -224,9 +224,9 @@ class _Search:
     def _explore(self) -> None:
         starts, width, few = self.options.starts, self.descents.width, 0
         free_run, pace = self.problem.free_run, self.descents.pace
-        if may_end_early(self.options) and is_long(free_run, pace):
+        if goes_by_rounds(self.options) and is_long(free_run, pace):
             self._add("few", partial(self._from_draws, 0, few := few_starts(free_run, pace)))
-            if is_settled(self.problem, self.options, self.z, self.objective):
+            if may_end_early(self.options) and is_settled(self.problem, self.options, self.z, self.objective):
                 self.notes.append(SETTLED)
                 self._refine(1)
                 return

@@ -14,7 +14,15 @@ import numpy as np
 from msgspec.structs import replace
 
 from hfpn_studio.arrays import Floats
-from hfpn_studio.estimation.economy import SETTLED, few_starts, is_long, is_settled, may_end_early, most_agree
+from hfpn_studio.estimation.economy import (
+    SETTLED,
+    few_starts,
+    goes_by_rounds,
+    is_long,
+    is_settled,
+    may_end_early,
+    most_agree,
+)
 from hfpn_studio.estimation.free_run import TRIAL_STEPS, Pace
 from hfpn_studio.estimation.lasting_rhythm import rhythms_in_data
 from hfpn_studio.estimation.measurements import Cells
@@ -70,13 +78,13 @@ class _Method:
     def _from_priors(self) -> tuple[Starts, Groundwork | None]:
         """A search that would be long goes by rounds: a few starts unsmoothed, a few smoothed, and then the rest."""
         runner, stage, count, few = self.runner, "searching from each start", len(self.free_run.unknowns), None
-        if may_end_early(self.options) and is_long(self.free_run, self.pace):
+        if goes_by_rounds(self.options) and is_long(self.free_run, self.pace):
             few = self._starts(few_starts(self.free_run, self.pace), "few")
             runner.leader, few.options = few.leader, self.options  # a search for a lasting rhythm has all its starts
             runner.run_errands(few.from_priors(None, (BOLD,), size=2), stage, (0.0, 0.1))
             if runner.stopped:
                 return few, None
-            if is_settled(self.problem, self.options, few.z, few.objective):
+            if may_end_early(self.options) and is_settled(self.problem, self.options, few.z, few.objective):
                 self.notes.append(SETTLED)
                 return few, None
         groundwork = self._groundwork(self.free_run.data.cells)
@@ -85,7 +93,7 @@ class _Method:
         starts = self._starts(self.options.starts, "starts")
         runner.leader = lambda: (few if few is not None and starts.lead_over(few) < 0 else starts).leader()
         errands, done = starts.from_priors(groundwork, (BOLD, CAUTIOUS)), 0.1 * (few is not None)
-        if few is not None and groundwork is not None:
+        if few is not None and groundwork is not None and may_end_early(self.options):
             runner.run_errands(errands[:2], stage, (done, 0.2))
             errands, done = errands[2:], 0.2
             alike = abs(starts.lead_over(few)) <= indifference(count)

@@ -9,7 +9,7 @@ from hfpn_studio.analysis.result import Analysis
 from hfpn_studio.cli import arguments
 from hfpn_studio.cli.output import Destinations, json_text
 from hfpn_studio.data.writing import csv_text
-from hfpn_studio.formats import format_of
+from hfpn_studio.formats import project_format
 from hfpn_studio.project import Project
 
 outputs = arguments.together(
@@ -30,7 +30,7 @@ class Outputs:
 
     def __init__(self, options: dict[str, Any]) -> None:
         output: Path | None = options.pop("output")
-        self._writer = None if output is None or output.suffix.lower() == ".csv" else format_of(output)
+        self._writer = None if output is None or output.suffix.lower() == ".csv" else project_format(output)
         self._destinations = Destinations(output, options.pop("plot"), is_project=self._writer is not None)
         self._as_json = options.pop("as_json")
 

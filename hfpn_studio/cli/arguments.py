@@ -9,6 +9,7 @@ import msgspec
 from msgspec import inspect
 
 from hfpn_studio.data.options import CYCLES
+from hfpn_studio.data.units import SECONDS
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.options import methods_of
 from hfpn_studio.formats import load
@@ -87,7 +88,7 @@ table_options = together(
     click.option("--pool/--no-pool", default=None, help="Whether all that shares a series and a time are replicates."),
     click.option("--genes-in", type=click.Choice(["rows", "columns"]), help="How the table is turned."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
-    click.option("--time-unit", type=click.Choice(["s", "min", "h", "d"]), help="Of times written without one."),
+    click.option("--time-unit", type=click.Choice(list(SECONDS)), help="Of times written without one."),
     click.option("--time-column", metavar="COLUMN", help="Where the times are, by header or letter."),
     click.option("--name-column", metavar="COLUMN", help="Where the series' names are."),
     click.option("--value-column", metavar="COLUMN", help="Where the values of a long table are."),

@@ -14,7 +14,7 @@ from hfpn_studio.cli.fits import Job, fit_options, fits_of, open_rivals, problem
 from hfpn_studio.cli.output import Destinations, json_text, progress_line
 from hfpn_studio.cli.problem_flags import ProblemFlags, problem_options
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.formats import format_of
+from hfpn_studio.formats import project_format
 from hfpn_studio.selection.records import CompareOptions, checked_compare_options
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def command(files: tuple[Path, ...], output: Path | None, plot: Path | None, as_
 
     job, chosen = Job(options), arguments.taken(CompareOptions, options)
     flags, folds = ProblemFlags.of(options), checked_compare_options(chosen).cross_validation
-    writer = None if output is None else format_of(output)
+    writer = None if output is None else project_format(output)
     destinations = Destinations(output, plot, is_project=True)
     whole, rivals = open_rivals(files)
     if len(rivals) == 1:

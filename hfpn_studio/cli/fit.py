@@ -13,7 +13,7 @@ from hfpn_studio.cli.output import Destinations, json_text, progress_line, say
 from hfpn_studio.cli.problem_flags import ProblemFlags, in_brief, problem_options
 from hfpn_studio.estimation.options import FitOptions, carried_over
 from hfpn_studio.estimation.quality.summary import remarks
-from hfpn_studio.formats import format_of
+from hfpn_studio.formats import project_format
 
 if TYPE_CHECKING:
     from hfpn_studio.estimation.result import Fit
@@ -35,7 +35,7 @@ def command(file: Path, net: str | None, output: Path | None, plot: Path | None,
     """
     job, chosen = arguments.job_options(options), arguments.taken(FitOptions, options)
     flags = ProblemFlags.of(options)
-    writer = None if output is None else format_of(output)
+    writer = None if output is None else project_format(output)
     destinations = Destinations(output, plot, is_project=True)
     project = arguments.open_project(file, net)
 

@@ -14,7 +14,7 @@ from hfpn_studio.cli.problem_flags import ProblemFlags, in_brief, problem_option
 from hfpn_studio.data.writing import csv_of_columns
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.sampling.options import FROM_A_FIT, SampleOptions
-from hfpn_studio.formats import format_of
+from hfpn_studio.formats import project_format
 
 if TYPE_CHECKING:
     from hfpn_studio.estimation.sampling.posterior import Posterior
@@ -45,7 +45,7 @@ def command(
     """
     job, chosen = arguments.job_options(options), arguments.taken(SampleOptions, options)
     flags = ProblemFlags.of(options)
-    writer = None if output is None or output.suffix.lower() == ".csv" else format_of(output)
+    writer = None if output is None or output.suffix.lower() == ".csv" else project_format(output)
     destinations = Destinations(output, plot, is_project=writer is not None)
     project = arguments.open_project(file, net)
 

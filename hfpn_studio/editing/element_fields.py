@@ -4,6 +4,7 @@ from functools import cache
 
 from msgspec.structs import replace
 
+from hfpn_studio.data.units import SECONDS
 from hfpn_studio.editing.arrangement import update_subnet
 from hfpn_studio.editing.fields import Field, choice, flag, formula, stored, yes_or_no
 from hfpn_studio.editing.names import rename
@@ -158,7 +159,7 @@ NET_NAME = Field("name", "Name", "Tells the net from its rivals.", "text", lambd
 TIME_UNIT = Field(
     "time_unit", "Time unit", "The unit of all times and rates. Data in another unit are converted to it.", "text",
     lambda net: net.time_unit, lambda project, _, text: setattr(project.net, "time_unit", text),
-    blank="none", offers=lambda _: ("s", "min", "h", "d"),
+    blank="none", offers=lambda _: tuple(SECONDS),
 )  # fmt: skip
 STEP = Field(
     "step", "Time step", "A fixed step is part of the model. With none, the simulation is accurate by itself.",

@@ -68,7 +68,7 @@ READ = {suffix: own for own in FORMATS if own.is_read for suffix in own.suffixes
 WRITTEN = {suffix: own for own in FORMATS if own.is_written for suffix in own.suffixes}
 
 
-def format_of(path: Path) -> ModuleType:
+def project_format(path: Path) -> ModuleType:
     """The format for a whole project with its results."""
     if path.suffix.lower() not in OWN.suffixes:
         raise HfpnError(f"{path}: the suffix {path.suffix!r} is not that of a project, which holds results. Use .hfpn.")

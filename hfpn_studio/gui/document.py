@@ -13,7 +13,7 @@ from hfpn_studio.editing.consequences import side_effects
 from hfpn_studio.editing.parts import exists
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.files import NO_FILE, Stamp, stamp_of, write_atomically
-from hfpn_studio.formats import format_of
+from hfpn_studio.formats import project_format
 from hfpn_studio.layout import Part
 from hfpn_studio.model import ArcKey
 from hfpn_studio.project import Project
@@ -144,7 +144,7 @@ class Document(QObject):
         """With `replacing`, any other content there raises `ChangedMeanwhile`."""
         if is_example(path):
             raise HfpnError(f"{path.name} is one of the program's examples. Save your work in another place.")
-        write_atomically(path, content := format_of(path).write(self.project), replacing)
+        write_atomically(path, content := project_format(path).write(self.project), replacing)
         self.path, self.last_saved = path, stamp_of(content)
         self.history.setClean()
         self.saved.emit()

@@ -3,10 +3,10 @@
 import random
 from pathlib import Path
 
-from PySide6.QtCore import QAbstractItemModel, QModelIndex, Qt
+from PySide6.QtCore import QAbstractItemModel, QEvent, QModelIndex, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtGui import Qt as GuiQt
-from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QTabBar, QWidget
+from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QLabel, QTabBar, QWidget
 
 import hfpn_studio as hs
 from benchmarks import endurance
@@ -98,6 +98,17 @@ def test_names_stay_text_on_every_page(user, window, tmp_path):
 def test_a_name_that_holds_the_mark_of_unsaved_changes_is_shown_whole(user, window):
     window.document.reset(hs.Project(), Path("a[*]b.hfpn"), modified=True)
     assert window.windowHandle().title().startswith("a[*]b.hfpn")
+
+
+def test_the_inspector_makes_no_combo_box_twice(user, window):
+    user.open("frap")
+    net, seen = user.document.project.net, []
+    for _ in range(2):
+        for names in (net.entities, net.processes, net.parameters):
+            user.document.select(list(names)[:1])
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        seen.append(set(window.workspace.inspector.findChildren(QComboBox)))
+    assert seen[0] and seen[0] == seen[1]
 
 
 def test_edits_and_runs_leave_nothing_behind(user, window, tmp_path):

@@ -16,6 +16,7 @@ from hfpn_studio.gui.inspector.editors import Lines
 from hfpn_studio.gui.inspector.forms import Row, Section, Tool, form_for
 from hfpn_studio.gui.inspector.lines import GAP, Caption, Line
 from hfpn_studio.gui.inspector.tools import TOOLS, ToolLine
+from hfpn_studio.gui.layouts import emptied
 from hfpn_studio.gui.tables.storing import store
 from hfpn_studio.gui.text import plain_label
 from hfpn_studio.gui.theme import set_tone, theme
@@ -36,6 +37,9 @@ class Inspector(QScrollArea):
         self._document, self._checks = document, checks
         self._form: list[Section] = []
         self._lines: dict[str, Line] = {}
+        # Qt never frees all of a combo box, so those that are out of use wait for their next.
+        self._spare_choices: list[Line] = []
+        self._spare_tools: dict[str, ToolLine] = {}
         self._tools: dict[str, ToolLine] = {}
         self._headings: list[Caption] = []
         self._shown: tuple[Any, ...] = (None, None, None)
@@ -138,23 +142,35 @@ class Inspector(QScrollArea):
         for key, line in list(self._lines.items()):
             if key not in rows or rows[key].field.style != line.row.field.style:
                 self._release(self._lines.pop(key))
-                line.discard()
+                self._put_away(line)
                 self._arrangement = None
         for key in self._tools.keys() - tools.keys():
-            self._release(tool := self._tools.pop(key))
+            self._spare_tools[key] = tool = self._tools.pop(key)
+            self._release(tool)
             tool.hide()
-            tool.deleteLater()
+            tool.targets = ()
         for key, row in rows.items():
-            if key not in self._lines:
+            if key not in self._lines and row.field.style == "choice" and self._spare_choices:
+                self._lines[key] = self._spare_choices.pop()
+            elif key not in self._lines:
                 self._lines[key] = Line(self._document, row, self._page)
                 self._lines[key].confirmed.connect(self._store)
             self._lines[key].show_row(row)
         for key, wanted in tools.items():
-            if key not in self._tools:
+            if key in self._spare_tools:
+                self._tools[key] = self._spare_tools.pop(key)
+            elif key not in self._tools:
                 self._tools[key] = TOOLS[key](self._document, self._page)
                 self._tools[key].acting.connect(self.commit_pending)
             self._tools[key].aim(wanted.targets)
         self.fields = {key: own.editor for key, own in (self._lines | self._tools).items()}
+
+    def _put_away(self, line: Line) -> None:
+        if line.row.field.style == "choice":
+            line.set_shown(False, narrow=False)
+            self._spare_choices.append(line)
+        else:
+            line.discard()
 
     def _release(self, widget: QWidget) -> None:
         """Qt would hand the focus of a vanishing field to the next one, where stray typing could land."""
@@ -175,8 +191,7 @@ class Inspector(QScrollArea):
         if (arrangement := (plan, list(self._tools), self.width(), opened)) == self._arrangement:
             return
         self._arrangement, grid = arrangement, self._grid
-        while grid.takeAt(0) is not None:
-            pass
+        emptied(grid)
         for row in range(grid.rowCount()):
             grid.setRowStretch(row, 0)
         self._headings += [Caption(style="strong") for _ in self._form[len(self._headings) :]]

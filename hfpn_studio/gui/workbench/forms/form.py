@@ -12,6 +12,7 @@ from hfpn_studio.errors import HfpnError
 from hfpn_studio.figures.description import shortened
 from hfpn_studio.gui.formula_field import Entry
 from hfpn_studio.gui.inspector.editors import Choice, Tick
+from hfpn_studio.gui.layouts import emptied
 from hfpn_studio.gui.text import plain_label, tooltip
 from hfpn_studio.gui.theme import theme
 
@@ -68,11 +69,10 @@ class Form(QWidget):
 
     def _rebuild(self) -> None:
         self.editors, self.removers, self._faults = {}, {}, {}
-        while (item := self._grid.takeAt(0)) is not None:
-            if (widget := item.widget()) is not None:
-                widget.blockSignals(True)  # or a line that loses the focus would write to a row that is gone
-                widget.hide()
-                widget.deleteLater()
+        for widget in emptied(self._grid):
+            widget.blockSignals(True)  # or a line that loses the focus would write to a row that is gone
+            widget.hide()
+            widget.deleteLater()
         for line, (key, row) in enumerate(self._rows.items()):
             editor = self.editors[key] = _editor(row)
             editor.setAccessibleName(row.title)

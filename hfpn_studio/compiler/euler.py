@@ -28,6 +28,7 @@ from hfpn_studio.expressions.tree import (
     ZERO,
     Expr,
     balanced,
+    dependents,
     fold,
     node,
     postorder,
@@ -90,6 +91,8 @@ class EulerStep:
         self._signs: dict[Expr, Sign] = {}
         self._varying: dict[Expr, bool] = {}
         self._multiplied: dict[Expr, Expr] = {}
+        moved = (change.state for flow in structure.flows for change in flow.changes if change.take is not change.give)
+        self._flowing = dependents([flow.rate for flow in structure.flows], {self._states[i].symbol for i in moved})
         self._rates: list[Statement] = []
         self._drains: dict[int, list[Term]] = {}
         self._fills: dict[int, list[Term]] = {}
@@ -151,11 +154,12 @@ class EulerStep:
     def _with_reciprocals(self, rate: Expr) -> Expr:
         """Divisions by constants as products, wherever the last digit cannot matter.
 
-        It can in a test or a difference: `x / K` must be exactly 1 when x is K.
+        It can in a test or a difference: `x / K` must be exactly 1 when x is K. It also can in a quotient that holds
+        still, as one of tokens does: step after step, that may add up to a threshold exactly.
         """
 
         def visit(part: Expr, args: list[Expr]) -> Expr:
-            if self._is_constant(part):
+            if part not in self._flowing:
                 return part
             match part.op:
                 case "/" if self._is_constant(args[1]):

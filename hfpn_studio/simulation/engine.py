@@ -119,7 +119,8 @@ class Engine:
         key = (batch.step is None, self._is_signed(batch), lanes)
         if key not in self._compiled:
             # A single run is soon over, so most of the wait for it is compiling.
-            self._compiled[key] = compile_net(self.equations.structure, *key, lanes == 1 and batch.step is not None)
+            made = compile_net(self.equations.structure, *key, lanes == 1 and batch.step is not None)
+            self._compiled.setdefault(key, made)  # threads must share one, for each to see that it is outgrown
         if self._compiled[key].outgrown:
             self._compiled[key] = compile_net(self.equations.structure, *key, False)
         return self._compiled[key]
@@ -141,8 +142,12 @@ class Engine:
         if members > lanes:
             return None
         compiled = self.solver(batch, lanes)
-        if isinstance(compiled, StochasticNet) and compiled.was_brief and not batch.leap:
-            most, run = _BRIEF_FIRINGS, partial(compiled.run, self)
+        if isinstance(compiled, StochasticNet):
+            # One firing may change every propensity, and timed processes fire without being counted.
+            most, run = min(_BRIEF_FIRINGS, int(_TASK_WORK / (self._size * members))), partial(compiled.run, self)
+            outputs = len(batch.times) * len(batch.recorded) * members
+            if batch.leap or structure.timed or outputs > _TASK_WORK or 4 * compiled.last_firings >= most:
+                return None
         elif isinstance(compiled, ImplicitNet) and not (structure.timed or structure.random):
             most = 1 + int(_TASK_WORK / (self._size + len(compiled.tape) // 4))
             run = partial(run_implicitly, self, compiled)

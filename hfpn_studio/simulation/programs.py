@@ -183,7 +183,8 @@ class GridWriter(NetWriter):
             )
             statements += assign_all(clocks, spent) + assign_all(self.before, self.x)
             statements += accumulate(ATTENTION, ZERO, [~(clock >= 0) for clock in clocks])
-        alarm = [Assign(flow, ONE) for flow in self.coarse[: self.hopeful]]
+        # Nothing fires in a lane that has failed. On what an overdraft leaves, firings could go on for hours.
+        alarm = [Assign(row, ONE) for flow in self.coarse[: self.hopeful] for row in (flow, symbol("fault"))]
         return _timed([*statements, *self.step.statements(self._note_coarse, alarm), Assign(NOW, NOW + 1)])
 
     def _note_coarse(self, shortage: Shortage) -> list[Statement]:

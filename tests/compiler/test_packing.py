@@ -74,3 +74,14 @@ def test_a_quotient_of_equals_is_exactly_1_where_that_matters(rate):
     net.add_entity("y", 0, minimum=None)
     net.add_process("make", rate=rate, outputs={"y": 1})
     assert hs.simulate(net, until=1)["y"][-1] == 0
+
+
+@pytest.mark.parametrize(("tokens", "divisor"), [(49, 49), (3, 10)])
+def test_a_quotient_that_holds_still_reaches_a_threshold_exactly(tokens, divisor):
+    net = hs.Net(step=1)
+    net.add_entity("genes", tokens, kind="discrete")
+    net.add_entity("y", 0)
+    net.add_entity("when", 0, kind="generic")
+    net.add_process("make", rate=f"genes / {divisor}", outputs={"y": 1})
+    net.add_process("note", kind="generic", condition=f"y == {tokens / divisor}", assignments={"when": "time"})
+    assert hs.simulate(net, until=3)["when"][-1] == 1

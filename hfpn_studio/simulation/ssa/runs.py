@@ -16,7 +16,6 @@ from hfpn_studio.errors import HfpnError
 from hfpn_studio.expressions.tree import postorder
 from hfpn_studio.simulation.carrying import Piece, finished, kept_rows, rooms
 from hfpn_studio.simulation.ssa.graph import GraphWriter, TreeWriter
-from hfpn_studio.simulation.ssa.halts import FIRST_REVIEW
 from hfpn_studio.simulation.ssa.leaping import Leaps
 from hfpn_studio.simulation.ssa.loop import run_members
 from hfpn_studio.simulation.ssa.programs import DirectWriter, Writer
@@ -37,7 +36,7 @@ _NO_CARRY = np.zeros(0, np.int64), _NOTHING, _NOTHING
 class StochasticNet:
     """How it picks a firing depends on the net alone, so an ensemble's size changes no member."""
 
-    was_brief = False  # the last time it ran
+    last_firings = MOST_FIRINGS  # the most that a member took, the last time it ran
 
     def __init__(self, structure: Structure, leaps: bool, lanes: int) -> None:
         # One run is faster in two lanes than in one, for which LLVM moves each comparison through a flag.
@@ -102,8 +101,7 @@ class StochasticNet:
         report = attempt(not batch.most_steps and bool((batch.columns[:, 0] == batch.columns[:, -1]).all()))
         if report < 0 and (batch.columns == batch.columns[:, :1]).all():
             raise HfpnError(runaway(equations, batch, w[:, -1 - report], self.places))
-        report = attempt(False) if report < 0 else report
-        self.was_brief = report < FIRST_REVIEW
+        self.last_firings = report = attempt(False) if report < 0 else report
         return report
 
 

@@ -12,6 +12,7 @@ import hfpn_studio as hs
 from benchmarks.clock_data import REFERENCE_DATA
 from benchmarks.stochastic import misses
 from benchmarks.synthetic_nets import pathway
+from hfpn_studio.runner import Runner
 from hfpn_studio.simulation.simulate import engine_for
 from hfpn_studio.simulation.ssa import runs as stochastic
 from tests.simulation.ssa.nets import counted, ring
@@ -116,6 +117,23 @@ def test_a_long_run_after_a_brief_one_is_the_same_as_on_a_thread():
             hs.simulate(net, times=[1], values={"k": k}, seed=1, cancel=own) for own in (None, threading.Event())
         )
         assert here["n"] == there["n"] == pytest.approx(k, abs=5 * k**0.5)
+
+
+@pytest.mark.parametrize("slow", ["each firing", "timed processes"])
+def test_a_run_of_few_firings_that_may_be_slow_is_left_to_a_thread(slow, monkeypatch):
+    """The calling thread is deaf to Ctrl-C while it runs a net."""
+    net, runners = source("k"), []
+    net.add_parameter("k", 1)
+    if slow == "each firing":
+        for index in range(1000):
+            net.add_process(f"reads{index}", kind="stochastic", rate="1e-12 * n", outputs={"n": 1})
+    else:
+        net.add_entity("stock", 0, kind="discrete")
+        net.add_process("drain", kind="discrete", delay=0, inputs={"stock": 1})
+    hs.simulate(net, times=[1], seed=1)
+    monkeypatch.setattr(Runner, "__enter__", lambda self, enter=Runner.__enter__: runners.append(self) or enter(self))
+    hs.simulate(net, times=[1], values={"k": 6e4} if slow == "each firing" else {"stock": 1e5}, seed=1)
+    assert runners
 
 
 def test_an_event_sees_every_crossing_at_once(either_way):

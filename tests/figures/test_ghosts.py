@@ -9,7 +9,7 @@ from hfpn_studio.editing.arrangement import add_aliases, group, update_subnet
 from hfpn_studio.figures.net.arcs import line_of
 from hfpn_studio.figures.net.drawing import picture_of
 from hfpn_studio.figures.net.ghosts import ghost_symbols, ghosts_of, haunted, tags_of
-from hfpn_studio.figures.net.marks import Disc, Path, box_about, outline_of
+from hfpn_studio.figures.net.marks import Disc, Path, box_about, distance_to, outline_of
 from hfpn_studio.layout import NODE_RADIUS
 from hfpn_studio.model import ArcKey
 
@@ -46,7 +46,7 @@ def test_each_ghost_joins_its_own_nodes_and_is_picked_at_its_tag(project):
         assert abs(ghost.lines[0][0] - picture.ends[own.entity].centre) < NODE_RADIUS + 2
         assert abs(ghost.lines[-1][-1] - picture.ends[own.process].centre) < 25
         assert min(ghosts, key=lambda other: other.distance(ghost.at)) is ghost
-    assert ghosts[0].lines != ghosts[1].lines
+    assert max(distance_to(point, ghosts[1].lines[0]) for point in ghosts[0].lines[0]) > 12
     assert ghosts[2].lines == (line_of(picture.arcs[ArcKey("transcribe_cry", "inhibitor", "REV")]).points,)
     (node,) = (mark for mark in ghosts[3].shapes if isinstance(mark, Disc))
     assert min(abs(node.centre - end.centre) for end in picture.ends.values()) > 2 * NODE_RADIUS

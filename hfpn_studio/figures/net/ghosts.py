@@ -40,8 +40,8 @@ ABOUT = (
 )
 _TAG = Font(12, bold=True)
 _DASHES = (3.2, 2.0)
-_BOWS = (0.0, *(side * bow for bow in (9, 18, 25, 32, 41, 50, 60, 72, 86, 100, 117, 135, 155, 175) for side in (1, -1)))
-_ON_A_NODE, _ON_WORDS = 30.0, 2.5  # costs, each more than that of the widest bow
+_BOWS = (0.0, *(side * bow for bow in (18, 25, 32, 41, 50, 60, 72, 86, 100, 117, 135, 155, 175) for side in (1, -1)))
+_ON_A_NODE, _ON_WORDS = 12.0, 1.2  # the costs of crossing, where that of the widest bow is 2.2
 _SHARES = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8)  # of the way along a line, where its tag may sit
 _HIDDEN = Look((), NODE_RADIUS * (1 + 1j), True)
 
@@ -233,7 +233,7 @@ class _Room:
             probes = [_along(points, step / steps) for step in range(1, steps + 1)]
             hits = sum(weight for box, weight in boxes if any(_cuts(box, *ends) for ends in pairwise(points)))
             shared = sum(any(distance_to(own, line) < 7 for line in lines) for own in probes)
-            return hits + shared / 5 + abs(bow) / 80
+            return hits + shared / 5 + 2 * _ON_A_NODE * (shared > 0.8 * steps) + abs(bow) / 80
 
         symbol = drawn(min((bow for bow in _BOWS if abs(bow) <= max(0.6 * length, 25)), key=cost))
         line = line_of(symbol)

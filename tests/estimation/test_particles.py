@@ -11,7 +11,7 @@ from hfpn_studio.bundled import examples
 from hfpn_studio.checkpoints import Checkpoint
 from hfpn_studio.estimation.coordinates import Coordinates
 from hfpn_studio.estimation.free_run import Pace
-from hfpn_studio.estimation.particles import streaming
+from hfpn_studio.estimation.particles import smc, streaming
 from hfpn_studio.estimation.particles.dynamics import Dynamics
 from hfpn_studio.estimation.particles.filtering import Filter, fresh_cloud
 from hfpn_studio.estimation.target import Target
@@ -323,3 +323,28 @@ def test_the_evidence_where_a_mode_lies_on_the_bound_of_a_prior():
     posterior = hs.sample(problem, method="smc", particles=4000, seed=1)
     assert "from the modes" in posterior.summary()
     assert posterior.log_evidence == pytest.approx(expected, abs=0.2)
+
+
+def thin_ridge():
+    """Synthetic data: the sum of two rates is measured precisely, and one of them looks a little above its bound."""
+    net = hs.Net(step=1)
+    net.add_parameter("a", 0.5, prior=hs.LogUniform(0.01, 1))
+    net.add_parameter("b", 1, prior=hs.Uniform(0, 10))
+    for name, rate in {"both": "a + b", "one": "a"}.items():
+        net.add_entity(name, 0)
+        net.add_process(f"make_{name}", rate=rate, outputs={name: 1})
+    table = hs.Table.from_arrays([1], {"both": [2.0], "one": [1.1]})
+    return hs.Problem(net, table, {name: name for name in net.entities}, noise={"both": 1e-5, "one": 0.1})
+
+
+def test_the_evidence_where_a_thin_ridge_ends_on_the_bound_of_a_prior():
+    expected = np.log(stats.norm.pdf(np.geomspace(0.01, 1, 100_001), 1.1, 0.1).mean() / 10)
+    posterior = hs.sample(thin_ridge(), method="smc", particles=4000, seed=1, warn=False)
+    assert posterior.log_evidence == pytest.approx(expected, abs=0.5)
+
+
+def test_runs_that_agree_on_a_piece_of_a_ridge_are_not_trusted(monkeypatch):
+    monkeypatch.setattr(smc, "_FEW", 0)  # as with many unknowns, no runs from the priors follow
+    posterior = hs.sample(thin_ridge(), method="smc", particles=4000, seed=1, warn=False)
+    assert "a short piece of a thin ridge" in posterior.verdict
+    assert not posterior.reliable

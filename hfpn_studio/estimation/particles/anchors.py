@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hfpn_studio.arrays import Floats
+from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.estimation.economy import is_long, is_settled
 from hfpn_studio.estimation.free_run import TRIAL_STEPS, Pace
 from hfpn_studio.estimation.optimisers.multistart import Descents
@@ -27,6 +27,7 @@ _STARTS, _MODES = 8, 2  # for each run
 _WIDENING = 4.0  # of the variance, in the directions that the data determine
 _PRIOR_SHARE = 0.1
 _FAR, _INWARD = 2.0, np.linspace(1, 0, 32)
+_ALONG_A_RIDGE = 100  # iterations, at most
 _SAME = 0.5  # in −2 log posterior
 
 
@@ -80,8 +81,7 @@ def find_anchors(target: Target, runs: int, seed: int) -> Anchors | None:
     starts.pace = pace = Pace(problem.search_step(starts.z[starts.ranked()[0]], 0.002), runner.flag, TRIAL_STEPS)
     starts.extra = None
     runner.run_errands(starts.further(best.ravel(), 20), "refining the modes", (0.0, 0.0))
-    found = np.clip(target.coordinates.of(unknowns.theta(starts.z[best.ravel()])), -8, 8)
-    modes = runner.map(lambda u: _normal_about(target, pace, u), _off_the_bounds(target, found))
+    modes = runner.map(lambda u: _normal_about(target, pace, u), _off_the_bounds(target, starts, best.ravel()))
     means, axes, spreads = (np.reshape(own, (runs, _MODES, *own[0].shape)) for own in zip(*modes, strict=True))
     return Anchors(means, axes, spreads, unanimous)
 
@@ -107,11 +107,29 @@ def _searched(target: Target, pace: Pace, runs: int, seed: int) -> Starts:
     return starts
 
 
-def _off_the_bounds(target: Target, u: Floats) -> Floats:
-    """The points (mode, unknown), moved in to where the posterior's mass is.
+def _off_the_bounds(target: Target, starts: Starts, chosen: Ints) -> Floats:
+    """u (mode, unknown) of the chosen starts, moved in to where the posterior's mass is.
 
     A mode on the bound of a prior is infinitely far out in these coordinates, where particles would never leave.
+    If the data tie that unknown to others, all must move together, so a descent follows in which it pays for its u.
     """
+    coordinates = target.coordinates
+
+    def u_of(z: Floats) -> Floats:
+        return np.clip(coordinates.of(coordinates.unknowns.theta(z)), -8, 8)
+
+    u = _each_inward(target, u_of(starts.z[chosen]))
+    if (far := np.flatnonzero((np.abs(u[:, coordinates.bounded]) > _FAR).any(axis=1))).size:
+        starts.z[chosen[far]], starts.extra = coordinates.z(u[far]), lambda z: u_of(z)[:, coordinates.bounded]
+        target.runner.run_errands(starts.further(chosen[far], _ALONG_A_RIDGE), "refining the modes", (0.0, 0.0))
+        moved = u_of(starts.z[chosen[far]])
+        better = target.log_density(moved) > target.log_density(u[far])
+        u[far[better]] = moved[better]
+    return u
+
+
+def _each_inward(target: Target, u: Floats) -> Floats:
+    """Each unknown in turn, with the others held."""
     u = u.copy()
     for unknown in np.flatnonzero(target.coordinates.bounded & (np.abs(u) > _FAR).any(axis=0)):
         far = np.abs(u[:, unknown]) > _FAR

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.particles.anchors import Anchors
 from hfpn_studio.estimation.particles.tempering import Population, Tempering
@@ -20,6 +21,9 @@ RUNS, _FEWEST_RUNS = 8, 3
 _LIGHT_WORK = 4_000  # entities times steps
 _FEW = 20  # unknowns
 _NO_WEIGHT = 7.0  # in log-evidence, below the best run
+_SLIVER = 0.15  # of an anchor's spread, which is up to twice that of a normal posterior
+_UNMIXED = 0.25  # the correlation of the particles with those before the last moves
+_MISSED = 0.3  # in log-evidence
 _MOST_NUMBERS = 10**8  # particles times unknowns
 _SCATTERED = 1.5  # a standard deviation of the runs' log-evidences that shows they found different things
 
@@ -48,7 +52,7 @@ def sample(request: Request) -> Draws:
             for population in tempering.rungs(population):  # noqa: B020
                 runner.checkpoint.put(name, population._asdict())
                 runner.report(name, _share_done(population))
-        return _draws(target, population, name)
+        return _draws(target, population, name, start)
 
     if anchors is not None:
         target.loosen(anchors.points(options.seed))
@@ -68,7 +72,9 @@ def _best_attempt(
         if _agree(found) and (alone or not _has_rival(target, found, moves, seed)):
             return found
         other = attempt(None)
-        if _agree(other) and (other.log_evidence or 0.0) > (found.log_evidence or -math.inf) - 1:
+        gain = -math.inf if other.log_evidence is None else other.log_evidence - (found.log_evidence or -math.inf)
+        # An evidence is seldom much too high. So even runs that disagree can show that the first missed most of it.
+        if gain > (-1 if _agree(other) else _MISSED + 2 * (other.log_evidence_error or 0.0)):
             return other
     return found
 
@@ -85,11 +91,21 @@ def _has_rival(target: Target, found: Draws, moves: int, seed: int) -> bool:
     return bool(((elsewhere > 0.05) & (scouts.log_evidence > (found.log_evidence or 0.0) - 4)).any())
 
 
+def _is_a_sliver(u: Floats, anchors: Anchors) -> bool:
+    """Whether u (particle, unknown) spans far less than the curvature at its mode allows.
+
+    A thin ridge that bends leaves the normal distribution about a mode. All runs then keep the same short piece of it.
+    """
+    centre = u.mean(axis=0)
+    nearest = np.unravel_index(np.square(anchors.means - centre).sum(axis=2).argmin(), anchors.means.shape[:2])
+    return bool(((u @ anchors.axes[nearest]).std(axis=0) < _SLIVER * anchors.spreads[nearest]).any())
+
+
 def _agree(draws: Draws) -> bool:
     return not draws.troubles and draws.r_hat is not None and bool(draws.r_hat.max() <= LARGEST_R_HAT)
 
 
-def _draws(target: Target, population: Population, name: str) -> Draws:
+def _draws(target: Target, population: Population, name: str, anchors: Anchors | None) -> Draws:
     """Runs that ended in modes of no weight are left out of the diagnostics, if enough others agree."""
     shares, log_evidence, error = mean_evidence(population.log_evidence)
     runs, count, unknowns = population.u.shape
@@ -109,6 +125,11 @@ def _draws(target: Target, population: Population, name: str) -> Draws:
             f"Its {runs} independent runs ended in different regions, whose log-evidences scatter by {scatter:.1f}: "
             f"{measured:,} measurements leave too much room for {unknowns:,} unknowns. Fix some, narrow their priors, "
             "or measure more. More particles= and moves= help too.",
+        )
+    elif anchors and correlation.max() > _UNMIXED and _is_a_sliver(u.reshape(-1, unknowns), anchors):
+        troubles += (
+            "Its particles cover only a short piece of a thin ridge: the data fix a combination of unknowns far better "
+            "than each of them. Fix one of those, or estimate the combination itself. More moves= help too.",
         )
     elif not counted.all():
         notes += (f"{runs - len(u)} of the runs missed the main mode, and count for nothing.",)

@@ -41,6 +41,7 @@ BENCHMARKS = {
     "revision": Benchmark("revision:rows", "Suggesting revisions", slow=True),
     "layouts": Benchmark("layouts:rows", "The editor"),
     "editor": Benchmark("editor:rows", "The editor", screen=True),
+    "breadth-window": Benchmark("breadth_window:rows", "The editor", slow=True, screen=True),
     "workbench": Benchmark("workbench:rows", "The workbench", screen=True),
     "endurance": Benchmark("endurance:rows", "Endurance", slow=True, screen=True),
 }

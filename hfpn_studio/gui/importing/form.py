@@ -10,6 +10,7 @@ from hfpn_studio.data.messages import TableError
 from hfpn_studio.data.options import CYCLES, Options
 from hfpn_studio.data.qpcr.levels import NO_REFERENCE, likely_references
 from hfpn_studio.data.qpcr.wells import Samples
+from hfpn_studio.data.units import SECONDS
 from hfpn_studio.editing.table_proposals import Timing
 from hfpn_studio.figures.description import shortened
 from hfpn_studio.gui.importing.advice import ADVICE
@@ -18,7 +19,7 @@ from hfpn_studio.gui.importing.fields import Choice, NumberBox, Ticks
 from hfpn_studio.gui.text import plain_label
 
 _LAYOUTS = {"Genes in rows": "rows", "Times in a column": "columns"}
-_UNITS = {"Seconds": "s", "Minutes": "min", "Hours": "h", "Days": "d"}
+_UNITS = {"Milliseconds": "ms", "Seconds": "s", "Minutes": "min", "Hours": "h", "Days": "d", "Weeks": "wk"}
 _MARKS = {"Point": ".", "Comma": ","}
 _LOGS = {"Base-2 logs": "2", "Base-10 logs": "10", "Natural logs": "e"}
 _SCALES = {"Levels": "no", **_LOGS, **{f"qPCR {name}": kind for kind, name in CYCLES.items()}}
@@ -257,7 +258,7 @@ class Form(QWidget):
                 self._explain(self.origin, timing.origin_reason)
             if "period" not in self._touched:
                 self.repeats.setChecked(timing.period is not None)
-                self.period.setValue(timing.period or {"s": 86_400, "min": 1440, "d": 1}.get(unit, 24))
+                self.period.setValue(timing.period or SECONDS["d"] / SECONDS.get(unit, SECONDS["h"]))
                 self._explain(self.period, timing.period_reason)
         self.period.setEnabled(self.repeats.isChecked())
         if "relative" not in self._touched:

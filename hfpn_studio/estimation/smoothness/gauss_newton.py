@@ -111,6 +111,14 @@ def _clear(matrix: Floats) -> None:
             store(0.0, matrix, row, column)
 
 
+@inlined
+def _is_zero(w: Floats, row: int) -> bool:
+    zero = True
+    for lane in range(LANES):
+        zero &= w[row, lane] == 0
+    return zero
+
+
 @inner
 def _add_link(chain: Chain, w: Floats, before: Floats, after: Floats, border: Floats) -> None:
     """Add the link's JᵀJ and Jᵀr to the panels of its two nodes and to the border."""
@@ -119,6 +127,8 @@ def _add_link(chain: Chain, w: Floats, before: Floats, after: Floats, border: Fl
     for row in range(states + plan.series):
         residual, end = load(w, plan.residual + row), chain.first_entry[row + 1]
         for entry in range(chain.first_entry[row], end):
+            if _is_zero(w, plan.entry + entry):  # as nearly all are in a net that holds many revisions
+                continue
             slope, column = load(w, plan.entry + entry), entries[entry, 1]
             # Where this column's row is, and how far the current node's and the slots' columns shift in it.
             if column < states:

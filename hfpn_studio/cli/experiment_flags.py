@@ -11,8 +11,8 @@ from hfpn_studio.cli import arguments
 from hfpn_studio.cli.output import say
 from hfpn_studio.data.reading import Reading, name_from
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.experiment import Experiment, Start
-from hfpn_studio.estimation.split_tables import unused_name
+from hfpn_studio.estimation.problems.experiment import Experiment, Start
+from hfpn_studio.estimation.problems.split_tables import unused_name
 from hfpn_studio.listing import quoted
 from hfpn_studio.model import Net
 

@@ -16,7 +16,7 @@ from hfpn_studio.estimation.quality.summary import remarks
 from hfpn_studio.formats import project_format
 
 if TYPE_CHECKING:
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
 
 
 @click.command("fit")

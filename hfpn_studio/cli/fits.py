@@ -18,8 +18,8 @@ from hfpn_studio.formats import load
 from hfpn_studio.project import Project
 
 if TYPE_CHECKING:
-    from hfpn_studio.estimation.problem import Problem
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
+    from hfpn_studio.estimation.problems.problem import Problem
 
 fit_options = arguments.together(
     click.option("--refit", is_flag=True, help="Fit again, even if there is a saved fit that is still current."),

@@ -19,7 +19,7 @@ from hfpn_studio.project import Project
 from hfpn_studio.selection.design.records import DesignOptions, checked_design_options
 
 if TYPE_CHECKING:
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
     from hfpn_studio.estimation.sampling.posterior import Posterior
 
 

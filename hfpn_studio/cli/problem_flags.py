@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 import click
 
 from hfpn_studio.cli import arguments, experiment_flags
-from hfpn_studio.estimation.experiment import NoiseModel, Settings, SimulationMethod
+from hfpn_studio.estimation.problems.experiment import NoiseModel, Settings, SimulationMethod
 from hfpn_studio.listing import quoted
 from hfpn_studio.project import Project
 
 if TYPE_CHECKING:
-    from hfpn_studio.estimation.problem import Problem
+    from hfpn_studio.estimation.problems.problem import Problem
 
 
 def _number_or_formula(text: str) -> float | str:

@@ -7,8 +7,8 @@ from msgspec.structs import asdict
 from hfpn_studio.editing.fields import Field, set_field
 from hfpn_studio.editing.notation import list_from, typed_formula, written
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.experiment import Experiment
-from hfpn_studio.estimation.measurements import observations
+from hfpn_studio.estimation.problems.experiment import Experiment
+from hfpn_studio.estimation.problems.measurements import observations
 from hfpn_studio.expressions import parse
 from hfpn_studio.model import Formula, Net, Signal
 from hfpn_studio.model.waveforms import Waveform

@@ -10,8 +10,8 @@ from msgspec.structs import asdict, replace
 
 from hfpn_studio.data import match_series
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.experiment import Conditions, Experiment
-from hfpn_studio.estimation.measurements import names_to_match
+from hfpn_studio.estimation.problems.experiment import Conditions, Experiment
+from hfpn_studio.estimation.problems.measurements import names_to_match
 from hfpn_studio.expressions import identifier
 from hfpn_studio.expressions.spelling import mentions
 from hfpn_studio.model import Entity, Formula, Net, Parameter, Process, Signal

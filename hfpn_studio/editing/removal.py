@@ -9,7 +9,7 @@ from hfpn_studio.editing.connections import detach, disconnect
 from hfpn_studio.editing.names import renamed_layout
 from hfpn_studio.editing.parts import arc_at
 from hfpn_studio.editing.sweeping import sweeping
-from hfpn_studio.estimation.experiment import Experiment
+from hfpn_studio.estimation.problems.experiment import Experiment
 from hfpn_studio.expressions import identifier
 from hfpn_studio.layout import Node, Part
 from hfpn_studio.layout.grouping import pruned, with_members

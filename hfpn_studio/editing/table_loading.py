@@ -14,9 +14,9 @@ from hfpn_studio.data.cells import PASTED
 from hfpn_studio.data.matching import NameIndex
 from hfpn_studio.data.messages import Ask, TableError
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.experiment import LOGGED, Conditions, Experiment
-from hfpn_studio.estimation.measurements import Measurements, names_to_match
-from hfpn_studio.estimation.split_tables import unused_name
+from hfpn_studio.estimation.problems.experiment import LOGGED, Conditions, Experiment
+from hfpn_studio.estimation.problems.measurements import Measurements, names_to_match
+from hfpn_studio.estimation.problems.split_tables import unused_name
 from hfpn_studio.model import Formula, Net
 from hfpn_studio.project import Project
 from hfpn_studio.project.genomes import without_the_genome

@@ -15,7 +15,7 @@ from hfpn_studio.data.qpcr.recognition import like_cycles
 from hfpn_studio.data.reading import Reading
 from hfpn_studio.data.units import SECONDS, known_unit
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.measurements import MANY_SERIES, names_to_match
+from hfpn_studio.estimation.problems.measurements import MANY_SERIES, names_to_match
 from hfpn_studio.model import Formula, LightDark, Net
 from hfpn_studio.model.elements import Signal
 from hfpn_studio.model.references import mentioned_by

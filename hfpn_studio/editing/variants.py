@@ -3,7 +3,7 @@
 from itertools import count
 
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.fingerprint import hypothesis_fingerprint
+from hfpn_studio.estimation.problems.fingerprint import hypothesis_fingerprint
 from hfpn_studio.layout import arrange, diagram_of
 from hfpn_studio.layout.grouping import pruned
 from hfpn_studio.model import Net

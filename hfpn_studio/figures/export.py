@@ -24,8 +24,8 @@ from hfpn_studio.project import Project
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from hfpn_studio.estimation.problem import Problem
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
+    from hfpn_studio.estimation.problems.problem import Problem
     from hfpn_studio.estimation.sampling.posterior import Posterior
     from hfpn_studio.selection.ranking import Ranking
     from hfpn_studio.simulation.trajectory import Trajectory
@@ -50,8 +50,8 @@ def describe(thing: Plottable, view: str | None = None, unknowns: Sequence[str] 
 
     if isinstance(thing, Trajectory):
         return describe_run(thing)
-    from hfpn_studio.estimation.problem import Problem
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
+    from hfpn_studio.estimation.problems.problem import Problem
 
     if isinstance(thing, Fit):
         return describe_fit(thing, band=True)

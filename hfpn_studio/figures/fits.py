@@ -12,9 +12,9 @@ from hfpn_studio.figures.observed import TAILS, against_data, ink_of, series_pan
 from hfpn_studio.figures.tables import experiment_label
 
 if TYPE_CHECKING:
-    from hfpn_studio.estimation.problem import Problem
+    from hfpn_studio.estimation.fits.result import Fit
+    from hfpn_studio.estimation.problems.problem import Problem
     from hfpn_studio.estimation.quality.assessment import Assessment, Curve
-    from hfpn_studio.estimation.result import Fit
 
 _NOISE = "90% of measurements, by the noise alone"
 

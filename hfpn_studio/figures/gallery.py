@@ -14,8 +14,8 @@ from hfpn_studio.figures.description import Plot
 from hfpn_studio.figures.fits import describe_fit, describe_problem
 
 if TYPE_CHECKING:
-    from hfpn_studio.estimation.problem import Problem
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
+    from hfpn_studio.estimation.problems.problem import Problem
     from hfpn_studio.estimation.sampling.posterior import Posterior
     from hfpn_studio.selection.ranking import Ranking
 
@@ -44,8 +44,8 @@ def views_of(result: Fit | Posterior | Ranking | Problem | Analysis) -> dict[str
     if isinstance(result, Analysis):
         return import_module(f"hfpn_studio.figures.analyses.{result.kind}").views(result)
     # The modules of the views are imported late too, since they load Numba.
-    from hfpn_studio.estimation.problem import Problem
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
+    from hfpn_studio.estimation.problems.problem import Problem
 
     if isinstance(result, Fit):
         return _of_fit(result)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from hfpn_studio.arrays import Floats
-from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.estimation.result import Fit
+from hfpn_studio.estimation.fits.result import Fit
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.estimation.sampling.bands import RUNS, read, tree_of
 from hfpn_studio.estimation.sampling.posterior import Posterior
 from hfpn_studio.expressions import names_in

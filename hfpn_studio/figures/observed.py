@@ -12,7 +12,7 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats, Mask
 from hfpn_studio.data.cells import PASTED
-from hfpn_studio.estimation.experiment import LAPLACE, LOGGED
+from hfpn_studio.estimation.problems.experiment import LAPLACE, LOGGED
 from hfpn_studio.figures.description import NEUTRAL, Key, Panel, Plot, Points, colour, shortened, time_label
 from hfpn_studio.figures.tables import (
     MOST_SERIES,
@@ -25,7 +25,7 @@ from hfpn_studio.figures.tables import (
 )
 
 if TYPE_CHECKING:
-    from hfpn_studio.estimation.problem import Problem
+    from hfpn_studio.estimation.problems.problem import Problem
 
 TAILS = (0.05, 0.95)
 

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from hfpn_studio.arrays import Floats
-from hfpn_studio.estimation.coordinates import Coordinates
-from hfpn_studio.estimation.free_run import TRIAL_STEPS, Pace, Values
-from hfpn_studio.estimation.likelihood import Score
-from hfpn_studio.estimation.problem import Problem
+from hfpn_studio.estimation.likelihoods.coordinates import Coordinates
+from hfpn_studio.estimation.likelihoods.likelihood import Score
+from hfpn_studio.estimation.problems.free_run import TRIAL_STEPS, Pace, Values
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.figures.description import Area, Key, Line, Panel, Plot, colour, range_of, shortened
 from hfpn_studio.figures.observed import (
     TAILS,

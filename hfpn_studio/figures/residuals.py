@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from hfpn_studio.arrays import Floats
-from hfpn_studio.estimation.free_run import Pace
-from hfpn_studio.estimation.likelihood import Score
-from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.estimation.result import Fit
+from hfpn_studio.estimation.fits.result import Fit
+from hfpn_studio.estimation.likelihoods.likelihood import Score
+from hfpn_studio.estimation.problems.free_run import Pace
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.estimation.sampling.posterior import Posterior
 from hfpn_studio.figures.description import Key, Line, Panel, Plot, Points, Rule, colour, shortened
 from hfpn_studio.figures.observed import (

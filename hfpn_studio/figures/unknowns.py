@@ -10,9 +10,9 @@ from scipy.special import ndtri
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError, did_you_mean
-from hfpn_studio.estimation.coordinates import Coordinates
-from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.estimation.result import Fit
+from hfpn_studio.estimation.fits.result import Fit
+from hfpn_studio.estimation.likelihoods.coordinates import Coordinates
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.estimation.sampling.posterior import Posterior
 from hfpn_studio.figures.description import (
     NEUTRAL,

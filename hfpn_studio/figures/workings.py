@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from hfpn_studio.arrays import Floats
+from hfpn_studio.estimation.fits.result import Fit
+from hfpn_studio.estimation.fits.search import indifference
+from hfpn_studio.estimation.likelihoods.tally import Tally
 from hfpn_studio.estimation.options import SCANS
-from hfpn_studio.estimation.result import Fit
 from hfpn_studio.estimation.sampling.diagnostics import FEWEST_DRAWS, thinned
 from hfpn_studio.estimation.sampling.paths import health_of
 from hfpn_studio.estimation.sampling.posterior import Posterior
 from hfpn_studio.estimation.sampling.records import Health
-from hfpn_studio.estimation.search import indifference
-from hfpn_studio.estimation.tally import Tally
 from hfpn_studio.figures.description import (
     Key,
     Line,

@@ -13,8 +13,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.experiment import Settings
 from hfpn_studio.estimation.options import FitOptions
+from hfpn_studio.estimation.problems.experiment import Settings
 from hfpn_studio.model import Net
 from hfpn_studio.project import (
     Layout,

@@ -12,8 +12,8 @@ from hfpn_studio.model.differences import in_words
 from hfpn_studio.model.usage import Usage
 
 if TYPE_CHECKING:
-    from hfpn_studio.estimation.problem import Problem
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
+    from hfpn_studio.estimation.problems.problem import Problem
     from hfpn_studio.estimation.sampling.posterior import Posterior
     from hfpn_studio.selection.ranking import Ranking, Row
 
@@ -22,7 +22,7 @@ _MOST_USES = 3
 
 def estimates_of(result: Fit | Posterior) -> Listing:
     """A row for each unknown. The spread of a posterior that is not to be trusted is left out."""
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
 
     columns = estimate_columns(result) if isinstance(result, Fit) else _marginals(result)
     return Listing.of(columns | _about(result.problem, columns["Unknown"]))

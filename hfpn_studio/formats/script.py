@@ -18,8 +18,8 @@ from msgspec.structs import asdict, replace
 from hfpn_studio.analysis.result import Analysis
 from hfpn_studio.data import Table
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.experiment import Settings
-from hfpn_studio.estimation.measurements import Measurements
+from hfpn_studio.estimation.problems.experiment import Settings
+from hfpn_studio.estimation.problems.measurements import Measurements
 from hfpn_studio.formats.python_notation import WIDTH, Code, call, fields_of, literal
 from hfpn_studio.model import Element, Entity, Net, Process
 from hfpn_studio.project import Project
@@ -28,8 +28,8 @@ from hfpn_studio.records import Record
 from hfpn_studio.version import __version__
 
 if TYPE_CHECKING:
-    from hfpn_studio.estimation.problem import Problem
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
+    from hfpn_studio.estimation.problems.problem import Problem
     from hfpn_studio.estimation.sampling.posterior import Posterior
     from hfpn_studio.selection.ranking import Ranking
 
@@ -66,7 +66,7 @@ def script_of(result: Fit | Posterior | Ranking | Analysis, start: Fit | Posteri
     `start` is what a posterior started from, or the posterior that was analysed. Where the numbers cannot be the
     same, the script says why.
     """
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
     from hfpn_studio.estimation.sampling.posterior import Posterior
     from hfpn_studio.selection.ranking import Ranking
 
@@ -163,7 +163,7 @@ class _Script:
         return self._assign("fit", "hs.fit", [problem], _stated(fit.options))
 
     def posterior(self, posterior: Posterior, start: Fit | Posterior | None) -> Code:
-        from hfpn_studio.estimation.result import Fit
+        from hfpn_studio.estimation.fits.result import Fit
 
         self._note_stop(posterior, "The sampling")
         problem, options = self.problem(posterior.problem), _stated(posterior.options)
@@ -190,7 +190,7 @@ class _Script:
         return self._assign("ranking", "hs.compare", [fits], _stated(ranking.options))
 
     def analysis(self, analysis: Analysis, start: Fit | Posterior | None) -> Code:
-        from hfpn_studio.estimation.result import Fit
+        from hfpn_studio.estimation.fits.result import Fit
 
         record, kind = analysis.record, kind_of(analysis.record)
         self._note_stop(analysis, "The analysis")

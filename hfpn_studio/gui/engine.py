@@ -12,5 +12,5 @@ def load_engine(*more: str) -> None:
     `more` are other modules of the package that the job needs.
     """
     with _IMPORTING:
-        for module in ("estimation.fitting", *more):
+        for module in ("estimation.fits.entry", *more):
             import_module(f"hfpn_studio.{module}")

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from hfpn_studio.analysis.result import Analysis
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.experiment import Settings
-from hfpn_studio.estimation.fingerprint import fingerprint, net_fingerprint
+from hfpn_studio.estimation.problems.experiment import Settings
+from hfpn_studio.estimation.problems.fingerprint import fingerprint, net_fingerprint
 from hfpn_studio.model import Net
 from hfpn_studio.project.kinds import KINDS, Kind
 from hfpn_studio.project.records import Analysed, SavedAnalysis, SavedExperiment, Snapshot
@@ -73,7 +73,7 @@ def keep_analysis(project: Project, analysis: Analysis) -> None:
 
 def _keep_with_data(project: Project, analysis: Analysis, kind: Kind) -> None:
     """The project is left with the data and settings of its current net's problem, or else of the first."""
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
     from hfpn_studio.project.comparisons import homes_of
 
     problems, current = kind.subjects(analysis), project.current

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from msgspec.structs import asdict
 
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.experiment import Experiment, Settings
-from hfpn_studio.estimation.fingerprint import fingerprint
-from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.estimation.result import Fit
+from hfpn_studio.estimation.fits.result import Fit
+from hfpn_studio.estimation.problems.experiment import Experiment, Settings
+from hfpn_studio.estimation.problems.fingerprint import fingerprint
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.model import Net
 from hfpn_studio.project.records import Rival, SavedComparison, SavedExperiment, Snapshot
 from hfpn_studio.selection.ranking import Ranking

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from hfpn_studio.data import Table
-from hfpn_studio.estimation.measurements import MANY_SERIES, names_to_match
+from hfpn_studio.estimation.problems.measurements import MANY_SERIES, names_to_match
 from hfpn_studio.model import Net
 
 

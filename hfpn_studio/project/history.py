@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from hfpn_studio.analysis.result import Analysis
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.advice import FITS, SAMPLERS
-from hfpn_studio.estimation.fingerprint import fingerprint
-from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.estimation.result import Fit
+from hfpn_studio.estimation.fits.result import Fit
+from hfpn_studio.estimation.problems.fingerprint import fingerprint
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.estimation.sampling.posterior import Posterior
 from hfpn_studio.model import Net
 from hfpn_studio.project.analyses import mark_of

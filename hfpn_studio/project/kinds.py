@@ -8,8 +8,8 @@ from msgspec.structs import astuple
 
 from hfpn_studio.analysis.result import Analysis
 from hfpn_studio.analysis.scans.records import KnockoutRecord, ScanRecord, SensitivityRecord
+from hfpn_studio.estimation.fits.search import Search
 from hfpn_studio.estimation.profiles.records import Profiling
-from hfpn_studio.estimation.search import Search
 from hfpn_studio.records import Record
 from hfpn_studio.selection.design.records import Designing
 from hfpn_studio.selection.revision.records import Suggested

@@ -12,9 +12,9 @@ from msgspec.structs import asdict, replace
 from hfpn_studio.analysis.result import Analysis
 from hfpn_studio.data import Table, may_have
 from hfpn_studio.errors import HfpnError, did_you_mean
-from hfpn_studio.estimation.experiment import Experiment, Settings, experiments_of
-from hfpn_studio.estimation.fingerprint import fingerprint, marked_unknowns
 from hfpn_studio.estimation.options import FitOptions
+from hfpn_studio.estimation.problems.experiment import Experiment, Settings, experiments_of
+from hfpn_studio.estimation.problems.fingerprint import fingerprint, marked_unknowns
 from hfpn_studio.model import Net
 from hfpn_studio.notebook import Displayed
 from hfpn_studio.project.genomes import without_the_genome
@@ -32,8 +32,8 @@ from hfpn_studio.project.records import (
 from hfpn_studio.version import __version__
 
 if TYPE_CHECKING:
-    from hfpn_studio.estimation.problem import Problem
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
+    from hfpn_studio.estimation.problems.problem import Problem
     from hfpn_studio.estimation.sampling.posterior import Posterior
     from hfpn_studio.project.history import Run
     from hfpn_studio.selection.ranking import Ranking
@@ -72,8 +72,8 @@ class Project(Displayed):
             if type(getattr(thing, "record", None)) in KINDS:  # any other follows from the net at once
                 project.keep(thing)
             return project
-        from hfpn_studio.estimation.problem import Problem
-        from hfpn_studio.estimation.result import Fit
+        from hfpn_studio.estimation.fits.result import Fit
+        from hfpn_studio.estimation.problems.problem import Problem
         from hfpn_studio.estimation.sampling.posterior import Posterior
         from hfpn_studio.selection.ranking import Ranking
 
@@ -128,7 +128,7 @@ class Project(Displayed):
         Other `data` keep the project's step, noise model and `relative`, and its `observe` if they have all
         of those series. Its noise, origin and period described its own table, and are dropped.
         """
-        from hfpn_studio.estimation.problem import Problem
+        from hfpn_studio.estimation.problems.problem import Problem
 
         base = self.settings
         if data is not None:
@@ -171,7 +171,7 @@ class Project(Displayed):
 
             keep_analysis(self, fit)
             return
-        from hfpn_studio.estimation.result import Fit
+        from hfpn_studio.estimation.fits.result import Fit
         from hfpn_studio.project.comparisons import keep_ranking
         from hfpn_studio.selection.ranking import Ranking
 
@@ -190,7 +190,7 @@ class Project(Displayed):
 
     def recorded(self, result: Fit | Posterior, net: str) -> tuple[SavedFit | SavedPosterior, dict[str, Snapshot]]:
         """The arguments of `add_run` for a result of the named net."""
-        from hfpn_studio.estimation.result import Fit
+        from hfpn_studio.estimation.fits.result import Fit
 
         snapshot, mark = self.snapshot_of(result.problem, net), fingerprint(result.problem)
         snapshots = {mark: snapshot}
@@ -240,7 +240,7 @@ class Project(Displayed):
         """The latest fit of the current net, unless the net, the data or the settings have changed since."""
         if not self.fits or not self.experiments:
             return None
-        from hfpn_studio.estimation.result import Fit
+        from hfpn_studio.estimation.fits.result import Fit
 
         problem = self.copy().problem()
         now = fingerprint(problem)

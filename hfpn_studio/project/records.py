@@ -12,9 +12,9 @@ from msgspec.structs import asdict
 from hfpn_studio.data import Table
 from hfpn_studio.data.table import Excluded
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.experiment import Conditions, Experiment, Settings
+from hfpn_studio.estimation.fits.search import Search
+from hfpn_studio.estimation.problems.experiment import Conditions, Experiment, Settings
 from hfpn_studio.estimation.sampling.records import Sample
-from hfpn_studio.estimation.search import Search
 from hfpn_studio.model import Compartment, Derived, Element, Entity, Function, Net, Note, Parameter, Process, Signal
 from hfpn_studio.model.elements import Annotation, ArcKey, ArcKind
 from hfpn_studio.project.kinds import AnalysisRecord, kind_of
@@ -22,7 +22,7 @@ from hfpn_studio.records import Record
 from hfpn_studio.selection.records import Comparison
 
 if TYPE_CHECKING:
-    from hfpn_studio.estimation.problem import Problem
+    from hfpn_studio.estimation.problems.problem import Problem
 
 Point = tuple[float, float]  # in pixels at 100% zoom, with y growing downwards
 Colour = Annotated[str, Meta(pattern=r"^#[0-9A-Fa-f]{6}\Z")]
@@ -121,7 +121,7 @@ class Snapshot(NamedTuple):
     settings: Settings
 
     def problem(self) -> Problem:
-        from hfpn_studio.estimation.problem import Problem
+        from hfpn_studio.estimation.problems.problem import Problem
 
         return Problem(self.net.copy(), self.experiments, **asdict(self.settings))
 

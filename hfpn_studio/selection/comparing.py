@@ -13,10 +13,10 @@ from typing import Any, TypeVar
 from msgspec.structs import asdict, replace
 
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.fingerprint import fingerprint, in_order
-from hfpn_studio.estimation.fitting import fit as fit_problem
-from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.estimation.result import Fit
+from hfpn_studio.estimation.fits.entry import fit as fit_problem
+from hfpn_studio.estimation.fits.result import Fit
+from hfpn_studio.estimation.problems.fingerprint import fingerprint, in_order
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.estimation.sampling.entry import sample
 from hfpn_studio.estimation.sampling.posterior import Posterior
 from hfpn_studio.jobs import running

@@ -6,10 +6,10 @@ from itertools import compress
 import numpy as np
 
 from hfpn_studio.arrays import Floats
-from hfpn_studio.estimation.free_run import Pace, Values
+from hfpn_studio.estimation.fits.result import Fit
+from hfpn_studio.estimation.likelihoods.tally import Calibration
 from hfpn_studio.estimation.particles.weights import normalised
-from hfpn_studio.estimation.result import Fit
-from hfpn_studio.estimation.tally import Calibration
+from hfpn_studio.estimation.problems.free_run import Pace, Values
 from hfpn_studio.simulation.engine import GO_ON
 
 

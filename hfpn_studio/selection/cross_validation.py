@@ -7,12 +7,12 @@ import numpy as np
 from msgspec.structs import asdict
 
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.experiment import Experiment
-from hfpn_studio.estimation.free_run import Pace
-from hfpn_studio.estimation.measurements import Measurements
-from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.estimation.result import Fit
-from hfpn_studio.estimation.tally import Tally
+from hfpn_studio.estimation.fits.result import Fit
+from hfpn_studio.estimation.likelihoods.tally import Tally
+from hfpn_studio.estimation.problems.experiment import Experiment
+from hfpn_studio.estimation.problems.free_run import Pace
+from hfpn_studio.estimation.problems.measurements import Measurements
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.selection.criteria import calibration_of, estimate_of
 
 

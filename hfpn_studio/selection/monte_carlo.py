@@ -7,13 +7,13 @@ import math
 import numpy as np
 
 from hfpn_studio.arrays import Floats
-from hfpn_studio.estimation.own_likelihood import added
+from hfpn_studio.estimation.fits.polish import AT_ONCE
+from hfpn_studio.estimation.likelihoods.own_likelihood import added
+from hfpn_studio.estimation.likelihoods.tally import Tally
+from hfpn_studio.estimation.likelihoods.target import Key, seed_of
 from hfpn_studio.estimation.particles.dynamics import Stage
 from hfpn_studio.estimation.particles.filtering import Filter, fresh_cloud
 from hfpn_studio.estimation.particles.weights import effective_size, mean_evidence, normalised
-from hfpn_studio.estimation.polish import AT_ONCE
-from hfpn_studio.estimation.tally import Tally
-from hfpn_studio.estimation.target import Key, seed_of
 from hfpn_studio.runner import Runner
 from hfpn_studio.selection.perturbation import Perturbed
 from hfpn_studio.selection.records import PUBLISHED_RUNS, CompareOptions, Integral

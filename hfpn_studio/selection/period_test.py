@@ -6,12 +6,12 @@ import numpy as np
 
 from hfpn_studio.analysis.rhythms import peak_times
 from hfpn_studio.arrays import Floats
-from hfpn_studio.estimation.free_run import Pace
-from hfpn_studio.estimation.lasting_rhythm import rhythms_in_data
-from hfpn_studio.estimation.result import Fit
+from hfpn_studio.estimation.fits.lasting_rhythm import rhythms_in_data
+from hfpn_studio.estimation.fits.result import Fit
+from hfpn_studio.estimation.fits.search import KEEPS_THE_RHYTHM
+from hfpn_studio.estimation.likelihoods.target import seed_of
+from hfpn_studio.estimation.problems.free_run import Pace
 from hfpn_studio.estimation.sampling.bands import read
-from hfpn_studio.estimation.search import KEEPS_THE_RHYTHM
-from hfpn_studio.estimation.target import seed_of
 from hfpn_studio.selection.criteria import coordinates_of
 from hfpn_studio.selection.perturbation import PATHS, Perturbed
 from hfpn_studio.selection.records import CompareOptions

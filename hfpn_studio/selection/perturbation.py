@@ -9,14 +9,14 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.conditions import laws_of
-from hfpn_studio.estimation.free_run import FreeRun, Pace, Values
+from hfpn_studio.estimation.fits.result import Fit
+from hfpn_studio.estimation.likelihoods.target import seed_of
 from hfpn_studio.estimation.particles.dynamics import Dynamics, Move, Stage, noisy_states
-from hfpn_studio.estimation.problem import accurate_step
-from hfpn_studio.estimation.result import Fit
+from hfpn_studio.estimation.problems.conditions import laws_of
+from hfpn_studio.estimation.problems.free_run import FreeRun, Pace, Values
+from hfpn_studio.estimation.problems.problem import accurate_step
 from hfpn_studio.estimation.sampling.bands import read
-from hfpn_studio.estimation.target import seed_of
-from hfpn_studio.estimation.variances import PUBLISHED
+from hfpn_studio.estimation.smoothness.variances import PUBLISHED
 from hfpn_studio.expressions import names_in
 from hfpn_studio.selection.criteria import calibration_of, coordinates_of, estimate_of
 from hfpn_studio.selection.records import CompareOptions

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any, overload
 
-from hfpn_studio.estimation.result import Fit
+from hfpn_studio.estimation.fits.result import Fit
 from hfpn_studio.extras import extra
 from hfpn_studio.notebook import Displayed
 from hfpn_studio.selection import verdicts

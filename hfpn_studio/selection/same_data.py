@@ -9,8 +9,8 @@ import numpy as np
 from hfpn_studio.arrays import Floats
 from hfpn_studio.data.units import convert, known_unit
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.likelihood import noise_of_each
-from hfpn_studio.estimation.problem import Problem
+from hfpn_studio.estimation.likelihoods.likelihood import noise_of_each
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.listing import quoted
 
 

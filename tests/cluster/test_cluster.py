@@ -22,7 +22,7 @@ import hfpn_studio as hs
 from hfpn_studio.cli.group import hfpn
 from hfpn_studio.cluster import connection, dispatch
 from hfpn_studio.cluster.packing import packed
-from hfpn_studio.estimation.fitting import METHODS
+from hfpn_studio.estimation.fits.entry import METHODS
 from hfpn_studio.expressions.tree import symbol
 from hfpn_studio.runner import Errand, Runner
 from hfpn_studio.simulation.simulate import engine_for

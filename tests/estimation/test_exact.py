@@ -36,7 +36,7 @@ def test_the_default_finds_a_rhythms_narrow_posterior_that_no_draw_from_the_prio
 
 
 def test_the_fourth_order_method_has_that_order_with_a_rate_that_depends_on_time():
-    from hfpn_studio.estimation.target import Target
+    from hfpn_studio.estimation.likelihoods.target import Target
     from hfpn_studio.runner import Runner
 
     net = exact.gene(step=None)

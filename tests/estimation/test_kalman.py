@@ -10,8 +10,8 @@ import hfpn_studio as hs
 from benchmarks.clock_data import GENES
 from examples.clock_nets import clock
 from hfpn_studio import runner
-from hfpn_studio.estimation.coordinates import Coordinates
-from hfpn_studio.estimation.free_run import Pace
+from hfpn_studio.estimation.likelihoods.coordinates import Coordinates
+from hfpn_studio.estimation.problems.free_run import Pace
 from hfpn_studio.estimation.sampling.posterior import Posterior
 from tests.estimation import cases, exact
 

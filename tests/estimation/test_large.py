@@ -13,12 +13,12 @@ import hfpn_studio as hs
 from benchmarks.breadth_problems import ingredients
 from benchmarks.revision_cases import circadian as clock
 from hfpn_studio.cli import hfpn
-from hfpn_studio.estimation import economy, polish
+from hfpn_studio.estimation.fits import economy, polish
+from hfpn_studio.estimation.likelihoods.tally import Tally
+from hfpn_studio.estimation.likelihoods.target import TOLERANCE, Target
 from hfpn_studio.estimation.particles import smc
 from hfpn_studio.estimation.quality import judgement
 from hfpn_studio.estimation.sampling import preparation
-from hfpn_studio.estimation.tally import Tally
-from hfpn_studio.estimation.target import TOLERANCE, Target
 from hfpn_studio.figures import describe
 from hfpn_studio.runner import Runner
 from tests.estimation.cases import gene, relaxation

@@ -8,7 +8,7 @@ from scipy.optimize import least_squares, minimize
 
 import hfpn_studio as hs
 from hfpn_studio.checkpoints import Checkpoint
-from hfpn_studio.estimation.fitting import METHODS
+from hfpn_studio.estimation.fits.entry import METHODS
 from hfpn_studio.estimation.optimisers.lockstep import in_lockstep
 from tests.estimation import cases, exact
 from tests.estimation.cases import assert_recovered, gene, relaxation

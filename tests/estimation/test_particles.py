@@ -9,12 +9,12 @@ from scipy import stats
 import hfpn_studio as hs
 from hfpn_studio.bundled import examples
 from hfpn_studio.checkpoints import Checkpoint
-from hfpn_studio.estimation.coordinates import Coordinates
-from hfpn_studio.estimation.free_run import Pace
+from hfpn_studio.estimation.likelihoods.coordinates import Coordinates
+from hfpn_studio.estimation.likelihoods.target import Target
 from hfpn_studio.estimation.particles import smc, streaming
 from hfpn_studio.estimation.particles.dynamics import Dynamics
 from hfpn_studio.estimation.particles.filtering import Filter, fresh_cloud
-from hfpn_studio.estimation.target import Target
+from hfpn_studio.estimation.problems.free_run import Pace
 from hfpn_studio.runner import Runner
 from hfpn_studio.simulation.normals import normals_of
 from tests.estimation import exact

@@ -11,12 +11,12 @@ from scipy.stats import chi2
 
 import hfpn_studio as hs
 from benchmarks.clock_data import REFERENCE_DATA
+from hfpn_studio.estimation.fits.search import Estimate, Search
+from hfpn_studio.estimation.fits.standard_errors import estimates_at
 from hfpn_studio.estimation.options import FitOptions
 from hfpn_studio.estimation.profiles.records import Combination, Profiling
 from hfpn_studio.estimation.profiles.result import Profiles
 from hfpn_studio.estimation.profiles.words import formula
-from hfpn_studio.estimation.search import Estimate, Search
-from hfpn_studio.estimation.standard_errors import estimates_at
 from hfpn_studio.figures.analyses.profiles import describe_trade_offs
 
 TIMES = np.linspace(0.5, 6, 12)

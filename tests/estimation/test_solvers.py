@@ -7,7 +7,7 @@ import pytest
 from scipy.optimize import least_squares
 
 import hfpn_studio as hs
-from hfpn_studio.estimation.free_run import Pace
+from hfpn_studio.estimation.problems.free_run import Pace
 from hfpn_studio.estimation.smoothness.continuation import Continuation, Schedule
 from hfpn_studio.estimation.smoothness.groundwork import Groundwork
 from hfpn_studio.estimation.smoothness.paths import Stage

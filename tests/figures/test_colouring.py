@@ -1,8 +1,8 @@
 from msgspec.structs import replace
 
 import hfpn_studio as hs
+from hfpn_studio.estimation.fits.search import Estimate, Search
 from hfpn_studio.estimation.options import FitOptions
-from hfpn_studio.estimation.search import Estimate, Search
 from hfpn_studio.figures.net.colouring import by_determination, by_difference, by_misfit, overlay
 from hfpn_studio.figures.net.drawing import draw_net, picture_of
 from hfpn_studio.figures.palettes import Palette

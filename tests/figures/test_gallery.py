@@ -12,7 +12,7 @@ import pytest
 from scipy import stats
 
 import hfpn_studio as hs
-from hfpn_studio.estimation.search import Estimate, Search
+from hfpn_studio.estimation.fits.search import Estimate, Search
 from hfpn_studio.expressions import identifier
 from hfpn_studio.figures import describe, render, views_of
 from hfpn_studio.figures.tables import describe_experiments

@@ -12,7 +12,7 @@ from scipy import stats
 
 import hfpn_studio as hs
 from benchmarks.clock_data import REFERENCE_DATA
-from hfpn_studio.estimation.fingerprint import fingerprint
+from hfpn_studio.estimation.problems.fingerprint import fingerprint
 from hfpn_studio.formats.script import script_of
 
 BOEHM = "Boehm_JProteomeRes2014"

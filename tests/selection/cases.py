@@ -3,8 +3,8 @@
 import numpy as np
 
 import hfpn_studio as hs
+from hfpn_studio.estimation.fits.search import Estimate, Search
 from hfpn_studio.estimation.options import FitOptions
-from hfpn_studio.estimation.search import Estimate, Search
 
 TIMES = np.arange(0.0, 11.0)
 WIDE = hs.LogNormal(1.0, 1.5)

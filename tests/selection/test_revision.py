@@ -13,7 +13,7 @@ from msgspec.structs import replace
 import hfpn_studio as hs
 from benchmarks.revision_cases import circadian, genes
 from hfpn_studio.cli import hfpn
-from hfpn_studio.estimation.free_run import Pace
+from hfpn_studio.estimation.problems.free_run import Pace
 from hfpn_studio.figures import views_of
 from hfpn_studio.selection.revision.beliefs import Beliefs
 from hfpn_studio.selection.revision.known import Known

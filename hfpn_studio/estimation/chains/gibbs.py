@@ -13,9 +13,9 @@ from scipy.stats import truncnorm
 from hfpn_studio.arrays import Floats
 from hfpn_studio.estimation.chains.kernel import Chains, Kernel
 from hfpn_studio.estimation.chains.rounds import run
+from hfpn_studio.estimation.likelihoods.target import Target
 from hfpn_studio.estimation.sampling.preparation import spread_over, target_of
 from hfpn_studio.estimation.sampling.records import Draws, Request
-from hfpn_studio.estimation.target import Target
 
 _ANCHORS = np.array([-1.5, 0.0, 1.5, 0.7])  # in standard deviations: three fix a parabola, and the last checks it
 _FARTHEST = 8.0  # in u, beyond which θ cannot be carried back to it

@@ -14,11 +14,11 @@ from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.chains.kernel import Chains, Kernel, log_prior
 from hfpn_studio.estimation.chains.rounds import run
-from hfpn_studio.estimation.free_run import TRIAL_STEPS, Pace
+from hfpn_studio.estimation.derivatives.sensitivities import Sensitivities
+from hfpn_studio.estimation.likelihoods.target import Target
+from hfpn_studio.estimation.problems.free_run import TRIAL_STEPS, Pace
 from hfpn_studio.estimation.sampling.preparation import spread_over, target_of
 from hfpn_studio.estimation.sampling.records import Draws, Request
-from hfpn_studio.estimation.sensitivities import Sensitivities
-from hfpn_studio.estimation.target import Target
 
 _WIDTHS = (0.1, 0.03, 0.01, 0.003)  # of soft switches, as shares of their thresholds
 _MOST_LEAPFROGS = 24

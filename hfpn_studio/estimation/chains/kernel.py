@@ -8,7 +8,7 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats, Mask
 from hfpn_studio.estimation.chains.mixture import Mixture, root_of
-from hfpn_studio.estimation.target import Key, Target
+from hfpn_studio.estimation.likelihoods.target import Key, Target
 
 _BRIEF_SECONDS = 1e-3  # an evaluation that takes less stays on the calling thread
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from hfpn_studio.estimation.chains.kernel import Chains, Kernel
 from hfpn_studio.estimation.chains.rounds import run
+from hfpn_studio.estimation.likelihoods.target import Target
 from hfpn_studio.estimation.sampling.preparation import target_of
 from hfpn_studio.estimation.sampling.records import Draws, Request
-from hfpn_studio.estimation.target import Target
 
 
 class Metropolis(Kernel):

@@ -7,13 +7,13 @@ import numpy as np
 from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.chains.kernel import log_prior
-from hfpn_studio.estimation.free_run import Pace
-from hfpn_studio.estimation.polish import Polisher
-from hfpn_studio.estimation.result import Fit
+from hfpn_studio.estimation.fits.polish import Polisher
+from hfpn_studio.estimation.fits.result import Fit
+from hfpn_studio.estimation.likelihoods.target import Target
+from hfpn_studio.estimation.problems.free_run import Pace
 from hfpn_studio.estimation.sampling.posterior import Posterior
 from hfpn_studio.estimation.sampling.preparation import pilot, spread_over
 from hfpn_studio.estimation.sampling.records import Request
-from hfpn_studio.estimation.target import Target
 
 _KEY = 0x7374617274
 _MOST_SCOUTED = 20  # unknowns, beyond which a quick search from the priors finds nothing

@@ -9,8 +9,8 @@ from hfpn_studio.arrays import Floats
 from hfpn_studio.estimation.kalman.iteration import Estimate
 from hfpn_studio.estimation.kalman.normal import Normal, standard_draws
 from hfpn_studio.estimation.kalman.sweeps import Smoother
+from hfpn_studio.estimation.likelihoods.target import Target
 from hfpn_studio.estimation.particles.weights import effective_size, normalised
-from hfpn_studio.estimation.target import Target
 
 _SHIFT = 0.5  # standard deviations by which a mean may be off
 _RATIO = 1.35  # by which a standard deviation may be off

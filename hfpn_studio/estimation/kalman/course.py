@@ -14,11 +14,11 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.coordinates import Coordinates
-from hfpn_studio.estimation.free_run import TRIAL_STEPS, FreeRun, Pace
 from hfpn_studio.estimation.kalman.normal import root_of
+from hfpn_studio.estimation.likelihoods.coordinates import Coordinates
 from hfpn_studio.estimation.particles.dynamics import additive_noise
-from hfpn_studio.estimation.problem import Problem
+from hfpn_studio.estimation.problems.free_run import TRIAL_STEPS, FreeRun, Pace
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.estimation.sampling.options import SampleOptions
 from hfpn_studio.expressions import Expr, evaluate
 from hfpn_studio.expressions.tree import node

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from hfpn_studio.arrays import Floats
+from hfpn_studio.estimation.derivatives.sensitivities import Sensitivities
 from hfpn_studio.estimation.kalman.course import Course, Link
-from hfpn_studio.estimation.sensitivities import Sensitivities
 
 WIDTH = 0.05  # of a softened switch, as a share of its threshold
 _REACH = math.sqrt(3)  # of sigma points, in standard deviations. It matches the normal's fourth moment.

@@ -10,21 +10,21 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError
+from hfpn_studio.estimation.fits.result import Fit
 from hfpn_studio.estimation.kalman import checks
 from hfpn_studio.estimation.kalman.course import Course
 from hfpn_studio.estimation.kalman.iteration import MOST_SWEEPS, Estimate, Iteration, first_iteration, iterate
 from hfpn_studio.estimation.kalman.linearising import Extended, Unscented
 from hfpn_studio.estimation.kalman.normal import Normal, innovations, root_of, standard_draws, update
 from hfpn_studio.estimation.kalman.sweeps import Smoother
+from hfpn_studio.estimation.likelihoods.target import Target
 from hfpn_studio.estimation.particles.dynamics import Move
-from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.estimation.result import Fit
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.estimation.sampling.bands import Band, band_of, read, tree_of
 from hfpn_studio.estimation.sampling.diagnostics import rounded, thinned
 from hfpn_studio.estimation.sampling.options import SampleOptions
 from hfpn_studio.estimation.sampling.preparation import pilot, spread_over
 from hfpn_studio.estimation.sampling.records import Draws, Innovations, Request
-from hfpn_studio.estimation.target import Target
 from hfpn_studio.runner import Runner, Stopped
 
 if TYPE_CHECKING:

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.free_run import TRIAL_STEPS, Pace
+from hfpn_studio.estimation.fits.polish import Polisher, posterior
+from hfpn_studio.estimation.fits.search import indifference
 from hfpn_studio.estimation.options import FitOptions
-from hfpn_studio.estimation.polish import Polisher, posterior
-from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.estimation.search import indifference
+from hfpn_studio.estimation.problems.free_run import TRIAL_STEPS, Pace
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.estimation.smoothness.starts import Starts
 from hfpn_studio.runner import Runner
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Mask
-from hfpn_studio.estimation.free_run import FreeRun, Pace
-from hfpn_studio.estimation.likelihood import Prediction, Score
-from hfpn_studio.estimation.measurements import summing
+from hfpn_studio.estimation.derivatives.sensitivities import Sensitivities
+from hfpn_studio.estimation.likelihoods.likelihood import Prediction, Score
 from hfpn_studio.estimation.optimisers.objectives import LeastSquares
 from hfpn_studio.estimation.optimisers.trust_region import Local
-from hfpn_studio.estimation.sensitivities import Sensitivities
+from hfpn_studio.estimation.problems.free_run import FreeRun, Pace
+from hfpn_studio.estimation.problems.measurements import summing
 
 
 class Expansion:

@@ -7,15 +7,15 @@ from scipy.optimize import Bounds, OptimizeResult, minimize
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.checkpoints import State
+from hfpn_studio.estimation.derivatives.sensitivities import Sensitivities
+from hfpn_studio.estimation.fits.search import Findings
 from hfpn_studio.estimation.optimisers import multistart
 from hfpn_studio.estimation.optimisers.landscape import Landscape
 from hfpn_studio.estimation.optimisers.lockstep import Ask, in_lockstep
 from hfpn_studio.estimation.optimisers.newton import Newton
 from hfpn_studio.estimation.optimisers.optimiser import LEVEL, Optimiser
 from hfpn_studio.estimation.options import FitOptions
-from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.estimation.search import Findings
-from hfpn_studio.estimation.sensitivities import Sensitivities
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.runner import Runner
 
 _WIDTHS = (0.3, 0.1, 0.03, 0.01)  # of the softened switches, leg by leg

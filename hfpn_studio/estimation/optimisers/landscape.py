@@ -4,13 +4,13 @@ import numpy as np
 from scipy.special import ndtri
 
 from hfpn_studio.arrays import Floats
-from hfpn_studio.estimation.coordinates import Coordinates
-from hfpn_studio.estimation.free_run import TRIAL_STEPS, FreeRun, Pace, Values
-from hfpn_studio.estimation.likelihood import Prediction
+from hfpn_studio.estimation.fits.polish import Polisher
+from hfpn_studio.estimation.likelihoods.coordinates import Coordinates
+from hfpn_studio.estimation.likelihoods.likelihood import Prediction
+from hfpn_studio.estimation.likelihoods.target import Target
 from hfpn_studio.estimation.optimisers.objectives import LeastSquares
-from hfpn_studio.estimation.polish import Polisher
-from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.estimation.target import Target
+from hfpn_studio.estimation.problems.free_run import TRIAL_STEPS, FreeRun, Pace, Values
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.runner import Runner
 
 FAILED = 1e100  # the objective where a run fails; finite, since the libraries subtract and square it

@@ -14,15 +14,15 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints, Mask
 from hfpn_studio.checkpoints import State
-from hfpn_studio.estimation.economy import SETTLED, few_starts, goes_by_rounds, is_long, is_settled, may_end_early
-from hfpn_studio.estimation.free_run import Pace
+from hfpn_studio.estimation.fits.economy import SETTLED, few_starts, goes_by_rounds, is_long, is_settled, may_end_early
+from hfpn_studio.estimation.fits.search import Findings, indifference
+from hfpn_studio.estimation.fits.standard_errors import estimates_at
 from hfpn_studio.estimation.optimisers.conclusion import give_up, has_converged, notes_on, true_pace
 from hfpn_studio.estimation.optimisers.expansion import Expansion
 from hfpn_studio.estimation.optimisers.trust_region import Expand, has_settled, opened, stepped
 from hfpn_studio.estimation.options import FitOptions
-from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.estimation.search import Findings, indifference
-from hfpn_studio.estimation.standard_errors import estimates_at
+from hfpn_studio.estimation.problems.free_run import Pace
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.records import digest
 from hfpn_studio.runner import Runner, Stopped
 

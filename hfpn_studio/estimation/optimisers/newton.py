@@ -3,10 +3,10 @@
 import numpy as np
 
 from hfpn_studio.checkpoints import State
+from hfpn_studio.estimation.fits.polish import Polisher
 from hfpn_studio.estimation.optimisers.landscape import FAILED, Landscape, OnGrid
 from hfpn_studio.estimation.optimisers.optimiser import Optimiser
 from hfpn_studio.estimation.options import FitOptions
-from hfpn_studio.estimation.polish import Polisher
 
 _SHARE = 16  # starts on one thread
 

@@ -6,13 +6,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from hfpn_studio.arrays import Floats
-from hfpn_studio.estimation.experiment import LOGGED, NoiseModel, Settings
-from hfpn_studio.estimation.free_run import FreeRun
-from hfpn_studio.estimation.likelihood import Likelihood, Prediction, Score, noise_of_each
-from hfpn_studio.estimation.measurements import Measurements
+from hfpn_studio.estimation.likelihoods.likelihood import Likelihood, Prediction, Score, noise_of_each
 from hfpn_studio.estimation.options import Objective
-from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.estimation.unknowns import Unweighted
+from hfpn_studio.estimation.problems.experiment import LOGGED, NoiseModel, Settings
+from hfpn_studio.estimation.problems.free_run import FreeRun
+from hfpn_studio.estimation.problems.measurements import Measurements
+from hfpn_studio.estimation.problems.problem import Problem
+from hfpn_studio.estimation.problems.unknowns import Unweighted
 from hfpn_studio.model import Formula
 
 

@@ -12,14 +12,14 @@ from msgspec.structs import replace
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.checkpoints import State
+from hfpn_studio.estimation.fits.polish import posterior
+from hfpn_studio.estimation.fits.search import Findings
+from hfpn_studio.estimation.fits.standard_errors import estimates_at
 from hfpn_studio.estimation.optimisers.conclusion import give_up, has_converged, in_the_limit, notes_on, true_pace
 from hfpn_studio.estimation.optimisers.landscape import CLOSE, FAILED, ROUGH, Landscape, OnGrid
 from hfpn_studio.estimation.options import FitOptions
-from hfpn_studio.estimation.polish import posterior
-from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.estimation.search import Findings
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.estimation.smoothness.starts import FINALISTS, Starts
-from hfpn_studio.estimation.standard_errors import estimates_at
 from hfpn_studio.runner import Runner, Stopped
 
 LEVEL = 1e-3  # the spread of the objective within which a population has converged

@@ -12,15 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
-from hfpn_studio.estimation.economy import is_long, is_settled
-from hfpn_studio.estimation.free_run import TRIAL_STEPS, Pace
+from hfpn_studio.estimation.fits.economy import is_long, is_settled
+from hfpn_studio.estimation.fits.polish import Polisher
+from hfpn_studio.estimation.likelihoods.target import Target
 from hfpn_studio.estimation.optimisers.multistart import Descents
 from hfpn_studio.estimation.options import FitOptions
-from hfpn_studio.estimation.polish import Polisher
+from hfpn_studio.estimation.problems.free_run import TRIAL_STEPS, Pace
 from hfpn_studio.estimation.smoothness.continuation import BOLD, CAUTIOUS
 from hfpn_studio.estimation.smoothness.groundwork import Groundwork
 from hfpn_studio.estimation.smoothness.starts import Starts
-from hfpn_studio.estimation.target import Target
 from hfpn_studio.runner import Stopped
 
 _STARTS, _MODES = 8, 2  # for each run

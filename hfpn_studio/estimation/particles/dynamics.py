@@ -11,9 +11,9 @@ import numpy as np
 from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.compiler.native import LANES
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.free_run import TRIAL_STEPS, FreeRun, Pace, Values
-from hfpn_studio.estimation.kicks import run_with_kicks
-from hfpn_studio.estimation.problem import Problem
+from hfpn_studio.estimation.particles.kicks import run_with_kicks
+from hfpn_studio.estimation.problems.free_run import TRIAL_STEPS, FreeRun, Pace, Values
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.expressions import Expr, names_in
 from hfpn_studio.simulation.engine import GO_ON, Batch
 from hfpn_studio.simulation.segments import SystemNoise, grid_number, run_piece

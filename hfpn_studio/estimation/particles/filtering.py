@@ -13,12 +13,12 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints, Mask
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.coordinates import Coordinates
-from hfpn_studio.estimation.free_run import Values
+from hfpn_studio.estimation.likelihoods.coordinates import Coordinates
+from hfpn_studio.estimation.likelihoods.tally import Calibration, Tally
+from hfpn_studio.estimation.likelihoods.target import Key
 from hfpn_studio.estimation.particles.dynamics import Dynamics, Move, Stage
 from hfpn_studio.estimation.particles.weights import effective_size, normalised, systematic
-from hfpn_studio.estimation.tally import Calibration, Tally
-from hfpn_studio.estimation.target import Key
+from hfpn_studio.estimation.problems.free_run import Values
 
 # Their sum is 1, and so is the sum of their squares, which keeps the mean and the covariance. With the first
 # near 1, little else changes: at 3/4, a curved posterior of two unknowns came out a fifth too wide.

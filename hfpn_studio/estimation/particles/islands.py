@@ -13,11 +13,11 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.checkpoints import State
+from hfpn_studio.estimation.likelihoods.target import seed_of
 from hfpn_studio.estimation.particles.filtering import Cloud, Filter, fresh_cloud, taken
 from hfpn_studio.estimation.particles.weights import distinct, effective_size, normalised, systematic
 from hfpn_studio.estimation.sampling.diagnostics import rounded, thinned
 from hfpn_studio.estimation.sampling.records import Health
-from hfpn_studio.estimation.target import seed_of
 from hfpn_studio.runner import Errand, Runner
 from hfpn_studio.simulation.normals import normals_of
 

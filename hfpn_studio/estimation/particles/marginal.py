@@ -7,9 +7,9 @@ posterior as its target (Andrieu, Doucet and Holenstein 2010).
 import numpy as np
 
 from hfpn_studio.arrays import Floats
+from hfpn_studio.estimation.likelihoods.target import Key, Target
 from hfpn_studio.estimation.particles.dynamics import Dynamics
 from hfpn_studio.estimation.particles.filtering import Filter, fresh_cloud
-from hfpn_studio.estimation.target import Key, Target
 from hfpn_studio.runner import Runner
 
 _COUNTS = [2**power for power in range(4, 13)]

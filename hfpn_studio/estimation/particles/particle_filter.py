@@ -10,20 +10,20 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.fingerprint import fingerprint
 from hfpn_studio.estimation.kalman.checks import importance
 from hfpn_studio.estimation.kalman.normal import Normal, root_of
+from hfpn_studio.estimation.likelihoods.target import Target
 from hfpn_studio.estimation.particles.dynamics import Dynamics, Stage
 from hfpn_studio.estimation.particles.filtering import Filter
 from hfpn_studio.estimation.particles.islands import Archipelago, Progeny
 from hfpn_studio.estimation.particles.streaming import EMPTY, Stream, Streamer
 from hfpn_studio.estimation.particles.tempering import zero_likelihood
 from hfpn_studio.estimation.particles.weights import effective_size, mean_evidence, normalised, systematic
+from hfpn_studio.estimation.problems.fingerprint import fingerprint
 from hfpn_studio.estimation.sampling.diagnostics import FEWEST_DRAWS, between_runs
 from hfpn_studio.estimation.sampling.posterior import Posterior
 from hfpn_studio.estimation.sampling.preparation import calibrated_target, dynamics_of, remarks_on, spread_over
 from hfpn_studio.estimation.sampling.records import Draws, Request
-from hfpn_studio.estimation.target import Target
 from hfpn_studio.runner import Runner, Stopped
 
 _ADVICE = "More particles help only with a few unknowns: use the method 'smc', or chains that start at a fit."

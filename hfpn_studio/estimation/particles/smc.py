@@ -8,13 +8,13 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError
+from hfpn_studio.estimation.likelihoods.target import Target
 from hfpn_studio.estimation.particles.anchors import Anchors
 from hfpn_studio.estimation.particles.tempering import Population, Tempering
 from hfpn_studio.estimation.particles.weights import mean_evidence
 from hfpn_studio.estimation.sampling.diagnostics import LARGEST_R_HAT, between_runs, rounded, thinned
 from hfpn_studio.estimation.sampling.preparation import HEAVY_WORK, anchors_for, calibrate, remarks_on, target_of
 from hfpn_studio.estimation.sampling.records import Draws, Health, Request
-from hfpn_studio.estimation.target import Target
 from hfpn_studio.runner import Stopped
 
 RUNS, _FEWEST_RUNS = 8, 3

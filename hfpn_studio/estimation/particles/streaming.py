@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
-from hfpn_studio.estimation.tally import Tally
-from hfpn_studio.estimation.target import Target, seed_of
+from hfpn_studio.estimation.likelihoods.tally import Tally
+from hfpn_studio.estimation.likelihoods.target import Target, seed_of
 from hfpn_studio.simulation.normals import normals_of
 
 _NEGLIGIBLE = 45.0  # a log-weight this far below the best changes no sum of 10¹¹ weights by 10⁻⁸

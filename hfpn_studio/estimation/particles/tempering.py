@@ -18,9 +18,9 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints, Mask
 from hfpn_studio.errors import HfpnError
+from hfpn_studio.estimation.likelihoods.target import Key, Target, seed_of
 from hfpn_studio.estimation.particles.anchors import Anchors
 from hfpn_studio.estimation.particles.weights import distinct, effective_size, normalised, systematic
-from hfpn_studio.estimation.target import Key, Target, seed_of
 from hfpn_studio.simulation.normals import normals_of
 
 _KINDS = (0, 2, 0, 1)  # of the moves, in turn

@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 
 from hfpn_studio.errors import HfpnError, did_you_mean
-from hfpn_studio.estimation.fingerprint import in_order
+from hfpn_studio.estimation.fits.result import Fit
 from hfpn_studio.estimation.optimisers.objectives import with_objective
 from hfpn_studio.estimation.options import checked_options
-from hfpn_studio.estimation.problem import Problem
+from hfpn_studio.estimation.problems.fingerprint import in_order
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.estimation.profiles.combinations import Freedoms
 from hfpn_studio.estimation.profiles.records import Curve, End, ProfileOptions, Profiling
 from hfpn_studio.estimation.profiles.result import Profiles
 from hfpn_studio.estimation.profiles.symmetries import Symmetries
 from hfpn_studio.estimation.profiles.valley import Valley
 from hfpn_studio.estimation.profiles.walk import Side, Walks
-from hfpn_studio.estimation.result import Fit
 from hfpn_studio.jobs import running
 from hfpn_studio.runner import Client, Progress, Stopped
 

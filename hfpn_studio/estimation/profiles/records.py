@@ -2,8 +2,8 @@
 
 from typing import Annotated, Literal
 
+from hfpn_studio.estimation.fits.search import Search
 from hfpn_studio.estimation.options import Seed, about
-from hfpn_studio.estimation.search import Search
 from hfpn_studio.records import Record
 
 Ending = Literal["crossed", "held", "bound", "reach", "failed", "unfinished"]

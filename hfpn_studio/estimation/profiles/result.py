@@ -17,8 +17,8 @@ from hfpn_studio.estimation.profiles.words import formula, sentence
 from hfpn_studio.listing import Listing, counted, joined
 
 if TYPE_CHECKING:
-    from hfpn_studio.estimation.problem import Problem
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
+    from hfpn_studio.estimation.problems.problem import Problem
 
 Finding = Literal["determined", "bounded above", "bounded below", "wide", "flat", "unfinished"]
 
@@ -100,7 +100,7 @@ class Profiles(Analysis):
     @cached_property
     def fit(self) -> Fit:
         """The fit that the profiles began from."""
-        from hfpn_studio.estimation.result import Fit
+        from hfpn_studio.estimation.fits.result import Fit
 
         return Fit(self.problem, self.record.start)
 

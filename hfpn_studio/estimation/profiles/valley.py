@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Mask
-from hfpn_studio.estimation.free_run import TRIAL_STEPS, FreeRun, Pace
+from hfpn_studio.estimation.derivatives.sensitivities import Sensitivities
+from hfpn_studio.estimation.fits.polish import Polisher, posterior
 from hfpn_studio.estimation.optimisers.expansion import Expansion
 from hfpn_studio.estimation.optimisers.trust_region import has_settled, opened, stepped
-from hfpn_studio.estimation.polish import Polisher, posterior
-from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.estimation.sensitivities import Sensitivities
-from hfpn_studio.estimation.unknowns import Unknowns
+from hfpn_studio.estimation.problems.free_run import TRIAL_STEPS, FreeRun, Pace
+from hfpn_studio.estimation.problems.problem import Problem
+from hfpn_studio.estimation.problems.unknowns import Unknowns
 from hfpn_studio.runner import Runner
 
 _MOST_STEPS = 20_000  # under error control

@@ -13,11 +13,11 @@ from scipy.interpolate import PchipInterpolator
 from scipy.optimize import brentq
 
 from hfpn_studio.arrays import Floats, Ints, Mask
+from hfpn_studio.estimation.fits.search import indifference
 from hfpn_studio.estimation.profiles.records import Ending, ProfileOptions
 from hfpn_studio.estimation.profiles.result import threshold_of
 from hfpn_studio.estimation.profiles.symmetries import Symmetries
 from hfpn_studio.estimation.profiles.valley import Descent, Point, Valley
-from hfpn_studio.estimation.search import indifference
 
 Steps = Generator[Descent, Point, None]
 

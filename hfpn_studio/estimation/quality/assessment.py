@@ -10,7 +10,7 @@ import numpy as np
 from hfpn_studio.analysis.rhythms import settled_period
 from hfpn_studio.arrays import Floats, Ints, Mask
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.free_run import FreeRun, Pace, Values
+from hfpn_studio.estimation.problems.free_run import FreeRun, Pace, Values
 from hfpn_studio.expressions import evaluate, names_in
 from hfpn_studio.simulation.engine import Batch
 from hfpn_studio.simulation.trajectory import Trajectory, look_up

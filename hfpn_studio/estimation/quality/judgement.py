@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import fdtrc
 
 from hfpn_studio.arrays import Floats
-from hfpn_studio.estimation.free_run import TRIAL_STEPS, FreeRun, Pace
-from hfpn_studio.estimation.likelihood import Score, noise_of_each
-from hfpn_studio.estimation.polish import AT_ONCE
-from hfpn_studio.estimation.problem import Problem
+from hfpn_studio.estimation.fits.polish import AT_ONCE
+from hfpn_studio.estimation.likelihoods.likelihood import Score, noise_of_each
+from hfpn_studio.estimation.problems.free_run import TRIAL_STEPS, FreeRun, Pace
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.estimation.quality.assessment import Assessment
 from hfpn_studio.estimation.quality.signal_and_noise import CHANCE, Analysis, Means, analyse, p_explained, significant
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import chdtr, chdtrc, fdtrc, ndtr
 
 from hfpn_studio.arrays import Floats, Mask
-from hfpn_studio.estimation.likelihood import FEWEST_REPEATS, Likelihood
+from hfpn_studio.estimation.likelihoods.likelihood import FEWEST_REPEATS, Likelihood
 
 CHANCE = 0.05  # the share of findings that may be false
 _OVERSTATED = 1e-3  # how unlikely so little scatter must be, for a stated noise to be set aside

@@ -9,7 +9,7 @@ from hfpn_studio.estimation.options import POPULATIONS, SCANS
 from hfpn_studio.listing import Columns, as_text, quoted
 
 if TYPE_CHECKING:
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
 
 _OBJECTIVES = {"map": "", "maximum-likelihood": "maximum likelihood, ", "least-squares": "least squares, "}
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from hfpn_studio.estimation.experiment import changes_the_net
+from hfpn_studio.estimation.problems.experiment import changes_the_net
 from hfpn_studio.estimation.quality.judgement import FAIR
 
 if TYPE_CHECKING:
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
 
 _MOST_NAMED = 6
 

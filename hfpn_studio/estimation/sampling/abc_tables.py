@@ -9,10 +9,10 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.likelihood import Prediction
+from hfpn_studio.estimation.likelihoods.likelihood import Prediction
+from hfpn_studio.estimation.likelihoods.target import Key, Target, seed_of
 from hfpn_studio.estimation.sampling.preparation import calibrated_target, dynamics_of
 from hfpn_studio.estimation.sampling.records import Request
-from hfpn_studio.estimation.target import Key, Target, seed_of
 
 
 class Tables:

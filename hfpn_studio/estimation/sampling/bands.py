@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError, did_you_mean
-from hfpn_studio.estimation.free_run import FreeRun, Values
-from hfpn_studio.estimation.likelihood import Prediction, Score
+from hfpn_studio.estimation.likelihoods.likelihood import Prediction, Score
+from hfpn_studio.estimation.likelihoods.target import seed_of
 from hfpn_studio.estimation.particles.dynamics import Dynamics, Move, additive_noise
-from hfpn_studio.estimation.problem import Problem
+from hfpn_studio.estimation.problems.free_run import FreeRun, Values
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.estimation.sampling.options import SampleOptions
-from hfpn_studio.estimation.target import seed_of
 from hfpn_studio.expressions import Expr, evaluate, identifier
 from hfpn_studio.extras import extra
 from hfpn_studio.records import as_finite

@@ -19,19 +19,19 @@ import numpy as np
 from hfpn_studio.arrays import Floats
 from hfpn_studio.checkpoints import State
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.free_run import TRIAL_STEPS, FreeRun, Pace, Values
-from hfpn_studio.estimation.likelihood import Likelihood, Prediction, Score
+from hfpn_studio.estimation.fits.polish import Polisher, posterior
+from hfpn_studio.estimation.fits.result import Fit
+from hfpn_studio.estimation.fits.search import Estimate, indifference
+from hfpn_studio.estimation.fits.stairs import crossing
+from hfpn_studio.estimation.likelihoods.likelihood import Likelihood, Prediction, Score
+from hfpn_studio.estimation.likelihoods.target import Target
 from hfpn_studio.estimation.optimisers.landscape import OnGrid
 from hfpn_studio.estimation.options import FitOptions
-from hfpn_studio.estimation.polish import Polisher, posterior
-from hfpn_studio.estimation.problem import FINE_GRID
-from hfpn_studio.estimation.result import Fit
+from hfpn_studio.estimation.problems.free_run import TRIAL_STEPS, FreeRun, Pace, Values
+from hfpn_studio.estimation.problems.problem import FINE_GRID
+from hfpn_studio.estimation.problems.unknowns import Unknowns
 from hfpn_studio.estimation.sampling.records import Draws, Request
-from hfpn_studio.estimation.search import Estimate, indifference
 from hfpn_studio.estimation.smoothness.method import search
-from hfpn_studio.estimation.stairs import crossing
-from hfpn_studio.estimation.target import Target
-from hfpn_studio.estimation.unknowns import Unknowns
 from hfpn_studio.runner import Errand, Runner, Stopped
 
 _DRAWS, _MOST_DRAWS = 1000, 10**6

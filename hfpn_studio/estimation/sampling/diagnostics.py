@@ -3,7 +3,7 @@
 import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
-from hfpn_studio.estimation.coordinates import Coordinates
+from hfpn_studio.estimation.likelihoods.coordinates import Coordinates
 from hfpn_studio.estimation.sampling.records import Traces, Walks
 
 FEWEST_DRAWS = 100  # effective ones, below which a posterior is not to be trusted

@@ -13,13 +13,13 @@ from msgspec.structs import replace
 
 from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.errors import HfpnError, HfpnWarning
-from hfpn_studio.estimation.coordinates import Coordinates
-from hfpn_studio.estimation.fingerprint import in_order
-from hfpn_studio.estimation.function_identity import identity_of
+from hfpn_studio.estimation.fits.result import Fit
+from hfpn_studio.estimation.likelihoods.coordinates import Coordinates
+from hfpn_studio.estimation.likelihoods.function_identity import identity_of
 from hfpn_studio.estimation.particles.weights import systematic
-from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.estimation.result import Fit
-from hfpn_studio.estimation.running import snapshot_of
+from hfpn_studio.estimation.problems.fingerprint import in_order
+from hfpn_studio.estimation.problems.problem import Problem
+from hfpn_studio.estimation.problems.snapshot import snapshot_of
 from hfpn_studio.estimation.sampling.diagnostics import thinned, traces_of
 from hfpn_studio.estimation.sampling.options import (
     FILTERS,

@@ -11,6 +11,8 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.errors import HfpnWarning
+from hfpn_studio.estimation.likelihoods.tally import Tally
+from hfpn_studio.estimation.likelihoods.target import Target, seed_of
 from hfpn_studio.estimation.particles.dynamics import Dynamics
 from hfpn_studio.estimation.particles.filtering import Cloud, Filter, fresh_cloud
 from hfpn_studio.estimation.particles.weights import effective_size, normalised, systematic
@@ -19,8 +21,6 @@ from hfpn_studio.estimation.sampling.diagnostics import FEWEST_DRAWS, rounded, t
 from hfpn_studio.estimation.sampling.options import FILTERS
 from hfpn_studio.estimation.sampling.preparation import spread_over
 from hfpn_studio.estimation.sampling.records import Health
-from hfpn_studio.estimation.tally import Tally
-from hfpn_studio.estimation.target import Target, seed_of
 from hfpn_studio.expressions import Expr
 from hfpn_studio.runner import Runner
 from hfpn_studio.simulation.normals import normals_of

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError, HfpnWarning, did_you_mean
-from hfpn_studio.estimation.problem import Problem
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.estimation.sampling import paths, verdicts
 from hfpn_studio.estimation.sampling.bands import Band, Predictive, tails
 from hfpn_studio.estimation.sampling.conversion import for_arviz

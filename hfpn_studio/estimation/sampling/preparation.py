@@ -5,13 +5,13 @@ from contextlib import suppress
 import numpy as np
 
 from hfpn_studio.arrays import Floats
+from hfpn_studio.estimation.likelihoods.target import TOLERANCE, Target, seed_of
 from hfpn_studio.estimation.particles.anchors import Anchors, find_anchors
 from hfpn_studio.estimation.particles.dynamics import Dynamics, additive_noise
 from hfpn_studio.estimation.particles.marginal import MarginalTarget
 from hfpn_studio.estimation.particles.tempering import Tempering
 from hfpn_studio.estimation.particles.weights import effective_size, normalised
 from hfpn_studio.estimation.sampling.records import Request
-from hfpn_studio.estimation.target import TOLERANCE, Target, seed_of
 from hfpn_studio.runner import Stopped
 from hfpn_studio.simulation.normals import normals_of
 

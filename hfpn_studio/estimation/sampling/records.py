@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from msgspec import Meta
 
+from hfpn_studio.estimation.fits.search import Search
 from hfpn_studio.estimation.sampling.options import SampleOptions
-from hfpn_studio.estimation.search import Search
 from hfpn_studio.records import Record
 
 if TYPE_CHECKING:
     from hfpn_studio.arrays import Floats
-    from hfpn_studio.estimation.problem import Problem
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
+    from hfpn_studio.estimation.problems.problem import Problem
     from hfpn_studio.estimation.sampling.posterior import Posterior
     from hfpn_studio.runner import Runner
 

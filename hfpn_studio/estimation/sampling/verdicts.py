@@ -6,7 +6,7 @@ import math
 from itertools import combinations
 from typing import TYPE_CHECKING
 
-from hfpn_studio.estimation.coordinates import Coordinates
+from hfpn_studio.estimation.likelihoods.coordinates import Coordinates
 from hfpn_studio.estimation.sampling.diagnostics import FEWEST_DRAWS, LARGEST_R_HAT
 from hfpn_studio.estimation.sampling.options import CHAINS
 from hfpn_studio.listing import Columns, as_text, figure

@@ -7,8 +7,8 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.compiler.native import LANES
-from hfpn_studio.estimation.free_run import FreeRun, Pace
-from hfpn_studio.estimation.polish import posterior
+from hfpn_studio.estimation.fits.polish import posterior
+from hfpn_studio.estimation.problems.free_run import FreeRun, Pace
 from hfpn_studio.estimation.smoothness.coordinate_descent import CoordinateDescent
 from hfpn_studio.estimation.smoothness.gauss_newton import GaussNewton
 from hfpn_studio.estimation.smoothness.groundwork import Groundwork

@@ -10,9 +10,9 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.compiler.native import LANES
-from hfpn_studio.estimation.free_run import FreeRun, Pace
-from hfpn_studio.estimation.measurements import Cells
-from hfpn_studio.estimation.polish import posterior
+from hfpn_studio.estimation.fits.polish import posterior
+from hfpn_studio.estimation.problems.free_run import FreeRun, Pace
+from hfpn_studio.estimation.problems.measurements import Cells
 from hfpn_studio.estimation.smoothness.link import LINK_FIELDS, compile_links
 from hfpn_studio.estimation.smoothness.objective import Chain
 from hfpn_studio.expressions import number

@@ -14,7 +14,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from hfpn_studio.arrays import Floats
-from hfpn_studio.estimation.economy import (
+from hfpn_studio.estimation.fits.economy import (
     SETTLED,
     few_starts,
     goes_by_rounds,
@@ -23,21 +23,21 @@ from hfpn_studio.estimation.economy import (
     may_end_early,
     most_agree,
 )
-from hfpn_studio.estimation.free_run import TRIAL_STEPS, Pace
-from hfpn_studio.estimation.lasting_rhythm import rhythms_in_data
-from hfpn_studio.estimation.measurements import Cells
+from hfpn_studio.estimation.fits.lasting_rhythm import rhythms_in_data
+from hfpn_studio.estimation.fits.polish import posterior
+from hfpn_studio.estimation.fits.search import ENDED_EARLY, KEEPS_THE_RHYTHM, Findings, indifference
+from hfpn_studio.estimation.fits.standard_errors import estimates_at
 from hfpn_studio.estimation.optimisers import multistart
 from hfpn_studio.estimation.optimisers.conclusion import give_up, has_converged, in_the_limit, notes_on
 from hfpn_studio.estimation.options import FitOptions
-from hfpn_studio.estimation.polish import posterior
-from hfpn_studio.estimation.problem import Problem
+from hfpn_studio.estimation.problems.free_run import TRIAL_STEPS, Pace
+from hfpn_studio.estimation.problems.measurements import Cells
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.estimation.quality.judgement import GOOD
-from hfpn_studio.estimation.search import ENDED_EARLY, KEEPS_THE_RHYTHM, Findings, indifference
 from hfpn_studio.estimation.smoothness.continuation import BOLD, CAUTIOUS
 from hfpn_studio.estimation.smoothness.groundwork import Groundwork
 from hfpn_studio.estimation.smoothness.rhythm_search import RhythmSearch
 from hfpn_studio.estimation.smoothness.starts import BLOCK, FINALISTS, Starts
-from hfpn_studio.estimation.standard_errors import estimates_at
 from hfpn_studio.runner import Runner
 
 _ROOM_FOR_DRIFT = 12  # fewer unknowns than this cannot hide a drift behind a good fit

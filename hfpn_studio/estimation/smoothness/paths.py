@@ -6,8 +6,8 @@ import numpy as np
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.compiler.native import LANES, aligned_zeros
-from hfpn_studio.estimation.free_run import Pace
-from hfpn_studio.estimation.polish import posterior
+from hfpn_studio.estimation.fits.polish import posterior
+from hfpn_studio.estimation.problems.free_run import Pace
 from hfpn_studio.estimation.smoothness.groundwork import Groundwork
 from hfpn_studio.estimation.smoothness.objective import try_move
 

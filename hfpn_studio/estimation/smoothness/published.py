@@ -16,19 +16,19 @@ from hfpn_studio.arrays import Floats
 from hfpn_studio.checkpoints import State
 from hfpn_studio.compiler.native import LANES
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.fingerprint import in_order
-from hfpn_studio.estimation.free_run import FreeRun, Pace
+from hfpn_studio.estimation.fits.polish import posterior
+from hfpn_studio.estimation.fits.result import Fit
+from hfpn_studio.estimation.fits.search import Search
+from hfpn_studio.estimation.fits.standard_errors import estimates_at
 from hfpn_studio.estimation.options import FitOptions, checked_options
-from hfpn_studio.estimation.polish import posterior
-from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.estimation.result import Fit
-from hfpn_studio.estimation.running import snapshot_of
-from hfpn_studio.estimation.search import Search
+from hfpn_studio.estimation.problems.fingerprint import in_order
+from hfpn_studio.estimation.problems.free_run import FreeRun, Pace
+from hfpn_studio.estimation.problems.problem import Problem
+from hfpn_studio.estimation.problems.snapshot import snapshot_of
 from hfpn_studio.estimation.smoothness.groundwork import Groundwork
 from hfpn_studio.estimation.smoothness.paths import Stage
 from hfpn_studio.estimation.smoothness.single_coordinate import SingleCoordinate
-from hfpn_studio.estimation.standard_errors import estimates_at
-from hfpn_studio.estimation.variances import PUBLISHED
+from hfpn_studio.estimation.smoothness.variances import PUBLISHED
 from hfpn_studio.jobs import running
 from hfpn_studio.records import positive
 from hfpn_studio.runner import Client, Errand, Progress, Runner

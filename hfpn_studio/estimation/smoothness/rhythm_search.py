@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.compiler.native import LANES
-from hfpn_studio.estimation.lasting_rhythm import Rhythm, RhythmTest, idealised
-from hfpn_studio.estimation.measurements import Cells
-from hfpn_studio.estimation.polish import Extra, posterior
+from hfpn_studio.estimation.fits.lasting_rhythm import Rhythm, RhythmTest, idealised
+from hfpn_studio.estimation.fits.polish import Extra, posterior
+from hfpn_studio.estimation.problems.measurements import Cells
 from hfpn_studio.estimation.smoothness.continuation import BOLD, CAUTIOUS
 from hfpn_studio.estimation.smoothness.groundwork import Groundwork
 from hfpn_studio.estimation.smoothness.starts import FINALISTS, Starts

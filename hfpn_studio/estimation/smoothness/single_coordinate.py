@@ -11,7 +11,7 @@ import numpy as np
 from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.compiler.lanes import Vector, if_less, load, maximum, minimum, store
 from hfpn_studio.compiler.native import LANES, inner, native
-from hfpn_studio.estimation.free_run import Pace
+from hfpn_studio.estimation.problems.free_run import Pace
 from hfpn_studio.estimation.smoothness.groundwork import Groundwork
 from hfpn_studio.estimation.smoothness.objective import Chain, enter, run_link
 from hfpn_studio.estimation.smoothness.paths import Paths, Stage

@@ -9,9 +9,9 @@ import numpy as np
 from hfpn_studio.arrays import Floats, Ints
 from hfpn_studio.checkpoints import State
 from hfpn_studio.compiler.native import LANES
-from hfpn_studio.estimation.free_run import FreeRun, Pace
+from hfpn_studio.estimation.fits.polish import Extra, Polisher, posterior
 from hfpn_studio.estimation.options import FitOptions
-from hfpn_studio.estimation.polish import Extra, Polisher, posterior
+from hfpn_studio.estimation.problems.free_run import FreeRun, Pace
 from hfpn_studio.estimation.smoothness.continuation import BRIEF, SHARP, Continuation, Schedule
 from hfpn_studio.estimation.smoothness.groundwork import Groundwork
 from hfpn_studio.estimation.smoothness.single_coordinate import SingleCoordinate

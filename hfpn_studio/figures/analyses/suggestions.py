@@ -15,7 +15,7 @@ from hfpn_studio.figures.gallery import View
 from hfpn_studio.figures.observed import against_data, ink_of, label_in, series_panel, worst_series
 
 if TYPE_CHECKING:
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
     from hfpn_studio.selection.revision.result import Candidate, Suggestions
 
 _MOST_ROWS = 20

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from hfpn_studio.estimation.unknowns import own_start
+from hfpn_studio.estimation.problems.unknowns import own_start
 from hfpn_studio.figures.net.highlights import legend_symbols, overlay
 from hfpn_studio.layout import Node, Part
 from hfpn_studio.model import ArcKey, Net, arcs_of
@@ -17,7 +17,7 @@ from hfpn_studio.model.usage import Usage, drawn_in
 if TYPE_CHECKING:
     from hfpn_studio.analysis.structure.findings import Finding
     from hfpn_studio.analysis.structure.result import Structure
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
     from hfpn_studio.estimation.sampling.posterior import Posterior
 
 __all__ = ["Colouring", "by_determination", "by_difference", "by_finding", "by_misfit", "legend_symbols", "overlay"]
@@ -166,9 +166,9 @@ def _unjudged(result: Fit | Posterior) -> str:
 
 def _as_fit(result: Fit | Posterior) -> Fit:
     """Of a posterior, its central draw."""
+    from hfpn_studio.estimation.fits.result import Fit
+    from hfpn_studio.estimation.fits.search import Estimate, Search
     from hfpn_studio.estimation.options import FitOptions
-    from hfpn_studio.estimation.result import Fit
-    from hfpn_studio.estimation.search import Estimate, Search
 
     if isinstance(result, Fit):
         return result
@@ -178,7 +178,7 @@ def _as_fit(result: Fit | Posterior) -> Fit:
 
 def _unknowns(result: Fit | Posterior) -> Iterator[tuple[str, bool, str]]:
     """Each with whether it is determined, and its value as text."""
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
     from hfpn_studio.estimation.sampling.verdicts import narrowed
 
     if isinstance(result, Fit):

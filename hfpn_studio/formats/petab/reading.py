@@ -17,8 +17,8 @@ import numpy as np
 
 from hfpn_studio.data.table import Table, occurrences
 from hfpn_studio.errors import HfpnError, did_you_mean
-from hfpn_studio.estimation.experiment import Experiment, NoiseModel, OfSample, Settings
 from hfpn_studio.estimation.options import FitOptions
+from hfpn_studio.estimation.problems.experiment import Experiment, NoiseModel, OfSample, Settings
 from hfpn_studio.expressions import Expr, names_in, number, parse, symbol, to_text
 from hfpn_studio.expressions.tree import call, node
 from hfpn_studio.files import read_bytes

@@ -10,8 +10,8 @@ import numpy as np
 import yaml
 
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.experiment import LAPLACE, LOGGED, Conditions
-from hfpn_studio.estimation.likelihood import noise_of_each
+from hfpn_studio.estimation.likelihoods.likelihood import noise_of_each
+from hfpn_studio.estimation.problems.experiment import LAPLACE, LOGGED, Conditions
 from hfpn_studio.estimation.quality.assessment import Assessment
 from hfpn_studio.expressions import Expr, identifier, names_in, number, parse, symbol, to_text
 from hfpn_studio.expressions.tree import call, node

@@ -18,8 +18,8 @@ from hfpn_studio.version import __version__
 
 if TYPE_CHECKING:
     from hfpn_studio.analysis.result import Analysis
-    from hfpn_studio.estimation.problem import Problem
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
+    from hfpn_studio.estimation.problems.problem import Problem
     from hfpn_studio.estimation.sampling.posterior import Posterior
     from hfpn_studio.selection.ranking import Ranking
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from hfpn_studio.analysis.result import Analysis
 from hfpn_studio.errors import HfpnError
+from hfpn_studio.estimation.fits.result import Fit
 from hfpn_studio.estimation.quality import summary
-from hfpn_studio.estimation.result import Fit
 from hfpn_studio.estimation.sampling import verdicts as posterior_verdicts
 from hfpn_studio.estimation.sampling.posterior import Posterior
 from hfpn_studio.figures import describe, views_of

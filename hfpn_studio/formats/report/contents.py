@@ -7,9 +7,9 @@ from itertools import count
 
 from hfpn_studio.analysis.result import Analysis
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.problem import Problem
+from hfpn_studio.estimation.fits.result import Fit
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.estimation.quality import summary
-from hfpn_studio.estimation.result import Fit
 from hfpn_studio.estimation.sampling import verdicts as posterior_verdicts
 from hfpn_studio.estimation.sampling.posterior import Posterior
 from hfpn_studio.figures import Plot

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from hfpn_studio.data import Table
-from hfpn_studio.estimation.experiment import Conditions, OwnSettings, Settings
-from hfpn_studio.estimation.function_identity import name_of
-from hfpn_studio.estimation.problem import Problem
+from hfpn_studio.estimation.likelihoods.function_identity import name_of
+from hfpn_studio.estimation.problems.experiment import Conditions, OwnSettings, Settings
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.formats.report.blocks import Block, Facts, Folded, Heading, Paragraph, only_first, rows_of
 from hfpn_studio.listing import Listing
 from hfpn_studio.model.differences import in_words

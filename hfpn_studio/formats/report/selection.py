@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from hfpn_studio.analysis.result import Analysis
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.experiment import OwnSettings
-from hfpn_studio.estimation.result import Fit
+from hfpn_studio.estimation.fits.result import Fit
+from hfpn_studio.estimation.problems.experiment import OwnSettings
 from hfpn_studio.estimation.sampling.posterior import Posterior
 from hfpn_studio.model import Net
 from hfpn_studio.project import Project, SavedAnalysis

@@ -15,10 +15,10 @@ from msgspec.structs import asdict
 
 import hfpn_studio as hs
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.fingerprint import fingerprint
+from hfpn_studio.estimation.fits.search import indifference
 from hfpn_studio.estimation.options import FitOptions, Method, carried_over, checked_fit_options
+from hfpn_studio.estimation.problems.fingerprint import fingerprint
 from hfpn_studio.estimation.sampling.options import SampleOptions
-from hfpn_studio.estimation.search import indifference
 from hfpn_studio.gui.cluster import scheduler_address
 from hfpn_studio.gui.engine import load_engine
 from hfpn_studio.gui.jobs import Job
@@ -27,8 +27,8 @@ from hfpn_studio.project.records import SavedFit, SavedRun, Snapshot
 from hfpn_studio.selection.records import CompareOptions
 
 if TYPE_CHECKING:
-    from hfpn_studio.estimation.problem import Problem
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
+    from hfpn_studio.estimation.problems.problem import Problem
     from hfpn_studio.estimation.sampling.posterior import Posterior
     from hfpn_studio.gui.workbench.questions import Question
 

@@ -27,7 +27,7 @@ from hfpn_studio.model import Net
 from hfpn_studio.project import Project
 
 if TYPE_CHECKING:
-    from hfpn_studio.estimation.problem import Problem
+    from hfpn_studio.estimation.problems.problem import Problem
 
 _FRAME_SECONDS = 0.3  # between plots of the best fit so far, which take their time from the run
 

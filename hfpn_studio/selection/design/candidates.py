@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError, did_you_mean
-from hfpn_studio.estimation.problem import Problem
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.model import Net
 from hfpn_studio.simulation.simulate import require_few_steps
 

@@ -14,9 +14,9 @@ from numpy.typing import ArrayLike
 from hfpn_studio.arrays import Floats
 from hfpn_studio.data.units import known_unit
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.fingerprint import in_order
-from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.estimation.result import Fit
+from hfpn_studio.estimation.fits.result import Fit
+from hfpn_studio.estimation.problems.fingerprint import in_order
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.estimation.sampling.posterior import Posterior
 from hfpn_studio.jobs import running
 from hfpn_studio.listing import joined

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.experiment import Conditions, changes_the_net
-from hfpn_studio.estimation.free_run import TRIAL_STEPS, FreeRun, Pace, Values
-from hfpn_studio.estimation.problem import Problem
+from hfpn_studio.estimation.problems.experiment import Conditions, changes_the_net
+from hfpn_studio.estimation.problems.free_run import TRIAL_STEPS, FreeRun, Pace, Values
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.estimation.sampling.bands import tree_of
 from hfpn_studio.expressions import names_in
 from hfpn_studio.model.knockouts import switch_of, with_switches

@@ -4,8 +4,8 @@ import math
 from typing import Annotated, Any, Literal
 
 from hfpn_studio.errors import HfpnError
+from hfpn_studio.estimation.fits.search import Search
 from hfpn_studio.estimation.options import Seed, about, checked_options
-from hfpn_studio.estimation.search import Search
 from hfpn_studio.records import Record
 
 

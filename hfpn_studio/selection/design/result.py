@@ -12,12 +12,12 @@ import numpy as np
 from hfpn_studio.analysis.result import Analysis
 from hfpn_studio.arrays import Floats
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.search import indifference
+from hfpn_studio.estimation.fits.search import indifference
 from hfpn_studio.listing import Listing, counted, joined, quoted
 from hfpn_studio.selection.design.records import Designing, Proposal
 
 if TYPE_CHECKING:
-    from hfpn_studio.estimation.problem import Problem
+    from hfpn_studio.estimation.problems.problem import Problem
 
 WORTHWHILE = 0.1  # bits, which tell two rivals apart about 65 times in 100
 _DECISIVE = 0.8  # of all that there is to learn; for two rivals, about 95 times in 100
@@ -97,7 +97,7 @@ class Design(Analysis):
     @cached_property
     def _beaten(self) -> list[str]:
         """The rivals whose fits to the present data are far worse than the best, by BIC."""
-        from hfpn_studio.estimation.result import Fit
+        from hfpn_studio.estimation.fits.result import Fit
 
         if len(self.record.starts) < 2:
             return []

@@ -3,8 +3,8 @@
 import numpy as np
 
 from hfpn_studio.arrays import Floats
-from hfpn_studio.estimation.coordinates import Coordinates
-from hfpn_studio.estimation.result import Fit
+from hfpn_studio.estimation.fits.result import Fit
+from hfpn_studio.estimation.likelihoods.coordinates import Coordinates
 from hfpn_studio.estimation.sampling import bootstrap
 from hfpn_studio.estimation.sampling.options import SampleOptions
 from hfpn_studio.estimation.sampling.posterior import Posterior

@@ -13,10 +13,10 @@ import numpy as np
 
 from hfpn_studio.data.interactions import Interaction, interactions_of, read_interactions
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.fingerprint import in_order
+from hfpn_studio.estimation.fits.result import Fit
 from hfpn_studio.estimation.options import checked_options
-from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.estimation.result import Fit
+from hfpn_studio.estimation.problems.fingerprint import in_order
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.jobs import running
 from hfpn_studio.listing import quoted
 from hfpn_studio.runner import Client, Progress, Runner, Stopped

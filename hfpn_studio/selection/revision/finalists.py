@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from hfpn_studio.arrays import Floats
-from hfpn_studio.estimation.experiment import names_used
-from hfpn_studio.estimation.free_run import TRIAL_STEPS, Pace
+from hfpn_studio.estimation.fits.polish import Polisher
+from hfpn_studio.estimation.fits.result import Fit
+from hfpn_studio.estimation.fits.search import Search
+from hfpn_studio.estimation.fits.standard_errors import estimates_at
 from hfpn_studio.estimation.options import FitOptions
-from hfpn_studio.estimation.polish import Polisher
-from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.estimation.result import Fit
-from hfpn_studio.estimation.search import Search
-from hfpn_studio.estimation.standard_errors import estimates_at
+from hfpn_studio.estimation.problems.experiment import names_used
+from hfpn_studio.estimation.problems.free_run import TRIAL_STEPS, Pace
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.runner import Runner
 from hfpn_studio.selection.criteria import coordinates_of, penalty_of
 from hfpn_studio.selection.monte_carlo import Estimator, score_of

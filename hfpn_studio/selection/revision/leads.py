@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from hfpn_studio.arrays import Floats
 from hfpn_studio.compiler.native import LANES
-from hfpn_studio.estimation.free_run import FreeRun, Pace
-from hfpn_studio.estimation.polish import posterior
+from hfpn_studio.estimation.fits.polish import posterior
+from hfpn_studio.estimation.problems.free_run import FreeRun, Pace
 from hfpn_studio.estimation.smoothness.continuation import Continuation
 from hfpn_studio.estimation.smoothness.groundwork import Groundwork
 from hfpn_studio.estimation.smoothness.paths import regridded

@@ -8,8 +8,8 @@ import numpy as np
 from hfpn_studio.arrays import Floats
 from hfpn_studio.checkpoints import State
 from hfpn_studio.compiler.native import LANES
-from hfpn_studio.estimation.free_run import Pace
-from hfpn_studio.estimation.polish import Polisher, posterior
+from hfpn_studio.estimation.fits.polish import Polisher, posterior
+from hfpn_studio.estimation.problems.free_run import Pace
 from hfpn_studio.estimation.smoothness.continuation import BOLD, BRIEF, SHARP, Continuation, Schedule
 from hfpn_studio.estimation.smoothness.groundwork import Groundwork
 from hfpn_studio.estimation.smoothness.paths import Stage, regridded

@@ -3,8 +3,8 @@
 from typing import Annotated, Literal
 
 from hfpn_studio.data.interactions import Interaction, Kind
+from hfpn_studio.estimation.fits.search import Search
 from hfpn_studio.estimation.options import Seed, about
-from hfpn_studio.estimation.search import Search
 from hfpn_studio.model import Entity, Net, Parameter, Process
 from hfpn_studio.records import Record
 

@@ -10,8 +10,8 @@ from typing import Any, overload
 from msgspec.structs import asdict
 
 from hfpn_studio.analysis.result import Analysis
-from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.estimation.result import Fit
+from hfpn_studio.estimation.fits.result import Fit
+from hfpn_studio.estimation.problems.problem import Problem
 from hfpn_studio.listing import Listing
 from hfpn_studio.model import Net
 from hfpn_studio.selection.revision import verdicts

@@ -6,7 +6,7 @@ whose choice is None, takes part throughout, so that no revision gains by the ex
 
 from collections.abc import Sequence
 
-from hfpn_studio.estimation.result import Fit
+from hfpn_studio.estimation.fits.result import Fit
 from hfpn_studio.runner import Runner
 from hfpn_studio.selection.revision.beliefs import Beliefs
 from hfpn_studio.selection.revision.race import AFRESH, BLOCK, DESCEND, SIFT, Block, Depth

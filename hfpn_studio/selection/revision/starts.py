@@ -7,8 +7,8 @@ from itertools import product
 import numpy as np
 from msgspec.structs import replace
 
-from hfpn_studio.estimation.free_run import TRIAL_STEPS, FreeRun, Pace
-from hfpn_studio.estimation.result import Fit
+from hfpn_studio.estimation.fits.result import Fit
+from hfpn_studio.estimation.problems.free_run import TRIAL_STEPS, FreeRun, Pace
 from hfpn_studio.estimation.smoothness.groundwork import Groundwork
 from hfpn_studio.runner import Runner
 from hfpn_studio.selection.criteria import coordinates_of

@@ -11,9 +11,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from hfpn_studio.arrays import Floats, Mask
-from hfpn_studio.estimation.free_run import FreeRun, Pace, Values
-from hfpn_studio.estimation.problem import Problem
-from hfpn_studio.estimation.settling import Settler
+from hfpn_studio.estimation.problems.free_run import FreeRun, Pace, Values
+from hfpn_studio.estimation.problems.problem import Problem
+from hfpn_studio.estimation.problems.settling import Settler
 from hfpn_studio.expressions import identifier
 from hfpn_studio.model import Derived, Entity, Net, Parameter, Process
 from hfpn_studio.model.elements import Arc

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from hfpn_studio.estimation.search import KEEPS_THE_RHYTHM
+from hfpn_studio.estimation.fits.search import KEEPS_THE_RHYTHM
 from hfpn_studio.listing import Listing
 from hfpn_studio.selection.revision.records import Refit, Revision
 

@@ -159,7 +159,7 @@ def test_annotations_survive_saving_and_export(tmp_path):
 
 
 def test_an_annotation_changes_no_fingerprint():
-    from hfpn_studio.estimation.fingerprint import fingerprint
+    from hfpn_studio.estimation.problems.fingerprint import fingerprint
 
     net, data = read(DECAY).net, hs.Table.from_arrays([0, 1, 2], {"S": [6, 4, 2]})
     before = fingerprint(hs.Problem(net, data, step=0.1))

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import stats
 
 import hfpn_studio as hs
-from hfpn_studio.estimation.free_run import Values
 from hfpn_studio.estimation.particles.dynamics import Dynamics
+from hfpn_studio.estimation.problems.free_run import Values
 from tests.simulation.test_stochastic import assert_follows, source
 
 

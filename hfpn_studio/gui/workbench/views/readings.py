@@ -12,7 +12,7 @@ from hfpn_studio.gui.engine import load_engine
 from hfpn_studio.project import Project, SavedFit
 
 if TYPE_CHECKING:
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
     from hfpn_studio.figures.gallery import View
     from hfpn_studio.project.history import Result, Run
 
@@ -50,7 +50,7 @@ def _detail(run: Run) -> str:
 
 
 def read(run: Run) -> Reading:
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
     from hfpn_studio.figures.gallery import views_of
     from hfpn_studio.selection.ranking import Ranking
 
@@ -81,7 +81,7 @@ def csv_of(analysis: Analysis) -> bytes:
 
 
 def tables_of(result: Result) -> dict[str, listings.Listing]:
-    from hfpn_studio.estimation.result import Fit
+    from hfpn_studio.estimation.fits.result import Fit
     from hfpn_studio.selection.ranking import Ranking
 
     if isinstance(result, Analysis):

@@ -1,0 +1,1 @@
+"""Slopes and curvatures of the predictions and the likelihood, by the unknowns."""

@@ -133,7 +133,7 @@ class _Work:
         knockouts, (plain,) = candidates.knockouts, runner.map(partial(judge, assays, candidates.times, None), [None])
         for first in range(0, len(knockouts), _BATCH):
             runner.report("judging experiments", _REFITTING + (1 - _REFITTING) * first / len(knockouts))
-            own, key = knockouts[first : first + _BATCH], f"knockouts {first}"
+            own, key = knockouts[first : first + _BATCH], f"judged {first}"
             if not (kept := runner.checkpoint.get(key)):
                 parts = zip(*runner.spread(partial(judge, assays, candidates.times, plain), own), strict=True)
                 runner.checkpoint.put(key, kept := dict(zip(Judged._fields, map(np.array, parts), strict=True)))

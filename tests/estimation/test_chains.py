@@ -167,3 +167,20 @@ def test_a_mixture_draws_from_its_own_density():
     drawn = mixture.draw(100_000, generator)
     weights = np.exp(mixture.log_weights(drawn))
     assert np.cov(drawn.T, aweights=weights) == pytest.approx(np.eye(2), abs=0.03)
+
+
+@pytest.mark.parametrize("method", ["metropolis", "gibbs"])
+def test_chains_reach_the_tail_of_a_ridge_along_which_a_sum_of_rates_is_fixed(method):
+    """Synthetic data. In the samplers' coordinates the ridge is long and straight, and its last tenth bends away."""
+    net = hs.Net(step=1)
+    net.add_parameter("a", 0.5, prior=hs.LogUniform(1e-8, 10))
+    net.add_parameter("b", 1, prior=hs.Uniform(0, 10))
+    for name, rate in {"both": "a + b", "one": "a"}.items():
+        net.add_entity(name, 1)
+        net.add_process(f"make_{name}", rate=rate, outputs={name: 1})
+    table = hs.Table.from_arrays([1], {"both": [3.0], "one": [0.9]})
+    problem = hs.Problem(net, table, {name: name for name in net.entities}, noise={"both": 1e-3, "one": 0.1})
+    a = np.geomspace(1e-8, 1.9, 100_001)
+    expected = np.average(a, weights=np.exp(-0.5 * np.square((a + 0.1) / 0.1)))
+    means = [hs.sample(problem, method=method, seed=seed).mean("a") for seed in (1, 3)]
+    assert means == pytest.approx([expected] * 2, rel=0.2)

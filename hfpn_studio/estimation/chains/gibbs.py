@@ -33,7 +33,7 @@ class Gibbs(Kernel):
         self._wanted = 0.25 if target.random else 0.44
 
     def evaluations(self) -> float:
-        return 2 * len(self.target) + 1
+        return 2 * len(self.target) + 2
 
     def tune(self, archive: Floats) -> None:
         super().tune(archive)
@@ -93,6 +93,7 @@ class Gibbs(Kernel):
             noise = chains.generator.standard_normal((2, len(chains.u), 1))
             accepted = chains.walk(noise[0] * np.exp(self.scales[index] + 0.5 * noise[1]) * direction)
             self.scales[index] += gain * (self.count(accepted) - self._wanted)
+        self.slide(chains)
         if self.leaps:
             self.leap(chains)
 

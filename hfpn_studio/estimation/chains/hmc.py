@@ -96,6 +96,7 @@ class Hamiltonian(Kernel):
         shares = np.array([np.exp(-np.maximum(error, 0)).mean() - penalty, self.count(accepted)])
         self.scales += gain * (shares - (_SOFT_ACCEPTANCE, _TRUE_ACCEPTANCE))
         self.scales = np.clip(self.scales, math.log(_SHORTEST), math.log(_LONGEST))
+        self.slide(chains)
         for _ in range(self.leaps * (1 + leapfrogs // 2)):  # they cost little beside a long trajectory
             self.leap(chains)
 

@@ -85,6 +85,12 @@ class Kernel(ABC):
         self.counts[self.LEAPT] += chains.accept(u, chains.evaluate(u), there - here).sum()
         self.counts[self.LEAPS] += len(u)
 
+    def slide(self, chains: Chains) -> None:
+        """Try a move along the line through two archived draws."""
+        ends = self.archive[chains.generator.integers(len(self.archive), size=(2, len(chains.u)))]
+        u, odds = self.target.coordinates.slid(chains.u, ends, chains.generator)
+        chains.accept(u, chains.evaluate(u), odds + log_prior(u) - log_prior(chains.u))
+
     def count(self, accepted: Mask) -> float:
         """Returns the share that was accepted."""
         total = np.count_nonzero(accepted)

@@ -25,6 +25,9 @@ class Metropolis(Kernel):
         return 1
 
     def step(self, chains: Chains, number: int, gain: float) -> None:
+        if number % 8 == 7:
+            self.slide(chains)
+            return
         if self.leaps and number % 2:
             self.leap(chains)
             return

@@ -13,6 +13,7 @@ from hfpn_studio.estimation.problems.free_run import Values
 from hfpn_studio.estimation.problems.unknowns import Unknowns
 from hfpn_studio.priors import share_below, tail_quantile
 
+_SLIDES = 0.3, 30.0  # the least and the most multiple of a difference
 _FARTHEST = 37.0  # beyond this the normal distribution function underflows
 
 
@@ -78,6 +79,24 @@ class Coordinates:
         over = np.where(self._flat, 1 - t, (self._share(-t) - self._above) / self._mass)
         u = np.copysign(ndtri(np.clip(np.minimum(under, over), 1e-16, 1)), under - over)
         return np.where(self._flat | self._cut, u, t).T
+
+    def slid(self, u: Floats, ends: Floats, generator: np.random.Generator) -> tuple[Floats, Floats]:
+        """Each member, moved by a random multiple of the difference of its two `ends` (ter Braak 2006), taken in θ.
+
+        Where the data fix a sum of rates, the ridge is straight in θ, and bends out of reach of steps in u.
+        Also returns the logarithm of the ratio of the densities in u of proposing each way.
+        """
+        here, first, second = (self.values(own).columns for own in (u, *ends))
+        with np.errstate(all="ignore"):
+            there = here + np.exp(generator.uniform(*np.log(_SLIDES), len(u))) * (first - second)
+            inside = ((self._least < there) & (there < self._most)).all(axis=0)
+            moved = np.where(inside[:, None], self.of(there.T), u)
+            odds = self._log_stretch(u, here) - self._log_stretch(moved, there)
+        return moved, np.where(inside & np.isfinite(odds), odds, -np.inf)
+
+    def _log_stretch(self, u: Floats, theta: Floats) -> Floats:
+        """log det(dθ / du) of each member."""
+        return np.log(self.log_slopes(u) * self.unknowns.slopes(theta.T)).sum(axis=1)
 
     def log_slopes(self, u: Floats) -> Floats:
         """dz / du, of shape (member, unknown)."""

@@ -5,7 +5,7 @@ known biology. They are not the paper's own equations or constants. Time is in h
 """
 
 import hfpn_studio as hs
-from hfpn_studio.estimation.smoothness.variances import PUBLISHED
+from hfpn_studio.estimation.variances import PUBLISHED
 
 STEP = 44 / 699
 

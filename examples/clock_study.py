@@ -17,7 +17,7 @@ if not __package__:  # it was started by its path
 
 import hfpn_studio as hs
 from examples.clock_nets import clock, with_published_priors
-from hfpn_studio.estimation.smoothness.variances import PUBLISHED
+from hfpn_studio.estimation.variances import PUBLISHED
 from hfpn_studio.listing import aligned
 
 DAY = 24.0

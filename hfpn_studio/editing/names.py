@@ -10,13 +10,11 @@ from msgspec.structs import asdict, replace
 
 from hfpn_studio.data import match_series
 from hfpn_studio.errors import HfpnError
-from hfpn_studio.estimation.problems.experiment import Conditions, Experiment
+from hfpn_studio.estimation.problems.experiment import Experiment, names_used, signals_of
 from hfpn_studio.estimation.problems.measurements import names_to_match
 from hfpn_studio.expressions import identifier
-from hfpn_studio.expressions.spelling import mentions
-from hfpn_studio.model import Entity, Formula, Net, Parameter, Process, Signal
-from hfpn_studio.model.references import Renaming, mentioned_by
-from hfpn_studio.model.waveforms import Waveform
+from hfpn_studio.model import Entity, Formula, Net, Parameter, Process
+from hfpn_studio.model.references import Renaming
 from hfpn_studio.project import Layout, Project
 
 T = TypeVar("T")
@@ -45,31 +43,7 @@ def free_name(project: Project, wanted: str) -> str:
 
 def names_in_data(project: Project) -> set[str]:
     """The identifiers that the experiments and the settings refer to."""
-    settings = project.settings
-    noise = settings.noise.values() if isinstance(settings.noise, dict) else [settings.noise]
-    conditions = [experiment.conditions for experiment in project.experiments]
-    changes = [value for own in conditions for values in (own.values, *own.before) for value in values.values()]
-    changes += [sample[2] for own in conditions for samples in own.per_sample.values() for sample in samples]
-    formulas = [text for text in (*(settings.observe or {}).values(), *noise, *changes) if isinstance(text, str)]
-    names = [
-        *formulas,
-        *settings.guess,
-        *settings.start_priors,
-        *(name for own in conditions for name in changed_by(own)),
-    ]
-    found = [mention for text in formulas for mention in mentions(text)]
-    found += [mention for own in conditions for signal in _signals(own) for mention in mentioned_by(signal)]
-    return {*map(identifier, names), *(mention.name for mention in found)}
-
-
-def changed_by(conditions: Conditions) -> list[str]:
-    earlier = (name for values in conditions.before for name in values)
-    return [*conditions.values, *conditions.stop, *conditions.inputs, *conditions.per_sample, *earlier]
-
-
-def _signals(conditions: Conditions) -> list[Signal]:
-    """The inputs that have a waveform, whose formulas may name the net's elements."""
-    return [Signal(name, given) for name, given in conditions.inputs.items() if isinstance(given, Waveform)]
+    return names_used(project.settings, [experiment.conditions for experiment in project.experiments])
 
 
 def rename(project: Project, old: str, new: str) -> str:
@@ -163,7 +137,7 @@ def _rename_in_data(project: Project, renaming: Renaming, net: Net) -> None:
     )
     for index, experiment in enumerate(project.experiments):
         own = experiment.conditions
-        inputs = own.inputs | {signal.name: renaming.element(signal).waveform for signal in _signals(own)}
+        inputs = own.inputs | {signal.name: renaming.element(signal).waveform for signal in signals_of(own)}
         samples = {
             name: tuple((time, replicate, renaming.formula(value)) for time, replicate, value in given)
             for name, given in own.per_sample.items()

@@ -160,7 +160,10 @@ class _Script:
         if published := next(filter(None, map(_AS_PUBLISHED.match, fit.search.notes)), None):
             options = {"system_variance": float(published[1]), "starts": fit.options.starts, "seed": fit.options.seed}
             return self._assign("fit", "hs.fit_as_published", [problem], options)
-        return self._assign("fit", "hs.fit", [problem], _stated(fit.options))
+        stated = _stated(fit.options)
+        if fit.search.ended_early:  # which it would not, if the starts were asked for
+            del stated["starts"]
+        return self._assign("fit", "hs.fit", [problem], stated)
 
     def posterior(self, posterior: Posterior, start: Fit | Posterior | None) -> Code:
         from hfpn_studio.estimation.fits.result import Fit

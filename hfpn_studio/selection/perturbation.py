@@ -16,7 +16,7 @@ from hfpn_studio.estimation.problems.conditions import laws_of
 from hfpn_studio.estimation.problems.free_run import FreeRun, Pace, Values
 from hfpn_studio.estimation.problems.problem import accurate_step
 from hfpn_studio.estimation.sampling.bands import read
-from hfpn_studio.estimation.smoothness.variances import PUBLISHED
+from hfpn_studio.estimation.variances import PUBLISHED
 from hfpn_studio.expressions import names_in
 from hfpn_studio.selection.criteria import calibration_of, coordinates_of, estimate_of
 from hfpn_studio.selection.records import CompareOptions

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.options import Seed, about, checked_options
-from hfpn_studio.estimation.smoothness.variances import PUBLISHED
+from hfpn_studio.estimation.variances import PUBLISHED
 from hfpn_studio.records import Record
 
 PUBLISHED_VARIANCE, PUBLISHED_RUNS = 1e-5 * PUBLISHED.observation, 100

@@ -16,7 +16,7 @@ _MOST_NAMED = 6
 
 def verdict(fit: Fit) -> str:
     own = fit.problem.free_run.own
-    overall = f"a log-likelihood of {fit.log_likelihood:.6g}" if own else f"R² = {fit.r_squared:.3f}"
+    overall = f"a log-likelihood of {fit.log_likelihood:.6g}" if own else f"R² = {fit.r_squared:z.3f}"
     if fit.stopped:
         return f"The search was stopped early, at {overall}. That says little about the net: let it finish."
     if not fit.converged:
@@ -89,7 +89,7 @@ def _worst_series(fit: Fit) -> str:
         return ""
     name, clear = fit.worst_series, fit.judgement.clear
     r_squared = fit.r_squared_by_series[name]
-    figure = name if math.isnan(r_squared) else f"{name} (R² = {r_squared:.3f})"
+    figure = name if math.isnan(r_squared) else f"{name} (R² = {r_squared:z.3f})"
     if name not in clear:
         return f"The net departs from {figure} by more than its noise."
     if len(clear) < len(fit.judgement.series):

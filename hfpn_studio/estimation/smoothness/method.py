@@ -168,7 +168,7 @@ class _Method:
         if found is None:
             return None
         self.notes.append(
-            f"The closest fit (R² = {seeker.closest_r_squared:.3f}) had extra peaks, or lost the data's rhythm after "
+            f"The closest fit (R² = {seeker.closest_r_squared:z.3f}) had extra peaks, or lost the data's rhythm after "
             f"they end. This one {KEEPS_THE_RHYTHM}, at a cost of {found.cost:+.1f} in −2 log posterior."
         )
         return found.z

@@ -28,7 +28,7 @@ from hfpn_studio.estimation.problems.snapshot import snapshot_of
 from hfpn_studio.estimation.smoothness.groundwork import Groundwork
 from hfpn_studio.estimation.smoothness.paths import Stage
 from hfpn_studio.estimation.smoothness.single_coordinate import SingleCoordinate
-from hfpn_studio.estimation.smoothness.variances import PUBLISHED
+from hfpn_studio.estimation.variances import PUBLISHED
 from hfpn_studio.jobs import running
 from hfpn_studio.records import positive
 from hfpn_studio.runner import Client, Errand, Progress, Runner

@@ -73,7 +73,7 @@ def _figures(run: Run) -> tuple[int, float, str]:
     """Its seed, its duration and its outcome, from the record alone."""
     match saved := run.saved:
         case SavedFit(search=search, r_squared=r_squared):
-            return search.options.seed, search.seconds, "" if r_squared is None else f"R² = {r_squared:.3f}"
+            return search.options.seed, search.seconds, "" if r_squared is None else f"R² = {r_squared:z.3f}"
         case SavedPosterior(sample=sample):
             return sample.options.seed, sample.seconds, f"{sample.count:,} draws kept"
         case SavedAnalysis(record=record):

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QFrame, QListWidget, QListWidgetItem
 
-from hfpn_studio.editing.names import changed_by
 from hfpn_studio.errors import HfpnError
 from hfpn_studio.estimation.advice import FITS, SAMPLERS
 from hfpn_studio.estimation.options import FitOptions, checked_fit_options
+from hfpn_studio.estimation.problems.experiment import changed_by
 from hfpn_studio.estimation.sampling.options import FROM_A_FIT, STATE_ONLY, SampleOptions, checked_sample_options
 from hfpn_studio.figures import Plot
 from hfpn_studio.figures.fits import describe_problem

@@ -31,7 +31,7 @@ def on_a_closer_fit(given: Refit, baseline: Refit) -> list[str]:
         return []
     note = f"The search also fitted the unrevised net better than your fit did, by {gap:,.0f} in −2 log posterior."
     if given.r_squared is not None and baseline.r_squared is not None:
-        note += f" Its R² is {baseline.r_squared:.3f}, against {given.r_squared:.3f}."
+        note += f" Its R² is {baseline.r_squared:z.3f}, against {given.r_squared:z.3f}."
     if any(KEEPS_THE_RHYTHM in own for own in given.search.notes):
         return [f"{note} Gains count from that baseline, which may have lost the rhythm that yours was chosen to keep."]
     return [f"{note} Gains count from that baseline. Use it in place of yours, or fit again with more starts."]
@@ -49,7 +49,7 @@ def verdict(found: Suggestions) -> str:
             return f"None of {among} is a clear gain. There is some support for this one: {found[0].text}."
         return f"None of {among} gains enough to be worth making."
     before, after = found.record.baseline.r_squared, best[0].trial.refit.r_squared
-    closer = "" if before is None or after is None else f" R² goes from {before:.3f} to {after:.3f}."
+    closer = "" if before is None or after is None else f" R² goes from {before:z.3f} to {after:z.3f}."
     lead = f"Recommended, of {among}: {best[0].text}, with a gain of {best[0].gain:,.1f}.{closer}"
     if rivals := [own.text for own in found.groups[0] if own is not best[0]]:
         return f"{lead} The data cannot tell it from: {'; '.join(rivals[:4])}{'; and more' * (len(rivals) > 4)}."
@@ -96,7 +96,7 @@ def listings(found: Suggestions) -> dict[str, Listing]:
         "Group": [*(str(own.group) for own in found), ""],
         "Gain": [*(f"{own.gain:,.1f}" for own in found), "0"],
         "Monte Carlo BIC": [f"{own.monte_carlo_bic:,.1f} ± {own.error:,.1f}" for own in refits],
-        "R²": ["" if own.r_squared is None else f"{own.r_squared:.3f}" for own in refits],
+        "R²": ["" if own.r_squared is None else f"{own.r_squared:z.3f}" for own in refits],
         "Known": [*("yes" * own.known for own in found), ""],
     }
     return {"Revisions, best first": Listing.of(columns)}

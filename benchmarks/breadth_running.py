@@ -52,6 +52,8 @@ def side_by_side(net, members, how, integrator, settings, until):
     """Seconds for our first run, their loading, our run, their run, and a member of our ensemble."""
     import roadrunner
 
+    net = net.copy()
+    net.name += f" by {integrator}"  # or libRoadRunner would know the model, and load it from its cache
     runner, loading = cpu_timed(partial(roadrunner.RoadRunner, sbml.write(hs.Project.of(net)).decode()))
     runner.setIntegrator(integrator)
     for name, value in settings.items():
@@ -87,21 +89,22 @@ def simulating(size, laws, members):
         for kind, ours, other, goal in kinds + [("first run, against loading", first, loading, 2)] * (own is nets):
             figure, ratios = Span.of if len(own) > 1 else np.ndarray.item, other / ours
             note = f"Over {len(own)} rate laws; {laws[ratios.argmin()]} is the worst" * (len(own) > 1)
-            job = f"{title}, {size} entities: {kind}"
+            job = f"{title}, {size:,} entities: {kind}"
             yield Row(job, figure(ours), peer=peer, theirs=figure(other), ratio=figure(ratios), goal=goal, note=note)
 
 
 def stages(size, folder):
     net, building = cpu_timed(partial(pathway, size, "hill()"))
+    _, checking = cpu_timed(partial(find_faults, net))  # first, since a net that was just checked is remembered
     run, compiling = cpu_timed(partial(hs.simulate, net, until=10, step=0.01))
     jobs = {
-        "Check": partial(find_faults, net),
         "Save": partial(hs.save, net, folder / "net.hfpn"),
         "Open": partial(hs.load, folder / "net.hfpn"),
         "Lay out": partial(complete_layouts, hs.Project(net)),
         "Write 1,001 times as CSV for": lambda: csv_of_columns(run.columns()),
     }
-    return {"Build": building, "Compile and run": compiling} | {name: cpu_timed(job)[1] for name, job in jobs.items()}
+    first = {"Build": building, "Check": checking, "Compile and run": compiling}
+    return first | {name: cpu_timed(job)[1] for name, job in jobs.items()}
 
 
 def growing(size, folder):

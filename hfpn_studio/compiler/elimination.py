@@ -92,6 +92,17 @@ def _ordered(unknowns: Sequence[int], pattern: Iterable[tuple[int, int]]) -> lis
     return pivots
 
 
+def in_waves(steps: Sequence[Step]) -> list[Step]:
+    """The same work, with each step as early as its operands allow. Neighbours then seldom wait for each other."""
+    written, touched, keys = dict[Expr | None, int](), dict[Expr | None, int](), []
+    for target, *operands in steps:
+        written[target] = wave = 1 + max(touched.get(target, 0), *(written.get(own, 0) for own in operands))
+        for own in (target, *operands):
+            touched[own] = max(touched.get(own, 0), wave)
+        keys.append((wave, operands[1] is None))
+    return [steps[at] for at in sorted(range(len(steps)), key=keys.__getitem__)]
+
+
 def unrolled(steps: Iterable[Step], known: Mapping[Expr, Expr]) -> dict[Expr, Expr]:
     """The tree that each variable holds after the steps, from those that the `known` ones held before."""
     trees = dict(known)

@@ -13,7 +13,7 @@ from hfpn_studio.estimation.problems.free_run import Values
 from hfpn_studio.estimation.problems.unknowns import Unknowns
 from hfpn_studio.priors import share_below, tail_quantile
 
-_SLIDES = 0.3, 30.0  # the least and the most multiple of a difference
+_LEAST_SLIDE, _MOST_SLIDE = math.log(0.3), math.log(30)  # of the multiple of a difference
 _FARTHEST = 37.0  # beyond this the normal distribution function underflows
 
 
@@ -88,8 +88,8 @@ class Coordinates:
         """
         here, first, second = (self.values(own).columns for own in (u, *ends))
         with np.errstate(all="ignore"):
-            there = here + np.exp(generator.uniform(*np.log(_SLIDES), len(u))) * (first - second)
-            inside = ((self._least < there) & (there < self._most)).all(axis=0)
+            there = here + np.exp(generator.uniform(_LEAST_SLIDE, _MOST_SLIDE, len(u))) * (first - second)
+            inside = np.all((self._least < there) & (there < self._most), axis=0)
             moved = np.where(inside[:, None], self.of(there.T), u)
             odds = self._log_stretch(u, here) - self._log_stretch(moved, there)
         return moved, np.where(inside & np.isfinite(odds), odds, -np.inf)

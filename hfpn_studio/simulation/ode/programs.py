@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from hfpn_studio.arrays import one_record
-from hfpn_studio.compiler.elimination import Elimination, Step, TooDense, unrolled
+from hfpn_studio.compiler.elimination import Elimination, Step, TooDense, in_waves, unrolled
 from hfpn_studio.compiler.emitter import SMALL_PROGRAM, is_small
 from hfpn_studio.compiler.equations import Change, Flow, Structure
 from hfpn_studio.compiler.jacobians import Slopes, partials, under_roots, with_shared_parts_named
@@ -151,7 +151,7 @@ class _Writer(NetWriter):
         if len(factor) + len(solve) <= MOST_UNROLLED:
             trees = unrolled([*factor, *solve], trees)
         else:
-            self.tapes[layout.FACTOR], self.tapes[layout.SOLVE], keep = factor, solve, True
+            self.tapes[layout.FACTOR], self.tapes[layout.SOLVE], keep = in_waves(factor), in_waves(solve), True
         if keep:
             made = dict.fromkeys([*self.entries.values(), *(step.target for step in factor)])
             self.rows.add(row for row in made if row not in self.rows.index)

@@ -3,6 +3,9 @@
 Times are CPU seconds over all threads. They include compiling each net, but not Numba's own first compile.
 """
 
+import ctypes
+import gc
+import platform
 import tempfile
 import threading
 import time
@@ -74,7 +77,10 @@ def timed(job, *arguments, **options):
 
 @contextmanager
 def resident_memory():
-    """In bytes, every 20 ms."""
+    """In bytes, every 20 ms. The C library first gives back what earlier jobs freed, or this one would reuse it."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
     process, done = psutil.Process(), threading.Event()
     sizes = [process.memory_info().rss]
 

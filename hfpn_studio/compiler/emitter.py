@@ -5,7 +5,6 @@ that keeps its temporaries in registers. A large one is cut into short functions
 workspace, since LLVM's time grows faster than the length of a function.
 """
 
-import math
 import struct
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import count, islice
@@ -279,7 +278,7 @@ class _Function:
             case "^" if part.args[1].op == "number":
                 if (plain := elementary.plain_power(part.args[0], part.args[1].value)) is not None:
                     return self.value(plain)
-            case "min" | "max" if (bound := part.args[1]).op == "number" and 0 < abs(bound.value) <= math.inf:
+            case "min" | "max" if (bound := part.args[1]).op == "number" and abs(bound.value) > 0:
                 return self.value((lesser if op == "min" else greater)(bound, part.args[0]))  # the same, but shorter
         names = [self.real(arg) for arg in args]
         if op in _COMPARISONS:

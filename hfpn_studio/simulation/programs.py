@@ -28,7 +28,7 @@ from hfpn_studio.compiler.program import (
     lesser,
     symbols,
 )
-from hfpn_studio.expressions.tree import ONE, TIME, ZERO, Expr, any_of, node, postorder, select, symbol, total
+from hfpn_studio.expressions.tree import TIME, ZERO, Expr, any_of, node, postorder, select, symbol, total
 from hfpn_studio.simulation import workspace
 from hfpn_studio.simulation.switches import Switches
 
@@ -184,7 +184,7 @@ class GridWriter(NetWriter):
             statements += assign_all(clocks, spent) + assign_all(self.before, self.x)
             statements += accumulate(ATTENTION, ZERO, [~(clock >= 0) for clock in clocks])
         # Nothing fires in a lane that has failed. On what an overdraft leaves, firings could go on for hours.
-        alarm = [Assign(row, ONE) for flow in self.coarse[: self.hopeful] for row in (flow, symbol("fault"))]
+        alarm = assign_all((self.coarse[0], symbol("fault")), (1, 1)) if self.hopeful and self.coarse else []
         return _timed([*statements, *self.step.statements(self._note_coarse, alarm), Assign(NOW, NOW + 1)])
 
     def _note_coarse(self, shortage: Shortage) -> list[Statement]:
